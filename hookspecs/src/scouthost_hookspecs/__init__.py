@@ -1,0 +1,38 @@
+"""The contract between the scouthost host and its plugins."""
+
+from scouthost_hookspecs.contributions import (
+    Check,
+    Citation,
+    Command,
+    CommandGroup,
+    DraftFolder,
+    Executor,
+    ProtectedPath,
+    ResultType,
+    Setting,
+    StorageMap,
+)
+from scouthost_hookspecs.hooks import hookimpl, hookspec
+from scouthost_hookspecs.paths import Operation, PathKind
+from scouthost_hookspecs.tasks import Dep, Effect, Task, Workflow
+
+__all__ = [
+    "Check",
+    "Citation",
+    "Command",
+    "CommandGroup",
+    "Dep",
+    "DraftFolder",
+    "Effect",
+    "Executor",
+    "Operation",
+    "PathKind",
+    "ProtectedPath",
+    "ResultType",
+    "Setting",
+    "StorageMap",
+    "Task",
+    "Workflow",
+    "hookimpl",
+    "hookspec",
+]

@@ -1,0 +1,118 @@
+"""The hooks. A plugin is a module in the entry-point group `scouthost` that implements some of them.
+
+Each returns a list, and an implementation may leave out arguments that it does not need.
+"""
+
+# mypy: disable-error-code="empty-body"
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from scouthost_hookspecs.contributions import (
+    Check,
+    Citation,
+    Command,
+    CommandGroup,
+    DraftFolder,
+    Executor,
+    ProtectedPath,
+    ResultType,
+    Setting,
+    StorageMap,
+)
+from scouthost_hookspecs.paths import Operation, PathKind
+from scouthost_hookspecs.tasks import Task, Workflow
+
+if TYPE_CHECKING:
+    from scouthost import Host, ProjectCode
+
+hookspec = pluggy.HookspecMarker("scouthost")
+hookimpl = pluggy.HookimplMarker("scouthost")
+
+
+@hookspec
+def scouthost_tasks() -> Iterable[Workflow]:
+    """Return tasks, grouped by the workflow that they join. Called once, when a workflow is first looked up."""
+
+
+@hookspec
+def scouthost_path_kinds() -> Iterable[PathKind]:
+    """Return path kinds. Called once, with `scouthost_tasks`."""
+
+
+@hookspec
+def scouthost_operations() -> Iterable[Operation]:
+    """Return operations on path kinds, one's own or another plugin's. Called once, with `scouthost_tasks`."""
+
+
+@hookspec
+def scouthost_storage_maps(host: Host, store: str) -> Iterable[StorageMap]:
+    """Return places for a store, which is named by its relative path, such as `var/cortex` or `workflows`.
+
+    Called by each `host.storage_maps(store)`. A pluggy wrapper may replace or drop maps: it gets one list a plugin.
+    """
+
+
+@hookspec
+def scouthost_result_types() -> Iterable[ResultType]:
+    """Return classes that tasks may return and take. Called once, when a signature names an unknown class."""
+
+
+@hookspec
+def scouthost_settings() -> Iterable[Setting]:
+    """Return the keys of this plugin's table in plugins.toml. Called once, when settings are first needed."""
+
+
+@hookspec
+def scouthost_commands() -> Iterable[Command | CommandGroup]:
+    """Return commands for the CLI. Called once, when it looks up a command that is not the host's."""
+
+
+@hookspec
+def scouthost_draft_folders() -> Iterable[DraftFolder]:
+    """Return folders of project code that load live. Called once, when a project first loads."""
+
+
+@hookspec
+def scouthost_project_tasks(code: ProjectCode) -> Iterable[Task[..., Any]]:
+    """Return further tasks for a project's workflow, made from its files. Called each time that its code has loaded.
+
+    Read those files through `code`, so that an edit reloads them, and give each task a `version` that covers them.
+    """
+
+
+@hookspec
+def scouthost_protected_paths(host: Host) -> Iterable[ProtectedPath]:
+    """Return this plugin's stores and settings files. Called once, when a write is first checked."""
+
+
+@hookspec
+def scouthost_executors() -> Iterable[Executor]:
+    """Return ways to run jobs in other processes. Called once, when a run first needs one."""
+
+
+@hookspec
+def scouthost_citations(host: Host) -> Iterable[Citation]:
+    """Return each record of this plugin's stores that cites jobs or files.
+
+    Called by `job prov`, which follows them, and by `job gc`, which keeps what they cite. Raise if a store cannot be
+    read: `gc` then takes nothing.
+    """
+
+
+@hookspec
+def scouthost_checks(host: Host) -> Iterable[Check]:
+    """Return findings about this plugin's set-up. Called by `scouthost doctor`."""
+
+
+@hookspec
+def scouthost_hookspecs() -> Iterable[ModuleType]:
+    """Return modules that declare this plugin's own hooks with `@hookspec`. Called once, after all plugins load.
+
+    Call such a hook with `host.plugins.collect(name, ...)`.
+    """

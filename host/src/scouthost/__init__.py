@@ -1,0 +1,159 @@
+"""scouthost: typed tasks with cached, traceable results, for an agent and the person beside it.
+
+These names, `scouthost.cli` and `scouthost.testing` are the public interface. Most load on first use, so that a
+plugin's declarations cost a command nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from scouthost.errors import AccessDenied, Cancelled, ParameterError, ScouthostError, TaskError, suggest
+from scouthost.tasks.declare import (
+    InputDir,
+    InputFile,
+    InputPath,
+    Lines,
+    OutputFile,
+    OutputPath,
+    PathUse,
+    alias,
+    task,
+)
+from scouthost_hookspecs import (
+    Check,
+    Citation,
+    Command,
+    CommandGroup,
+    Dep,
+    DraftFolder,
+    Effect,
+    Executor,
+    Operation,
+    PathKind,
+    ProtectedPath,
+    ResultType,
+    Setting,
+    StorageMap,
+    Task,
+    Workflow,
+    hookimpl,
+    hookspec,
+)
+
+if TYPE_CHECKING:
+    from scouthost.access import Access
+    from scouthost.caller import Caller, Observer
+    from scouthost.changes.change import Change
+    from scouthost.host import Host
+    from scouthost.jobs.context import Context
+    from scouthost.jobs.job import Job
+    from scouthost.jobs.orders import Submit
+    from scouthost.jobs.perform import perform
+    from scouthost.jobs.record import JobRecord
+    from scouthost.locks import FileLock
+    from scouthost.markdown import markdown_sections
+    from scouthost.paths.resource import Resource
+    from scouthost.processes.capture import Capture
+    from scouthost.processes.fresh import call_fresh
+    from scouthost.processes.process import Process
+    from scouthost.projects.revision import ProjectCode
+    from scouthost.settings.trust import is_trusted
+    from scouthost.state import make_ignored_folder
+    from scouthost.tasks.grants import Grant, ToolSpec
+    from scouthost.tasks.info import TaskInfo, WorkflowInfo
+    from scouthost.tasks.tools import Tool
+
+_LAZY = {
+    "Access": "access",
+    "Caller": "caller",
+    "Capture": "processes.capture",
+    "Change": "changes.change",
+    "Context": "jobs.context",
+    "FileLock": "locks",
+    "Grant": "tasks.grants",
+    "Host": "host",
+    "Job": "jobs.job",
+    "JobRecord": "jobs.record",
+    "Observer": "caller",
+    "Process": "processes.process",
+    "ProjectCode": "projects.revision",
+    "Resource": "paths.resource",
+    "Submit": "jobs.orders",
+    "TaskInfo": "tasks.info",
+    "Tool": "tasks.tools",
+    "ToolSpec": "tasks.grants",
+    "WorkflowInfo": "tasks.info",
+    "call_fresh": "processes.fresh",
+    "is_trusted": "settings.trust",
+    "make_ignored_folder": "state",
+    "markdown_sections": "markdown",
+    "perform": "jobs.perform",
+}
+
+__all__ = [
+    "Access",
+    "AccessDenied",
+    "Caller",
+    "Cancelled",
+    "Capture",
+    "Change",
+    "Check",
+    "Citation",
+    "Command",
+    "CommandGroup",
+    "Context",
+    "Dep",
+    "DraftFolder",
+    "Effect",
+    "Executor",
+    "FileLock",
+    "Grant",
+    "Host",
+    "InputDir",
+    "InputFile",
+    "InputPath",
+    "Job",
+    "JobRecord",
+    "Lines",
+    "Observer",
+    "Operation",
+    "OutputFile",
+    "OutputPath",
+    "ParameterError",
+    "PathKind",
+    "PathUse",
+    "Process",
+    "ProjectCode",
+    "ProtectedPath",
+    "Resource",
+    "ResultType",
+    "ScouthostError",
+    "Setting",
+    "StorageMap",
+    "Submit",
+    "Task",
+    "TaskError",
+    "TaskInfo",
+    "Tool",
+    "ToolSpec",
+    "Workflow",
+    "WorkflowInfo",
+    "alias",
+    "call_fresh",
+    "hookimpl",
+    "hookspec",
+    "is_trusted",
+    "make_ignored_folder",
+    "markdown_sections",
+    "perform",
+    "suggest",
+    "task",
+]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'scouthost' has no attribute {name!r}")
+        return getattr(import_module(f"scouthost.{_LAZY[name]}"), name)

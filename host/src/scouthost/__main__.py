@@ -1,0 +1,3 @@
+from scouthost.cli.main import main
+
+main()

@@ -1,0 +1,155 @@
+"""The one policy that says which paths may be read and written."""
+
+from __future__ import annotations
+
+import copy
+import os
+import shlex
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from scouthost.errors import AccessDenied, ParameterError
+from scouthost_hookspecs import ProtectedPath
+
+StrPath = str | os.PathLike[str]
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether a normalized absolute path is the folder or lies below it."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class Access:
+    """What file tools and the sandbox may touch.
+
+    Attributes:
+        root: The project folder, against which relative paths are read.
+        writable: The root and the folders granted for writing, with links resolved.
+        readable: Further folders, granted for reading only.
+        network: Whether sandboxed commands may use the network.
+        git: Whether `.git` may be changed.
+    """
+
+    def __init__(self, root: Path, protected: Callable[[], Iterable[ProtectedPath]]) -> None:
+        self.root = root
+        self.writable: tuple[Path, ...] = (root,)
+        self.readable: tuple[Path, ...] = ()
+        self.network = False
+        self.git = False
+        self._root = str(root)
+        self._list_protected = protected
+
+    def widened(
+        self,
+        allow_read: Iterable[StrPath] = (),
+        allow_write: Iterable[StrPath] = (),
+        allow_network: bool = False,
+        allow_git: bool = False,
+    ) -> Access:
+        """This policy with more allowed."""
+        wider = copy.copy(self)
+        wider.readable = self._joined(self.readable, allow_read)
+        wider.writable = self._joined(self.writable, allow_write)
+        wider.network = self.network or allow_network
+        wider.git = self.git or allow_git
+        return wider
+
+    @cached_property
+    def protected(self) -> tuple[ProtectedPath, ...]:
+        """What stays read-only inside writable folders, besides `.git`. Paths are absolute, and may be links."""
+        return tuple(ProtectedPath(self.root / each.path, each.reason, each.kind) for each in self._list_protected())
+
+    def check_read(self, path: StrPath, *, follow: bool = True) -> Path:
+        """Return the path with its links resolved, or raise `AccessDenied`.
+
+        With `follow=False`, a link at the end of the path stands for itself rather than for its target.
+        """
+        real = self.resolve(path, follow=follow)
+        if not any(is_within(real, str(folder)) for folder in (*self.writable, *self.readable)):
+            raise self._outside(path, real, "read")
+        return Path(real)
+
+    def check_write(self, path: StrPath, *, follow: bool = True) -> Path:
+        """As `check_read`, for creating, changing or removing the path."""
+        real = self.resolve(path, follow=follow)
+        self.write_guard()(real, path)
+        return Path(real)
+
+    def write_guard(self) -> Callable[[str, StrPath], None]:
+        """A quick `check_write` for many paths, which takes each one resolved and as it was given."""
+        # Case is folded because on macOS `.GIT` is `.git`.
+        git = os.path.realpath(self.root / ".git").casefold()
+        protected = [
+            (form.casefold(), each.reason)
+            for each in self.protected
+            for form in {self.resolve(each.path, follow=False), os.path.realpath(each.path)}
+        ]
+
+        def guard(real: str, given: StrPath) -> None:
+            if not any(is_within(real, str(folder)) for folder in self.writable):
+                raise self._outside(given, real, "write")
+            folded = real.casefold()
+            if not self.git and (".git" in folded.split("/") or is_within(folded, git)):
+                raise AccessDenied(
+                    f"{self.relative(real)} is read-only because it belongs to git, which runs code that it finds "
+                    "there. Start scouthost with --allow-git to permit this."
+                )
+            for form, reason in protected:
+                if is_within(folded, form):
+                    raise AccessDenied(f"{self.relative(real)} is read-only to tools because {reason}.")
+
+        return guard
+
+    def may_read(self, path: StrPath) -> bool:
+        try:
+            self.check_read(path)
+        except ParameterError:
+            return False
+        return True
+
+    def relative(self, path: StrPath) -> str:
+        """An absolute path as records and results show it: relative to the root where it lies inside."""
+        text = os.fspath(path)
+        return (text[len(self._root) :].lstrip("/") or ".") if is_within(text, self._root) else text
+
+    def resolve(self, path: StrPath, *, follow: bool = True) -> str:
+        """The absolute path with its links resolved, and no check."""
+        if follow:
+            return self._real(path)
+        folder, name = os.path.split(self._absolute(path).rstrip("/"))
+        return self._real(path) if name in ("", ".", "..") else os.path.join(self._real(folder), name)
+
+    def _joined(self, granted: tuple[Path, ...], more: Iterable[StrPath]) -> tuple[Path, ...]:
+        # One path given as a string must not be taken apart: its first `/` would grant everything.
+        paths = [more] if isinstance(more, str | os.PathLike) else more
+        return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in paths))))
+
+    def _absolute(self, path: StrPath) -> str:
+        text = os.fspath(path)
+        if not text:
+            raise ParameterError("A path is empty. Give one relative to the project, or `.` for the project itself.")
+        if "\0" in text or len(text) > 4096:
+            raise ParameterError(f"{text[:80]!r} is not a path: it holds a NUL or is over 4096 characters long.")
+        return os.path.expanduser(text) if text == "~" or text.startswith("~/") else os.path.join(self._root, text)
+
+    def _real(self, path: StrPath) -> str:
+        absolute = self._absolute(path)
+        try:
+            real = os.path.realpath(absolute)
+        except UnicodeEncodeError:
+            raise ParameterError(f"{absolute!a} is not a path: it is not valid Unicode.") from None
+        # At a loop of links realpath gives up and treats the rest as text, which can leave a link unresolved.
+        if real != absolute and os.path.realpath(real) != real:
+            raise AccessDenied(f"{os.fspath(path)} leads through a loop of symbolic links. Remove the loop.")
+        return real
+
+    def _outside(self, path: StrPath, real: str, verb: str) -> AccessDenied:
+        given = os.fspath(path)
+        subject = given if given == real else f"{given} leads to {real}, which"
+        folder = real if os.path.isdir(real) else os.path.dirname(real)
+        granted = self.writable if verb == "write" else (*self.writable, *self.readable)
+        return AccessDenied(
+            f"{subject} is outside the folders that tools may {verb} ({', '.join(map(str, granted))}). "
+            f"Start scouthost with --allow-{verb} {shlex.quote(folder)} to permit this."
+        )

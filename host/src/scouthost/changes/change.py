@@ -1,0 +1,189 @@
+"""Gathering the parts of one change. Nothing in the project is touched until all of them are known to be allowed."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from scouthost.access import Access, StrPath, is_within
+from scouthost.changes.steps import State, Step, holds, link_or_copy, state_at
+from scouthost.errors import AccessDenied, ParameterError
+from scouthost.jobs.digests import digest_file
+from scouthost_hookspecs import StorageMap
+
+_NEW_FOLDER = State("folder", 0o777)
+
+
+class Change:
+    """A set of writes, copies, moves and deletions, which `Host.change` applies all together or not at all.
+
+    Paths are absolute or relative to the project. Missing parent folders are made.
+    """
+
+    def __init__(self, access: Access, folder: Path, stores: Sequence[StorageMap] = ()) -> None:
+        self._access = access
+        self._folder = folder
+        self._stores = {os.path.realpath(store.directory): store for store in stores}
+        self._guard = access.write_guard()
+        self._wanted: dict[str, State | None] = {}
+        self._numbers: dict[str, int] = {}
+
+    def write(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
+        """Create or replace a file; through a link, its target. It keeps its mode unless one is given."""
+        target = self._allowed(path, follow=True)
+        digest = hashlib.sha256()
+        with open(self._content(target), "wb") as file:
+            for chunk in _chunks(content):
+                digest.update(chunk)
+                file.write(chunk)
+            file.flush()
+            os.fsync(file.fileno())
+        self._want_file(target, digest.hexdigest(), mode)
+
+    def delete(self, path: StrPath) -> None:
+        """Remove a file, a link (not its target), or a folder with all that it holds."""
+        target = self._allowed(path, follow=False)
+        if not os.path.lexists(target):
+            raise ParameterError(f"{self._access.relative(target)} does not exist, so it cannot be deleted.")
+        for each in self._access.protected if not self._store_of(target) else ():
+            if is_within(str(each.path), target):
+                raise AccessDenied(
+                    f"{self._access.relative(target)} cannot be removed: it holds {self._access.relative(each.path)}, "
+                    f"which is read-only to tools because {each.reason}. Remove what is inside it instead."
+                )
+        for entry in _tree(target):
+            self._check(entry, entry)
+            self._wanted[entry] = None
+
+    def copy(self, source: StrPath, target: StrPath) -> None:
+        """Copy a file, or merge a folder's content into the target. Links inside a folder are copied as links."""
+        origin = self._access.resolve(source)
+        if not self._store_of(origin):
+            self._access.check_read(source)
+        self._copy(origin, self._allowed(target, follow=True))
+
+    def move(self, source: StrPath, target: StrPath) -> None:
+        """Give a file, link or folder a new path, replacing any file that is there."""
+        origin = self._allowed(source, follow=False)
+        self._copy(origin, self._allowed(target, follow=False))
+        self.delete(origin)
+
+    def _copy(self, origin: str, target: str) -> None:
+        if is_within(target, origin) or (os.path.exists(target) and os.path.samefile(origin, target)):
+            raise ParameterError(
+                f"{self._access.relative(origin)} cannot go onto or into itself. Choose another target."
+            )
+        if not os.path.lexists(origin):
+            raise ParameterError(f"{self._access.relative(origin)} does not exist. Check the path.")
+        for entry in _tree(origin):
+            restore(self, target + entry[len(origin) :], state_at(entry), Path(entry))
+
+    def _want_file(self, target: str, digest: str, mode: int | None) -> None:
+        content, present = self._content(target), state_at(target)
+        if present and present.kind == "file":
+            if not os.access(target, os.W_OK):
+                raise AccessDenied(f"{self._access.relative(target)} is write-protected. Run chmod u+w on it first.")
+            mode = present.mode if mode is None else mode
+            with suppress(PermissionError):
+                os.chown(content, (status := os.stat(target)).st_uid, status.st_gid)
+        if mode is not None:
+            os.chmod(content, mode)
+        self._want(target, State("file", os.stat(content).st_mode & 0o7777, digest))
+
+    def _want(self, target: str, state: State) -> None:
+        present = self._wanted[target] if target in self._wanted else state_at(target)
+        if present and (present.kind == "folder") != (state.kind == "folder"):
+            raise ParameterError(
+                f"{self._access.relative(target)} is a {present.kind}, so a {state.kind} cannot take its place. "
+                "Delete it first, or choose another path."
+            )
+        self._wanted[target] = state
+
+    def _content(self, target: str) -> Path:
+        return self._folder / f"{self._numbers.setdefault(target, len(self._numbers))}.after"
+
+    def _allowed(self, path: StrPath, *, follow: bool) -> str:
+        real = self._access.resolve(path, follow=follow)
+        self._check(real, path)
+        return real
+
+    def _check(self, real: str, given: StrPath) -> None:
+        if (store := self._store_of(real)) is None:
+            self._guard(real, given)
+        elif not store.writable:
+            raise AccessDenied(f"{real} lies in the read-only map {store.name}. Write to another map.")
+
+    def _store_of(self, real: str) -> StorageMap | None:
+        return next((store for folder, store in self._stores.items() if is_within(real, folder)), None)
+
+
+def restore(change: Change, target: str, state: State | None, content: Path) -> None:
+    """Have a change put one resolved path into a state, with a file's bytes taken from `content`."""
+    change._check(target, target)
+    if state is None:
+        change._wanted[target] = None
+    elif state.kind != "file":
+        change._want(target, state)
+    else:
+        shutil.copyfile(content, staged := change._content(target))
+        change._want_file(target, digest_file(staged), state.mode)
+
+
+def plan(change: Change) -> list[Step]:
+    """The steps that a change comes to, with a copy kept of each file that they replace or remove."""
+    wanted, steps = _with_parents(change), []
+    for path, after in wanted.items():
+        before = state_at(path)
+        if (before is None or after is None or before.kind != "file" or before.mode == after.mode) and holds(
+            Path(path), after
+        ):
+            continue
+        number = change._numbers.setdefault(path, len(change._numbers))
+        if before and before.kind == "file":
+            # A hard link costs nothing, but through the file's other names it could still be altered.
+            keep = link_or_copy if os.stat(path).st_nlink == 1 else shutil.copy2
+            keep(Path(path), change._folder / f"{number}.before")
+        steps.append(Step(number, change._access.relative(path), before, after))
+    return steps
+
+
+def _with_parents(change: Change) -> dict[str, State | None]:
+    wanted = dict(change._wanted)
+    for path in [path for path, state in wanted.items() if state]:
+        while True:
+            path = os.path.dirname(path)
+            if state := wanted[path] if path in wanted else state_at(path):
+                break
+            wanted[path] = _NEW_FOLDER
+        if state.kind != "folder":
+            raise ParameterError(
+                f"{change._access.relative(path)} is a {state.kind}, not a folder. Choose another path."
+            )
+    return wanted
+
+
+def _chunks(content: str | bytes | Iterable[bytes]) -> Iterable[bytes]:
+    try:
+        return (
+            [content.encode(errors="surrogateescape")]
+            if isinstance(content, str)
+            else [content]
+            if isinstance(content, bytes)
+            else content
+        )
+    except UnicodeEncodeError as error:
+        raise ParameterError(
+            f"The text is not valid Unicode at character {error.start}. Send it again whole."
+        ) from None
+
+
+def _tree(top: str) -> Iterator[str]:
+    pending = [top]
+    while pending:
+        yield (path := pending.pop())
+        if os.path.isdir(path) and not os.path.islink(path):
+            pending += (os.path.join(path, name) for name in os.listdir(path))

@@ -1,0 +1,200 @@
+"""The journal, `var/journal`: one numbered folder for each change, holding its plan and the earlier content.
+
+A change is built in the folder `pending`, and counts as made when that is renamed to its number. So a `pending` that
+nobody holds the lock for is a change that was killed.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scouthost.errors import ParameterError
+from scouthost.locks import FileLock
+from scouthost.state import JOURNAL, make_ignored_folder
+
+if TYPE_CHECKING:
+    from scouthost.access import Access
+    from scouthost.changes.change import Change
+    from scouthost.changes.steps import Step
+    from scouthost_hookspecs import StorageMap
+
+FORMAT = 1
+
+
+class JournalEntry(NamedTuple):
+    """One change that was made.
+
+    Attributes:
+        number: Later changes have higher ones.
+        time: When, in seconds since the epoch.
+        description: What it was.
+        job: The job that made it.
+        paths: The files and links that it touched.
+        undoes: The number of the change that it took back, if it is an undo.
+        folder: Where its earlier content is kept.
+    """
+
+    number: int
+    time: float
+    description: str
+    job: str | None
+    paths: list[str]
+    undoes: int | None
+    folder: Path
+
+
+class Journal:
+    """The changes made to a project's files."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._folder = root / JOURNAL
+        self._pending = self._folder / "pending"
+        self._pending_text = str(self._pending)
+
+    def entries(self) -> Iterator[JournalEntry]:
+        """The changes, newest first."""
+        for number in sorted(self._numbers(), reverse=True):
+            with suppress(ParameterError):
+                yield self.entry(number)
+
+    def entry(self, number: int) -> JournalEntry:
+        folder = self._folder / str(number)
+        if (plan := _read_plan(folder)) is None:
+            raise ParameterError(f"There is no change {number}. `scouthost undo --list` shows the recorded ones.")
+        files = [step[1] for step in plan["steps"] if any(state and state[0] != "folder" for state in step[2:])]
+        paths = files or [step[1] for step in plan["steps"]]
+        return JournalEntry(number, plan["time"], plan["description"], plan["job"], paths, plan["undoes"], folder)
+
+    def forget(self, number: int) -> None:
+        """Drop a change's earlier content; it can no longer be undone."""
+        with self._lock():
+            _discard(self._folder / str(number))
+
+    @contextmanager
+    def change(
+        self,
+        access: Access,
+        description: str,
+        *,
+        job: str | None = None,
+        stores: Sequence[StorageMap] = (),
+        undoes: int | None = None,
+        while_waiting: Callable[[], object] | None = None,
+        warn: Callable[[str], object],
+    ) -> Iterator[Change]:
+        from scouthost.changes import steps
+        from scouthost.changes.change import Change, plan
+
+        with self._lock(while_waiting):
+            for notice in self._roll_back():
+                warn(notice)
+            self._pending.mkdir()
+            try:
+                yield (change := Change(access, self._pending, stores))
+                if planned := plan(change):
+                    about = {"format": FORMAT, "time": time.time(), "description": description, "job": job}
+                    self._write_plan(about | {"undoes": undoes, "seal": self._seal(create=True), "steps": planned})
+                    steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
+            except BaseException:
+                self._roll_back()
+                raise
+            # A plugin's store keeps its own history, and is not the user's to undo.
+            if planned and not stores:
+                self._publish()
+            else:
+                _discard(self._pending)
+
+    def recover(self) -> list[str]:
+        """Roll back a change whose process was killed, and return what the user should know of it."""
+        if not os.path.lexists(self._pending_text) or not (lock := self._lock()).try_acquire():
+            return []
+        try:
+            return self._roll_back()
+        finally:
+            lock.release()
+
+    def steps(self, number: int) -> list[Step]:
+        from scouthost.changes.steps import Step
+
+        return [Step.from_json(each) for each in (_read_plan(self._folder / str(number)) or {}).get("steps", ())]
+
+    def _roll_back(self) -> list[str]:
+        from scouthost.changes.steps import Step, revert
+
+        if (plan := _read_plan(self._pending)) is None:
+            _discard(self._pending)
+            return []
+        what = f"The change `{plan['description']}` was interrupted"
+        # A repository can ship a journal. Only a plan that was made in this very folder is acted on unasked.
+        if plan["seal"] != self._seal():
+            return [f"{what}, before the project was copied here. `scouthost undo {self._publish()}` rolls it back."]
+        if not (kept := revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)):
+            _discard(self._pending)
+            return [f"{what}, and has been rolled back."]
+        folder = f"{JOURNAL}/{self._publish()}"
+        names = (
+            step.path + (f" (earlier content: {folder}/{step.number}.before)" if step.before else "") for step in kept
+        )
+        return [
+            f"{what}, and has been rolled back. These were edited since, and are kept as they are: {', '.join(names)}."
+        ]
+
+    def _seal(self, create: bool = False) -> list[int] | None:
+        """The inode and ctime of an empty file, which no copy can reproduce."""
+        if create:
+            (self._pending / "seal").touch()
+        with suppress(OSError):
+            return [(status := os.lstat(self._pending / "seal")).st_ino, status.st_ctime_ns]
+        return None
+
+    def _write_plan(self, plan: dict[str, Any]) -> None:
+        with open(self._pending / "plan.partial", "w") as file:
+            json.dump(plan, file)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(self._pending / "plan.partial", self._pending / "plan.json")
+
+    def _publish(self) -> int:
+        # The counter spares listing the journal, and keeps numbers from being reused after old changes are dropped.
+        counter = self._folder / "last"
+        try:
+            number = int(counter.read_text()) + 1
+        except (OSError, ValueError):
+            number = max(self._numbers(), default=0) + 1
+        counter.unlink(missing_ok=True)
+        counter.write_text(str(number))
+        self._pending.rename(self._folder / str(number))
+        return number
+
+    def _numbers(self) -> list[int]:
+        return [int(name) for name in os.listdir(self._folder) if name.isdecimal()] if self._folder.is_dir() else []
+
+    def _lock(self, while_waiting: Callable[[], object] | None = None) -> FileLock:
+        return FileLock(make_ignored_folder(self._folder) / "lock", while_waiting)
+
+
+def _read_plan(folder: Path) -> dict[str, Any] | None:
+    try:
+        plan = json.loads((folder / "plan.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(plan, dict) or plan.get("format") != FORMAT:
+        raise ParameterError(f"{folder} was written by a newer scouthost. Upgrade it, or remove that folder.")
+    return plan
+
+
+def _discard(folder: Path) -> None:
+    import shutil
+
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        (folder / "plan.json").unlink(missing_ok=True)  # first, so that half a removal leaves no plan to act on
+        shutil.rmtree(folder)

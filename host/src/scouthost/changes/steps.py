@@ -1,0 +1,144 @@
+"""A change as a list of steps, each turning one path from one state into another; applying and reverting them.
+
+The content of step number n lies in the change's folder as `n.before` and `n.after`.
+"""
+
+from __future__ import annotations
+
+import errno
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from scouthost.errors import ParameterError
+from scouthost.jobs.digests import digest_file
+
+
+class State(NamedTuple):
+    """What is at a path. `content` is a link's target, or the digest of a file that the change wrote."""
+
+    kind: Literal["file", "link", "folder"]
+    mode: int = 0
+    content: str = ""
+
+
+class Step(NamedTuple):
+    number: int
+    path: str
+    before: State | None
+    after: State | None
+
+    @classmethod
+    def from_json(cls, data: Sequence[Any]) -> Step:
+        return cls(int(data[0]), str(data[1]), *(State(*each) if each else None for each in data[2:4]))
+
+    @property
+    def clears_first(self) -> bool:
+        """Whether the old entry must go before the new one comes. A rename replaces a file or link, not a folder."""
+        kinds = {each.kind for each in (self.before, self.after) if each}
+        return self.before is not None and (self.after is None or ("folder" in kinds and len(kinds) > 1))
+
+
+def state_at(path: str | Path) -> State | None:
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return State("link", 0, os.readlink(path))
+    if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):
+        raise ParameterError(f"{path} is a device, pipe or socket, which could not be restored. Handle it by hand.")
+    return State("folder" if stat.S_ISDIR(mode) else "file", stat.S_IMODE(mode))
+
+
+def holds(path: Path, state: State | None, copy: Path | None = None) -> bool:
+    """Whether a path is in a state. A file's content is compared with `copy`, or else with the state's digest."""
+    now = state_at(path)
+    if now is None or state is None or now.kind != state.kind:
+        return now is state
+    if now.kind != "file":
+        return now.content == state.content
+    if copy:
+        filecmp.clear_cache()
+        return copy.samefile(path) or filecmp.cmp(copy, path, shallow=False)
+    return digest_file(path) == state.content
+
+
+def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *, keep_content: bool = False) -> None:
+    """Carry out steps: removals from the deepest up, then creations from the top down."""
+    ordered = sorted(steps, key=lambda step: step.path.split("/"))
+    for step in reversed(ordered):
+        if step.before and step.clears_first:
+            (os.rmdir if step.before.kind == "folder" else os.unlink)(root / step.path)
+    for step in ordered:
+        path = root / step.path
+        if step.after and step.after.kind == "folder":
+            path.mkdir(step.after.mode | 0o700, exist_ok=True)
+        elif step.after and step.after.kind == "link":
+            os.symlink(step.after.content, _beside(path))
+            os.replace(_beside(path), path)
+        elif step.after:
+            _place(content(step), path, keep_content)
+
+
+def revert(steps: Sequence[Step], root: Path, folder: Path) -> list[Step]:
+    """Take back the steps that were carried out. Return those left alone because their path has changed since."""
+    backward, kept = [], []
+    for step in steps:
+        path = root / step.path
+        with suppress(OSError):
+            _beside(path).unlink()
+        if holds(path, step.before, folder / f"{step.number}.before"):
+            continue
+        if holds(path, step.after):
+            backward.append(Step(step.number, step.path, step.after, step.before))
+        elif step.clears_first and not os.path.lexists(path):
+            backward.append(Step(step.number, step.path, None, step.before))
+        else:
+            kept.append(step)
+    apply(
+        without_occupied_folders(backward, root), root, lambda step: folder / f"{step.number}.before", keep_content=True
+    )
+    return kept
+
+
+def without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
+    """Drop the removal of each folder that holds something which the steps do not remove."""
+    removed: set[str] = set()
+    left = []
+    for step in sorted(steps, key=lambda step: step.path.split("/"), reverse=True):
+        is_folder = step.before is not None and step.before.kind == "folder" and step.clears_first
+        if not is_folder or all(f"{step.path}/{name}" in removed for name in os.listdir(root / step.path)):
+            removed.update([step.path] if step.after is None else [])
+            left.append(step)
+    return left
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def _place(content: Path, path: Path, keep_content: bool) -> None:
+    if not keep_content:
+        try:
+            os.replace(content, path)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+        else:
+            return
+    link_or_copy(content, _beside(path))
+    os.replace(_beside(path), path)
+
+
+def _beside(path: Path) -> Path:
+    # One fixed name will do: changes take turns, and recovery knows what to sweep up.
+    return path.with_name(".scouthost-partial")

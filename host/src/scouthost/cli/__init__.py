@@ -1,0 +1,6 @@
+"""The command line. A plugin's click command takes the host through `pass_host`."""
+
+from scouthost.cli.output import print_json, print_table
+from scouthost.cli.session import pass_host
+
+__all__ = ["pass_host", "print_json", "print_table"]

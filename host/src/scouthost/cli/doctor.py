@@ -1,0 +1,30 @@
+"""`scouthost doctor`."""
+
+from __future__ import annotations
+
+import click
+
+from scouthost.cli.output import print_table
+from scouthost.cli.session import Session, host_options
+from scouthost.errors import ParameterError
+from scouthost_hookspecs import Check
+
+
+@click.command(params=host_options())
+@click.pass_context
+def doctor(context: click.Context) -> None:
+    """Check the installation, the settings and each plugin. It runs no project code, and exits 1 on an error."""
+    session = Session.of(context)
+    session.terminal.is_muted = True  # each warning is listed below instead
+    try:
+        host = session.host()
+    except ParameterError as error:
+        checks = [Check("error", str(error))]
+    else:
+        checks = host.plugins.collect("scouthost_checks", host=host)
+        host.plugins.by_name("scouthost_commands", "command")
+        loaded = [name for name in host.plugins.installed if name in host.plugins]
+        checks.append(Check("ok", f"Plugins: {', '.join(loaded) or 'none'}"))
+        checks += [Check("error", fault) for fault in host.plugins.faults]
+    print_table((check.level, check.message) for check in checks)
+    context.exit(int(any(check.level == "error" for check in checks)))

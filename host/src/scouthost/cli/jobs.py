@@ -1,0 +1,95 @@
+"""`scouthost job list`, `info` and `clean`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import time
+from typing import Any, get_args
+
+import click
+
+from scouthost.cli.output import print_json, print_table, print_text
+from scouthost.cli.session import pass_host
+from scouthost.host import Host
+from scouthost.jobs.record import JobRecord, Status
+
+_AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.command("list")
+@click.argument("workflow", required=False)
+@click.argument("task", required=False)
+@click.option("--status", type=click.Choice(get_args(Status)[1:]), help="Only jobs in this state.")
+@click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True, help="0 lists all.")
+@_AS_JSON
+@pass_host
+def list_jobs(
+    host: Host, workflow: str | None, task: str | None, status: str | None, limit: int, as_json: bool
+) -> None:
+    """List recorded jobs, newest first: all, or those of a WORKFLOW or of one TASK."""
+    records = filter(None, map(host.jobs.read, host.jobs.newest(workflow, task)))
+    matching = (record for record in records if status in (None, record.status))
+    shown = list(itertools.islice(matching, limit or None))
+    if as_json:
+        print_json(
+            [
+                {"id": each.id, "status": each.status, "start": each.info["start"], "end": each.info.get("end")}
+                for each in shown
+            ]
+        )
+    else:
+        print_table((each.id, each.status, local_time(each.info["start"]), _duration(each)) for each in shown)
+    if not shown or next(matching, None):
+        click.echo("There are more; --limit 0 lists all." if shown else "There are no such jobs.", err=True)
+
+
+@click.command()
+@click.argument("job")
+@_AS_JSON
+@pass_host
+def info(host: Host, job: str, as_json: bool) -> None:
+    """Show the record of JOB: its id, the start of its id, or its path."""
+    record = host.jobs.get(job)
+    recorded = record.info
+    if as_json:
+        print_json(recorded | {"status": record.status, "path": str(record.path)})
+        return
+    rows = [
+        ("job", record.id),
+        ("status", record.status),
+        ("path", str(record.path)),
+        ("started", local_time(recorded["start"])),
+        ("took", _duration(record)),
+        *(("input", f"{name} = {_brief(value)}") for name, value in recorded["inputs"].items()),
+        *(("uses", id) for id in record.links),
+        *(("output", str(record.files / name)) for name in recorded.get("outputs", ())),
+        *(("warning", warning) for warning in recorded.get("warnings", ())),
+        *(("log", message) for message in recorded.get("messages", ())),
+    ]
+    print_table(row for row in rows if row[1])
+    if error := recorded.get("error"):
+        print_text(f"\n{error['message']}")
+
+
+@click.command()
+@click.argument("jobs", nargs=-1, required=True)
+@pass_host
+def clean(host: Host, jobs: tuple[str, ...]) -> None:
+    """Delete the results and records of JOBS, each given by its id or its path."""
+    for record in [host.jobs.get(job) for job in jobs]:
+        host.jobs.remove(record.id)
+        print_text(f"Cleaned {record.id}")
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def _duration(record: JobRecord) -> str:
+    return f"{record.info['end'] - record.info['start']:.2f} s" if "end" in record.info else ""
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 200 else f"{text[:200]}... (--json shows it whole)"

@@ -1,0 +1,51 @@
+"""`scouthost plugins list`."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import click
+
+from scouthost.cli.output import print_json, print_text
+from scouthost.cli.session import pass_host
+from scouthost.host import Host
+
+_NAMED_CONTRIBUTIONS = ("path_kinds", "operations", "result_types", "commands", "executors", "settings")
+
+
+@click.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@pass_host
+def list_plugins(host: Host, as_json: bool) -> None:
+    """List the installed plugins, and what each contributes."""
+    plugins = [_describe(host, name) for name in host.plugins.installed]
+    if as_json:
+        print_json(plugins)
+        return
+    for plugin in plugins:
+        status = "" if plugin["status"] == "loaded" else f": {plugin['status']}"
+        print_text(f"{plugin['name']} ({plugin['distribution']} {plugin['version']}){status}")
+        for what, names in plugin["contributes"].items():
+            print_text(textwrap.fill(f"{what}: {', '.join(names)}", 100, initial_indent="  ", subsequent_indent="    "))
+    if not plugins:
+        click.echo("No plugins are installed.", err=True)
+
+
+def _describe(host: Host, name: str) -> dict[str, Any]:
+    plugins, distribution = host.plugins, host.plugins.installed[name].dist
+    contributes = {
+        f"{workflow.name} tasks": [task.name for task in workflow.tasks.values() if task.plugin == name]
+        for workflow in host.catalog.installed.values()
+    }
+    for what in _NAMED_CONTRIBUTIONS:
+        given = plugins.contributions(f"scouthost_{what}")
+        contributes[what.replace("_", " ")] = list(dict.fromkeys(each.name for plugin, each in given if plugin == name))
+    contributes["hooks"] = sorted(plugins.hooks_of(name)) if name in plugins else []
+    return {
+        "name": name,
+        "distribution": distribution.name if distribution else "",
+        "version": distribution.version if distribution else "",
+        "status": "loaded" if name in plugins else "disabled" if name in plugins.disabled else "failed to load",
+        "contributes": {what: names for what, names in contributes.items() if names},
+    }

@@ -1,0 +1,191 @@
+"""A task as a command. Its options only gather text: the host's one input check gives it meaning."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
+from scouthost.cli.session import Session, host_options, session_option
+from scouthost.errors import ParameterError, TaskError
+from scouthost.jobs.job import Job
+from scouthost.tasks.info import TaskInfo, plain_default
+from scouthost.tasks.path_values import holds_path
+from scouthost.tasks.signature import Input
+
+
+def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
+    """The host's options for running a task, but for those whose names a task's inputs have taken."""
+    options = [
+        session_option("--json", is_flag=True, help="Print the result as one JSON value."),
+        session_option("--inputs", metavar="JSON", help="Inputs as one JSON object; - reads it from stdin."),
+        session_option("--return-path", "--return_path", is_flag=True, help="Print the path of the result instead."),
+        session_option("--clean", is_flag=True, help="Compute the job again, and replace its record."),
+        session_option("--exec", is_flag=True, help="Run it without reading or writing its cached result."),
+        session_option("--jobname", metavar="NAME", help="Record the job under this name, not Default."),
+        session_option("--dry-run", "--dry_run", is_flag=True, help="Show what would replay, what would run, and why."),
+        session_option("--jobs", type=click.IntRange(min=1), metavar="N", help="Compute up to N jobs at once."),
+        session_option("--executor", metavar="NAME", help="Compute the jobs with this executor."),
+        session_option("--keep-going", "--keep_going", is_flag=True, help="After a failure, compute all that can be."),
+        session_option("--nocolor", is_flag=True, hidden=True),  # Ruby Scout's scripts pass it
+        *host_options(),
+    ]
+    return [option for option in options if option.name not in taken]
+
+
+class TaskCommand(click.Command):
+    def __init__(self, name: str, workflow: str, task: TaskInfo) -> None:
+        self._workflow = workflow
+        self._task = task
+        self._options = {name: _input_option(index, each) for index, (name, each) in enumerate(task.inputs.items())}
+        self._negations = {
+            name: click.Option([*_spellings(f"no_{name}"), f"not_{option.name}"], is_flag=True, hidden=True)
+            for name, option in self._options.items()
+            if task.inputs[name].type.label == "boolean" and f"no_{name}" not in task.inputs
+        }
+        self._host_options = run_options(taken=task.inputs)
+        super().__init__(name, params=[*self._options.values(), *self._negations.values(), *self._host_options])
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        self.help = self._task.summary
+        return super().get_short_help_str(limit)
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.help = self._task.description
+        super().format_help_text(ctx, formatter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if inputs := self._task.describe_inputs():
+            with formatter.section("Inputs"):
+                formatter.write_dl([_help_row(each) for each in inputs])
+        with formatter.section("Options"):
+            formatter.write_dl([row for option in self._host_options if (row := option.get_help_record(ctx))])
+
+    def invoke(self, ctx: click.Context) -> None:
+        session = Session.of(ctx)
+        options = session.options
+        inputs = self._gather(ctx.params, options.get("inputs"))
+        with prints_diverted():
+            job = session.host().job(self._workflow, self._task.name, **inputs)
+        if "jobname" in options:
+            job = job.named(options["jobname"])
+        (_print_plan if "dry_run" in options else _run)(job, options)
+
+    def _gather(self, parsed: Mapping[str, Any], as_json: str | None) -> dict[str, Any]:
+        given: dict[str, list[str]] = {}
+        for name, option in self._options.items():
+            is_negated = name in self._negations and parsed[f"not_{option.name}"]
+            if texts := [*parsed[str(option.name)], *(["false"] if is_negated else [])]:
+                given[name] = texts
+        from_stdin = [
+            name for name, texts in given.items() if texts == ["-"] and not holds_path(self._task.inputs[name].type)
+        ]
+        if len(from_stdin) + (as_json == "-") > 1:
+            raise ParameterError("Only one input can be read from stdin. Give the others in --inputs, or as options.")
+        inputs = _parse_inputs(_stdin() if as_json == "-" else as_json) if as_json is not None else {}
+        for name, texts in given.items():
+            inputs[name] = _value(self._task.inputs[name], texts, name in from_stdin)
+        return inputs
+
+
+def _run(job: Job, options: Mapping[str, Any]) -> None:
+    with prints_diverted():
+        job.run(
+            clean="clean" in options,
+            cache="exec" not in options,
+            jobs=options.get("jobs"),
+            executor=options.get("executor"),
+            keep_going="keep_going" in options,
+        )
+    if "return_path" in options:
+        (print_json if "json" in options else print_text)(str(job.path))
+    else:
+        print_result(job, as_json="json" in options)
+    if job.failure is not None:
+        raise TaskError(job.failure)
+
+
+def _print_plan(job: Job, options: Mapping[str, Any]) -> None:
+    with prints_diverted():
+        plan = job.plan(clean="clean" in options or "exec" in options)
+    if "json" in options:
+        print_json([each._asdict() for each in plan])
+    else:
+        print_table(("run" if each.runs else "replay", each.id, each.reason) for each in plan)
+
+
+def _value(declared: Input, texts: Sequence[str], from_stdin: bool) -> Any:
+    if declared.type.label.startswith("list["):
+        if from_stdin:
+            text = _stdin()
+            return (
+                text
+                if text.lstrip().startswith("[")
+                else [line.removesuffix("\r") for line in text.split("\n") if line]
+            )
+        return texts[0] if len(texts) == 1 and _is_json_array(texts[0]) else list(texts)
+    if len(texts) > 1:
+        raise ParameterError(f"--{declared.name} was given {len(texts)} times. Give it once.")
+    return _stdin() if from_stdin else texts[0]
+
+
+def _is_json_array(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _stdin() -> str:
+    return sys.stdin.buffer.read().decode(errors="surrogateescape")
+
+
+def _parse_inputs(text: str) -> dict[str, Any]:
+    form = """Give one object, such as '{"name": "value"}'."""
+    try:
+        inputs = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise ParameterError(f"--inputs is not valid JSON: {error}. {form}") from None
+    if not isinstance(inputs, dict):
+        raise ParameterError(f"--inputs is JSON, but not an object. {form}")
+    return inputs
+
+
+def _spellings(name: str) -> list[str]:
+    return list(dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))
+
+
+def _input_option(index: int, declared: Input) -> click.Option:
+    def complete(_context: click.Context, _option: click.Parameter, start: str) -> list[CompletionItem]:
+        if holds_path(declared.type):
+            return [CompletionItem(start, type="file")]
+        return [CompletionItem(each) for each in declared.type.schema().get("enum", ()) if each.startswith(start)]
+
+    # A boolean may stand alone or take a value.
+    bare: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if declared.type.label == "boolean" else {}
+    return click.Option([*_spellings(declared.name), f"input_{index}"], multiple=True, shell_complete=complete, **bare)
+
+
+def _help_row(declared: Input) -> tuple[str, str]:
+    flag, label = _spellings(declared.name)[0], declared.type.label
+    choices = declared.type.schema().get("enum")
+    usage = (
+        f"{flag} / --no-{flag[2:]}"
+        if label == "boolean"
+        else f"{flag} {'|'.join(choices) if choices else label.upper()}"
+    )
+    default = plain_default(declared)
+    notes = (
+        ["required"]
+        if declared.required
+        else []
+        if default is None
+        else [f"default: {json.dumps(default, ensure_ascii=False)}"]
+    )
+    notes += ["repeat it, or give a JSON array"] if label.startswith("list[") else []
+    return usage, f"{declared.description}  [{'; '.join(notes)}]".strip() if notes else declared.description

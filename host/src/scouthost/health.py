@@ -1,0 +1,37 @@
+"""The host's own part of `scouthost doctor`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from scouthost.projects.faults import other_environment
+from scouthost.projects.naming import WORKFLOW_FILE, is_ours
+from scouthost_hookspecs import Check
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+
+def check_host(host: Host) -> Iterator[Check]:
+    yield Check("ok", f"Python {sys.version.split()[0]} in {sys.prefix}")
+    if os.access(host.root, os.W_OK):
+        yield Check("ok", f"The project {host.root} holds the workflow {host.project.name}")
+    else:
+        yield Check("error", f"The project {host.root} is not writable, so no job can be recorded. Work in a copy.")
+    if (file := host.root / WORKFLOW_FILE).is_file() and not is_ours(file.read_bytes()):
+        yield Check("warning", f"{WORKFLOW_FILE} does not import scouthost, so it is left alone.")
+    if environment := other_environment(host.root):
+        yield Check(
+            "warning",
+            f"Project code runs in {sys.prefix}, and cannot import what only the project's {environment.name} has. "
+            f"Install scouthost into {environment.name}, or use the python_task kind.",
+        )
+    yield from (Check("warning", notice) for notice in (*host.notices, *host.journal.recover()))
+    for plugin in (name for name in host.plugins.installed if name in host.plugins):
+        for hook in (hook for hook, is_known in host.plugins.hooks_of(plugin).items() if not is_known):
+            yield Check("warning", f"Plugin {plugin} implements {hook}, which nothing declares. Check its spelling.")
+    for workflow in host.catalog.installed.values():
+        yield from (Check("error", fault) for fault in workflow.task_faults())

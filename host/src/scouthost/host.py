@@ -1,0 +1,173 @@
+"""The host: one project folder, with its plugins, settings, access policy, jobs and journal."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scouthost.access import Access, StrPath
+from scouthost.caller import Caller, Observer
+from scouthost.changes.journal import Journal, JournalEntry
+from scouthost.errors import ParameterError
+from scouthost.jobs.digests import Digests
+from scouthost.jobs.job import Job
+from scouthost.jobs.store import JobStore
+from scouthost.plugins.registry import Plugins
+from scouthost.settings.layers import ACCESS, Settings
+from scouthost.storage import storage_maps
+from scouthost.tasks.catalog import Catalog
+from scouthost.tasks.grants import Grant, ToolSpec
+from scouthost.tasks.info import TaskInfo, WorkflowInfo
+from scouthost_hookspecs import Setting, StorageMap
+
+if TYPE_CHECKING:
+    from scouthost.changes.change import Change
+    from scouthost.tasks.tools import Tool
+
+
+class Host:
+    """The way into a project, for every door. Threads may share one.
+
+    Args:
+        root: The project's folder.
+        allow_read: Folders outside it that tools may read.
+        allow_write: Folders outside it that tools may read and write.
+        allow_network: Let sandboxed commands use the network.
+        allow_git: Let tools change `.git`.
+        caller: On whose behalf it acts; by default someone who may call every task.
+
+    Attributes:
+        access: The policy for paths.
+        plugins: The loaded plugins, and the way to call a hook.
+        project: The project's own workflow.
+        jobs: The recorded jobs.
+        journal: The recorded changes to files.
+        digests: Content digests, as job hashes use them.
+        notices: What in the settings files has no effect, and why.
+    """
+
+    def __init__(
+        self,
+        root: StrPath = ".",
+        *,
+        allow_read: Iterable[StrPath] = (),
+        allow_write: Iterable[StrPath] = (),
+        allow_network: bool = False,
+        allow_git: bool = False,
+        caller: Caller | None = None,
+    ) -> None:
+        self.root = Path(root).expanduser().resolve()
+        if not self.root.is_dir():
+            raise ParameterError(f"The project folder {os.fspath(root)} does not exist. Create it, or check the path.")
+        self.caller = caller or Caller()
+        self._settings = Settings(self.root)
+        self.plugins = Plugins(self._settings.is_enabled, self.caller.observer.warning)
+        self.catalog = Catalog(self.root, self.plugins, lambda: self.storage_maps("workflows"))
+        self.project = self.catalog.project
+        self.jobs = JobStore(self.root, self.catalog.result_types)
+        self.journal = Journal(self.root)
+        self.digests = Digests(self.root)
+        self.access = (
+            Access(self.root, lambda: self.plugins.collect("scouthost_protected_paths", host=self))
+            .widened(**self._settings.values(["access"], ACCESS))
+            .widened(allow_read, allow_write, allow_network, allow_git)
+        )
+        self.notices = list(self._settings.notices(self._declared_settings))
+        for notice in self.notices:
+            self.caller.observer.warning(notice)
+
+    def job(self, workflow: str, task: str, /, **inputs: Any) -> Job:
+        """Check a task's inputs and return its job, not yet run. An input may be another job."""
+        return Job(self, workflow, task, self.caller.grant.check(workflow, task, inputs))
+
+    def workflows(self) -> list[str]:
+        """The workflows' names: installed ones, the project's, and those on the storage maps. It runs no code."""
+        return self.catalog.names()
+
+    def workflow(self, name: str) -> WorkflowInfo:
+        """A workflow by name, or by the path of its folder. Any but an installed one is loaded, which runs its code."""
+        return self.catalog.workflow(name)
+
+    def task(self, workflow: str, name: str) -> TaskInfo:
+        return self.catalog.task(workflow, name)
+
+    def tools(self, specs: Iterable[ToolSpec | str]) -> list[Tool]:
+        """The tools that specs name, within the caller's grant. `Grant(tuple(tool.spec ...))` grants just those."""
+        from scouthost.tasks.tools import resolve_tools
+
+        return resolve_tools(self, specs)
+
+    def settings(self, plugin: str) -> Mapping[str, Any]:
+        """The values of the keys that a plugin declares with `scouthost_settings`."""
+        return self._settings.values(["plugins", plugin], self._declared_settings().get(plugin) or ())
+
+    def storage_maps(self, store: str) -> list[StorageMap]:
+        """The places for a store, such as `var/cortex`, in read order. Several may be one folder."""
+        return storage_maps(self, store)
+
+    def change(
+        self, description: str, *, job: str | None = None, stores: Sequence[StorageMap] = ()
+    ) -> AbstractContextManager[Change]:
+        """Gather changes to files in a `with` block; they are applied together when it ends without an error.
+
+        Changes take turns, so what the block reads cannot be changed by another tool before it ends. Do not nest them.
+
+        Args:
+            description: Shown by `scouthost undo --list`.
+            job: The job that makes the change.
+            stores: Maps of the plugin's own store, which this change may write although tools may not.
+                Such a change is as safe from a crash as any, but `undo` does not see it.
+        """
+        caller = self.caller
+        return self.journal.change(
+            self.access,
+            description,
+            job=job,
+            stores=stores,
+            while_waiting=caller.check_cancelled,
+            warn=caller.observer.warning,
+        )
+
+    def undo(self, number: int | None = None) -> JournalEntry:
+        """Take back a change, by default the last one still in effect. It refuses if a file has changed since."""
+        from scouthost.changes.undo import undo
+
+        return undo(self, number)
+
+    def acting_for(self, caller: Caller) -> Host:
+        """The same host, with all that it has loaded, for another caller."""
+        view = copy.copy(self)
+        view.caller = caller
+        return view
+
+    def to_json(self) -> dict[str, Any]:
+        """The project, the authority and the grant, from which `from_json` makes the like in another process."""
+        access, specs = self.access, self.caller.grant.specs
+        return {
+            "root": str(self.root),
+            "access": {
+                "allow_read": [str(path) for path in access.readable],
+                "allow_write": [str(path) for path in access.writable[1:]],
+                "allow_network": access.network,
+                "allow_git": access.git,
+            },
+            "grant": None if specs is None else [str(spec) for spec in specs],
+            "client": self.caller.client,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], *, observer: Observer | None = None) -> Host:
+        grant = Grant(None if data["grant"] is None else tuple(map(ToolSpec.parse, data["grant"])))
+        caller = Caller(grant=grant, client=data["client"], observer=observer or Observer())
+        return cls(data["root"], **data["access"], caller=caller)
+
+    def _declared_settings(self) -> dict[str, list[Setting] | None]:
+        declared = self.plugins.contributions("scouthost_settings")
+        return {
+            name: [setting for plugin, setting in declared if plugin == name] if name in self.plugins else None
+            for name in self.plugins.installed
+        }

@@ -1,0 +1,1 @@
+"""Identifying, running and recording jobs."""

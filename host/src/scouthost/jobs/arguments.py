@@ -1,0 +1,66 @@
+"""From a work order to the keyword arguments of its task's function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from scouthost.errors import TaskError
+from scouthost.jobs.orders import Order, item_annotation, wanted_form
+from scouthost.jobs.record import JobRecord
+from scouthost.tasks.info import TaskInfo
+from scouthost.tasks.path_values import holds_path
+from scouthost.tasks.results import BUILT_IN, Encoding, restore
+from scouthost.tasks.values import Scope
+from scouthost_hookspecs.tasks import DepList
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+
+def build_arguments(host: Host, task: TaskInfo, order: Order) -> dict[str, Any]:
+    signature = task.signature
+    arguments = {name: signature.inputs[name].type.build(value, host.root) for name, value in order["inputs"].items()}
+    arguments |= {name: [] for name, each in signature.dependencies.items() if isinstance(each.declared, DepList)}
+    for used in order["dependencies"]:
+        name = used["parameter"]
+        if used["form"] == "input":
+            kind = signature.inputs[name].type
+            given = _record(host, used).path if holds_path(kind) else _as_input(host, used, kind.label)
+            checked = (
+                given if holds_path(kind) else kind.check(given, f"{name}, from {used['task']},", Scope(host.access))
+            )
+            arguments[name] = kind.build(checked, host.root)
+        elif used["form"] == "each":
+            arguments[name].append(_as_dependency(host, used, signature.dependencies[name].annotation))
+        else:
+            arguments[name] = _as_dependency(host, used, signature.dependencies[name].annotation)
+    return arguments
+
+
+def _as_input(host: Host, used: Mapping[str, Any], label: str) -> Any:
+    is_file = not isinstance(BUILT_IN.get(used["type"]), Encoding)
+    return _record(host, used).path.read_bytes().decode() if is_file and label == "string" else _value(host, used)
+
+
+def _as_dependency(host: Host, used: Mapping[str, Any], annotation: Any) -> Any:
+    if used["digest"] is None:
+        return None
+    form = wanted_form(annotation, used["form"])
+    if form != "value":
+        return _record(host, used).path if form == "path" else _record(host, used)
+    value = _value(host, used)
+    return restore(value, item_annotation(annotation, used["form"])) if used["type"] == "json" else value
+
+
+def _value(host: Host, used: Mapping[str, Any]) -> Any:
+    if used["id"] is None and isinstance(format := BUILT_IN[used["type"]], Encoding):
+        return format.decode(used["text"].encode(errors="surrogatepass"))
+    return host.jobs.load(_record(host, used))
+
+
+def _record(host: Host, used: Mapping[str, Any]) -> JobRecord:
+    record = host.jobs.read(used["id"])
+    if record is None or record.digest != used["digest"]:
+        raise TaskError(f"its dependency {used['id']} was cleaned or recomputed meanwhile. Run it again.")
+    return record

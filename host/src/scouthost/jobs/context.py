@@ -1,0 +1,117 @@
+"""What a running task can ask of the host."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from scouthost.caller import Observer, SilentObserver
+from scouthost.errors import DefinitionError
+
+if TYPE_CHECKING:
+    from scouthost.changes.change import Change
+    from scouthost.host import Host
+
+
+class Context:
+    """The running job. A task gets it through a parameter annotated `Context`, which is not an input.
+
+    Attributes:
+        job: The job's id.
+        root: The project's folder.
+        cancel: Set when the caller stops the run; pass it to `Process.wait`.
+    """
+
+    def __init__(self, host: Host, job: str, effect: str) -> None:
+        self.job = job
+        self.root = host.root
+        self.cancel: threading.Event = host.caller.cancel
+        self._host = host
+        self._effect = effect
+        self._notes = Notes()
+
+    @cached_property
+    def host(self) -> Host:
+        """The host, acting for this job's caller. Jobs that are run through it are recorded as this job's children."""
+        caller = self._host.caller
+        return self._host.acting_for(attrs.evolve(caller, observer=_ChildObserver(caller.observer, self._notes)))
+
+    @cached_property
+    def files(self) -> Path:
+        """A folder, made on first use, for further outputs. A `read` job that uses it is recorded."""
+        self._host.jobs.prepare(self.job)
+        folder = Path(f"{self._host.jobs.location(self.job)}.files")
+        folder.mkdir(exist_ok=True)
+        self._notes.has_files = True
+        return folder
+
+    def log(self, message: str) -> None:
+        """Add a line to the job's log, and show it to the caller."""
+        self._notes.messages.append(message)
+        if self._effect != "read":
+            with open(f"{self._host.jobs.location(self.job)}.log", "a", encoding="utf-8", errors="replace") as log:
+                log.write(f"{message}\n")
+        self._host.caller.observer.log(self.job, message)
+
+    def warn(self, message: str) -> None:
+        """Attach a warning to the job. Every door shows it, on a replay too."""
+        self._notes.warnings[message] = None
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        """Report how far the job has come. Like `check_cancelled`, it stops a job that was cancelled."""
+        self.check_cancelled()
+        self._host.caller.observer.progress(self.job, done, total, message)
+
+    def check_cancelled(self) -> None:
+        """Raise `Cancelled` if the caller has stopped the run. Long loops should call it."""
+        self._host.caller.check_cancelled()
+
+    def mark_failed(self, reason: str) -> None:
+        """Make the result that the task is about to return a failure: callers get it, but it is never replayed."""
+        self._notes.failure = reason
+
+    def change(self, description: str) -> AbstractContextManager[Change]:
+        """`Host.change`, on behalf of this job."""
+        if self._effect != "write":
+            raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
+        return self.host.change(description, job=self.job)
+
+
+class Notes:
+    """What a job told its context, for the record."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+        self.warnings: dict[str, None] = {}
+        self.children: dict[str, None] = {}
+        self.failure: str | None = None
+        self.has_files = False
+        self.ran_jobs = False
+
+
+def notes_of(context: Context) -> Notes:
+    return context._notes
+
+
+class _ChildObserver(SilentObserver):
+    """Passes on what a job's children report, but for their warnings: those are for the job to read and use."""
+
+    def __init__(self, outer: Observer, notes: Notes) -> None:
+        self._outer = outer
+        self._notes = notes
+
+    def log(self, job: str, message: str) -> None:
+        self._outer.log(job, message)
+
+    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
+        self._outer.progress(job, done, total, message)
+
+    def finished(self, job: str | None) -> None:
+        self._notes.ran_jobs = True
+        if job:
+            self._notes.children[job] = None

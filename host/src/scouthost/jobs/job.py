@@ -1,0 +1,185 @@
+"""The handle through which a job is run and inspected."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scouthost.errors import ParameterError
+from scouthost.jobs.graph import DEFAULT_NAME, Node, Request, build_graph, check_inputs
+from scouthost.jobs.orders import Outcome
+from scouthost.jobs.plan import PlannedJob, Verdict, assess, describe_plan
+from scouthost.jobs.record import JobRecord, Status
+from scouthost.jobs.scheduler import RunOptions, Scheduler
+from scouthost.tasks.results import JSON, restore
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+_MOST_WARNINGS = 20
+
+
+class Job:
+    """A task with its inputs. Each run takes the code and the files as they are then; inspecting never runs it.
+
+    Attributes:
+        warnings: Those of its last run and of its dependencies.
+    """
+
+    def __init__(
+        self, host: Host, workflow: str, task: str, inputs: Mapping[str, Any], name: str = DEFAULT_NAME
+    ) -> None:
+        self.warnings: list[str] = []
+        self._host = host
+        self._address = workflow, task
+        self._inputs = inputs
+        self._name = name
+        self._outcome: Outcome | None = None
+        request = self._request()
+        check_inputs(host, request.task, request.inputs)
+
+    def __repr__(self) -> str:
+        return f"<Job {'#'.join(self._address)}>"
+
+    def named(self, name: str) -> Job:
+        """The same job under a name of its own, in place of `Default`."""
+        if not re.fullmatch(r"\w[\w.-]*", name) or len(name.encode()) > 120:
+            raise ParameterError(f"{name[:130]!r} is not a job name. Use up to 120 letters, digits, _, - and dots.")
+        return Job(self._host, *self._address, self._inputs, name)
+
+    def run(
+        self,
+        *,
+        clean: bool = False,
+        cache: bool = True,
+        jobs: int | None = None,
+        executor: str | None = None,
+        keep_going: bool = False,
+    ) -> Any:
+        """Compute or replay the job, and return its result.
+
+        Args:
+            clean: Compute it again, and replace its record. Its dependencies still replay.
+            cache: False runs it without reading or writing its record.
+            jobs: Compute up to this many independent jobs at once, in worker processes.
+            executor: Compute the jobs with this executor, such as `dask`.
+            keep_going: After a failure, still compute every job that does not depend on it.
+
+        Raises:
+            ParameterError: An input was wrong.
+            TaskError: The task or a dependency failed.
+        """
+        if jobs is not None and jobs < 1:
+            raise ParameterError(f"jobs must be 1 or more, not {jobs}.")
+        host, self._outcome = self._host, None
+        recovery = host.journal.recover()
+        graph = self._graph()
+        root = graph[-1]
+        if not cache and root.effect == "pure":
+            root.effect, root.is_volatile = "read", True
+        scheduler = Scheduler(host, graph, self._assess(graph, clean), RunOptions(clean, jobs, executor, keep_going))
+        try:
+            scheduler.run()
+        finally:
+            outcome = self._outcome = scheduler.outcomes.get(root)
+            self.warnings = [*recovery, *_warnings(root, scheduler.outcomes)]
+            for warning in self.warnings:
+                host.caller.observer.warning(warning)
+            host.caller.observer.finished(outcome.id if outcome and outcome.is_recorded else None)
+        if error := scheduler.error():
+            raise error
+        value = scheduler.outcomes[root].value()
+        return restore(value, root.task.signature.returns) if root.task.format is JSON else value
+
+    def plan(self, *, clean: bool = False) -> list[PlannedJob]:
+        """What `run` would replay and what it would compute, and why; dependencies first."""
+        graph = self._graph()
+        return describe_plan(graph, self._assess(graph, clean))
+
+    def clean(self) -> None:
+        """Delete the job's result and record, so that the next run computes it."""
+        if record := self.record:
+            self._host.jobs.remove(record.id)
+        self._outcome = None
+
+    @property
+    def replayed(self) -> bool:
+        """Whether the last run took the result from the cache."""
+        return self._outcome is not None and self._outcome.replayed
+
+    @property
+    def failure(self) -> str | None:
+        """Why the last run failed, even if it returned a result; None if it did not."""
+        return str(self._outcome.info["error"]["message"]) if self._outcome and self._outcome.failed else None
+
+    @property
+    def status(self) -> Status:
+        """`waiting` while there is no record, else the record's status."""
+        if self._outcome and not self._outcome.is_recorded:
+            status: Status = self._outcome.info["status"]
+            return status
+        return record.status if (record := self.record) else "waiting"
+
+    @property
+    def id(self) -> str:
+        """`Workflow/task/name_hash[.ext]`. For a job that always runs: this handle's last run, else the latest one."""
+        if self._outcome:
+            return self._outcome.id
+        node = self._graph()[-1]
+        runs = self._host.jobs.newest(node.task.workflow, node.task.name, node.prefix) if node.is_volatile else []
+        return runs[0] if runs else node.id()
+
+    @property
+    def path(self) -> Path:
+        """Its result file. Asking for it records a `read` job that has run."""
+        return self._outcome.record().path if self._outcome else Path(self._host.jobs.location(self.id))
+
+    @property
+    def record(self) -> JobRecord | None:
+        """Its record as it is on disk now."""
+        return self._host.jobs.read(self.id)
+
+    def text(self, limit: int | None = None) -> str | None:
+        """The result of the last run in its stored form, up to `limit` characters; None if that is not text."""
+        if (outcome := self._outcome) is None or outcome.error or outcome.info["type"] == "bytes":
+            return None
+        if (text := outcome.as_text()) is not None:
+            return text[:limit]
+        try:
+            with self.path.open(encoding="utf-8", errors="surrogatepass", newline="") as file:
+                return None if "\0" in (text := file.read(limit)) and outcome.info["type"] == "file" else text
+        except UnicodeDecodeError:
+            return None
+
+    @property
+    def result_type(self) -> str:
+        """As `TaskInfo.result_type`."""
+        return str(self._outcome.info["type"]) if self._outcome else self._request().task.result_type
+
+    def _request(self) -> Request:
+        inputs = {name: value._request() if isinstance(value, Job) else value for name, value in self._inputs.items()}
+        return Request(self._host.task(*self._address), inputs, self._name)
+
+    def _graph(self) -> list[Node]:
+        return build_graph(self._host, self._request())
+
+    def _assess(self, graph: list[Node], clean: bool) -> dict[Node, Verdict]:
+        verdicts = assess(graph, self._host.jobs)
+        return verdicts | {graph[-1]: Verdict(None, "a clean run was asked for")} if clean else verdicts
+
+
+def _warnings(root: Node, outcomes: Mapping[Node, Outcome]) -> list[str]:
+    found = dict.fromkeys(outcomes[root].info.get("warnings", ()) if root in outcomes else ())
+    for node, outcome in outcomes.items():
+        if node is not root:
+            found |= dict.fromkeys(f"{node.task.name}: {each}" for each in outcome.info.get("warnings", ()))
+            if outcome.failed and root in outcomes and not outcomes[root].failed:
+                found[f"{outcome.id} was allowed to fail: {outcome.info['error']['message']}"] = None
+    more = (
+        [f"{len(found) - _MOST_WARNINGS} more warnings are in the jobs' records."]
+        if len(found) > _MOST_WARNINGS
+        else []
+    )
+    return [*list(found)[:_MOST_WARNINGS], *more]

@@ -1,0 +1,154 @@
+"""Computing one job: take its lock, call its function, and record what happened."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scouthost.access import is_within
+from scouthost.errors import DefinitionError, ParameterError, ScouthostError, TaskError
+from scouthost.jobs.arguments import build_arguments
+from scouthost.jobs.context import Context, Notes, notes_of
+from scouthost.jobs.graph import code_of
+from scouthost.jobs.orders import Order, Outcome
+from scouthost.jobs.store import JobStore
+from scouthost.projects.opens import noting_opens, project_files
+from scouthost.tasks.info import TaskInfo
+from scouthost.tasks.results import FILE
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+_KEPT_MESSAGES = 200
+_ORDER_ONLY = ("address", "resources", "recompute")
+_enclosing_jobs: ContextVar[tuple[str, ...]] = ContextVar("enclosing_jobs", default=())
+
+
+def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
+    """Compute the job of a work order, and return its outcome as JSON. An executor's workers call this."""
+    order = dict(order)
+    try:
+        task = host.catalog.task(order["address"], order["task"], hidden=True)
+        if order["effect"] == "pure" and code_of(task).parts != order["code"]:
+            raise TaskError(
+                f"The code of {task} differs in the worker: it was edited after the run began. Run it again."
+            )
+    except ScouthostError as error:
+        return Outcome(host.jobs, record_of(order), is_recorded=False).fail(error).to_json()
+    return compute(host, task, order).to_json()
+
+
+def replay(store: JobStore, order: Order) -> Outcome | None:
+    """The recorded outcome of an order, if it was computed from the same results of its dependencies."""
+    if order["effect"] != "pure" or order.get("recompute"):
+        return None
+    record = store.read(order["id"])
+    if record is None or not record.is_replayable:
+        return None
+    same = [each["digest"] for each in record.info["dependencies"]] == [
+        each["digest"] for each in order["dependencies"]
+    ]
+    return Outcome(store, record.info, is_recorded=True, replayed=True) if same else None
+
+
+def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
+    store, id = host.jobs, order["id"]
+    if order["effect"] == "read":
+        return _run(host, task, order, record_of(order))
+    if id in _enclosing_jobs.get():
+        raise DefinitionError(f"The job {id} runs itself, and would wait for ever. Give the inner run other inputs.")
+    with store.lock(id, host.caller.check_cancelled):
+        if os.path.exists(f"{store.location(id)}.info"):
+            if outcome := replay(store, order):
+                return outcome
+            store.clear(id)
+        store.write_info(id, info := record_of(order))
+        return _run(host, task, order, info)
+
+
+def record_of(order: Order) -> dict[str, Any]:
+    info = {key: value for key, value in order.items() if key not in _ORDER_ONLY}
+    info["dependencies"] = [{key: each[key] for key in each if key != "text"} for each in order["dependencies"]]
+    return info | {"status": "running", "start": time.time(), "pid": os.getpid(), "hostname": os.uname().nodename}
+
+
+def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outcome:
+    outcome = Outcome(host.jobs, info, is_recorded=False)
+    context = Context(host, order["id"], order["effect"])
+    notes = notes_of(context)
+
+    def finish(status: str) -> None:
+        info.update(status=status, end=time.time(), warnings=list(notes.warnings), children=list(notes.children))
+        info["messages"] = notes.messages[-_KEPT_MESSAGES:]
+        if order["effect"] != "read" or notes.has_files or (task.format is FILE and status == "done"):
+            outcome.record()
+
+    token = _enclosing_jobs.set((*_enclosing_jobs.get(), order["id"]))
+    try:
+        value = _call(host, task, order, context)
+        outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
+        if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
+            info["replayable"] = False
+            context.warn(f"{', '.join(changed)} changed while {task.name} ran, so this result will not be replayed.")
+        if notes.failure is not None:
+            info["error"] = {"type": None, "message": notes.failure}
+        finish("done" if notes.failure is None else "error")
+    except (Exception, SystemExit) as error:
+        import traceback
+
+        outcome.fail(_explain(error, task, host), "".join(traceback.format_exception(error)))
+        finish("error")
+    except BaseException:
+        finish("aborted")
+        raise
+    finally:
+        _enclosing_jobs.reset(token)
+    return outcome
+
+
+def _call(host: Host, task: TaskInfo, order: Order, context: Context) -> Any:
+    arguments = build_arguments(host, task, order)
+    if task.signature.context:
+        arguments[task.signature.context] = context
+    opened: set[str] | None = set() if task.plugin is None and order["effect"] == "pure" else None
+    with noting_opens(opened):
+        value = task.declaration.function(**arguments)
+    if opened is not None:
+        _warn_of_undeclared(host, task, order, opened, notes_of(context))
+    return value
+
+
+def _warn_of_undeclared(host: Host, task: TaskInfo, order: Order, opened: set[str], notes: Notes) -> None:
+    if opened:
+        declared = [form for path in order["files"] for form in (str(host.root / path), host.access.resolve(path))]
+        files = (
+            file
+            for file in project_files(opened, host.root)
+            if not any(is_within(str(file), each) for each in declared)
+        )
+        if names := [host.access.relative(file) for file in files]:
+            shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            notes.warnings[
+                f"{task.name} opened {shown}, which is not among its inputs, so an edit there will not recompute it. "
+                f'Add an input such as `file: InputFile = Path("{names[0]}")`, or declare @task(effect="read").'
+            ] = None
+    if notes.ran_jobs:
+        notes.warnings[
+            f"{task.name} ran other jobs itself, so a change to them will not recompute it. "
+            'Declare them with Dep(...), or declare @task(effect="read").'
+        ] = None
+
+
+def _explain(error: BaseException, task: TaskInfo, host: Host) -> ScouthostError:
+    """The one error mapping: bad input stays what it is, and anything else is the task's failure."""
+    from scouthost.projects.faults import describe_exception
+
+    if isinstance(error, ParameterError):
+        return error
+    failure = TaskError(f"{task.name} failed: {describe_exception(error, host.root)}")
+    failure.__cause__ = error
+    return failure

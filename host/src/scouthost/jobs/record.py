@@ -1,0 +1,83 @@
+"""A job as it lies on disk: its result, `.info`, `.files/` and `.log`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from scouthost.jobs.digests import digest_file
+
+FORMAT = 1
+
+Status = Literal["waiting", "running", "done", "error", "aborted", "missing"]
+
+
+class JobRecord:
+    """A recorded job, as it stood when it was read.
+
+    Attributes:
+        id: `Workflow/task/name_hash[.ext]`, its path below `var/jobs`.
+        info: The content of its `.info` file.
+    """
+
+    def __init__(self, id: str, location: str, info: dict[str, Any]) -> None:
+        self.id = id
+        self.info = info
+        self._location = location
+
+    @property
+    def path(self) -> Path:
+        """Its result."""
+        return Path(self._location)
+
+    @property
+    def files(self) -> Path:
+        """The folder of its further outputs, which exists only if it made any."""
+        return Path(f"{self._location}.files")
+
+    @property
+    def log(self) -> Path:
+        """The file of its logged lines, which exists only if it logged any."""
+        return Path(f"{self._location}.log")
+
+    @property
+    def status(self) -> Status:
+        """As recorded; but `aborted` if its process died, and `missing` if its outputs are gone or altered."""
+        status: Status = self.info["status"]
+        return "missing" if status == "done" and not self._is_whole() else status
+
+    @property
+    def digest(self) -> str | None:
+        """Of its result."""
+        return str(self.info["result"]["digest"]) if "result" in self.info else None
+
+    @property
+    def links(self) -> list[str]:
+        """The ids of the jobs that it used: dependencies, jobs whose files were inputs, and jobs that it started."""
+        dependencies = (each["id"] for each in self.info["dependencies"] if each["id"])
+        return list(dict.fromkeys([*dependencies, *self.info.get("sources", ()), *self.info.get("children", ())]))
+
+    @property
+    def is_replayable(self) -> bool:
+        return self.status == "done" and self.info.get("replayable", True)
+
+    def _is_whole(self) -> bool:
+        outputs = {f"{self._location}.files/{name}": facts for name, facts in self.info.get("outputs", {}).items()}
+        return all(_matches(path, facts) for path, facts in {self._location: self.info["result"], **outputs}.items())
+
+
+def facts_of(path: str, digest: str | None) -> dict[str, Any]:
+    """What is recorded of an output, to tell later that it is whole."""
+    status = os.lstat(path)
+    return {"size": status.st_size, "mtime_ns": status.st_mtime_ns} | ({"digest": digest} if digest else {})
+
+
+def _matches(path: str, facts: dict[str, Any]) -> bool:
+    try:
+        status = os.lstat(path)
+        # A copied project has new times, so then the content decides.
+        same_time = status.st_mtime_ns == facts["mtime_ns"] or "digest" not in facts
+        return status.st_size == facts["size"] and (same_time or digest_file(path) == facts["digest"])
+    except OSError:
+        return False

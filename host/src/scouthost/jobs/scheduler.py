@@ -1,0 +1,170 @@
+"""Running a graph: each job once, after those that it uses, here or in workers."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import queue
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scouthost.errors import ParameterError, ScouthostError, TaskError, suggest
+from scouthost.jobs.graph import Node
+from scouthost.jobs.orders import Order, Outcome, Submit, make_order
+from scouthost.jobs.perform import compute, record_of, replay
+from scouthost.jobs.plan import Verdict, needed
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from scouthost.host import Host
+
+# With a cluster of unknown size: enough to keep it busy, and few enough that a failure stops the run soon.
+_MOST_IN_FLIGHT = 512
+
+
+class RunOptions(NamedTuple):
+    """The options of `Job.run`, which documents them."""
+
+    clean: bool = False
+    jobs: int | None = None
+    executor: str | None = None
+    keep_going: bool = False
+
+
+class Scheduler:
+    """One run of one graph.
+
+    Attributes:
+        outcomes: How each job ended, replays included.
+        failures: The jobs that failed where that was not allowed, in the order in which they did.
+    """
+
+    def __init__(self, host: Host, graph: Sequence[Node], verdicts: dict[Node, Verdict], options: RunOptions) -> None:
+        self.outcomes = {
+            node: Outcome(host.jobs, verdict.record.info, is_recorded=True, replayed=True)
+            for node, verdict in verdicts.items()
+            if verdict.record
+        }
+        self.failures: list[Outcome] = []
+        self._host = host
+        self._options = options
+        self._root = graph[-1]
+        self._todo = [node for node in needed(graph, verdicts) if node not in self.outcomes]
+        self._ended = 0
+        self._attempts: dict[Node, int] = {}
+        self._dependents: dict[Node, list[tuple[int, bool]]] = {node: [] for node in self._todo}
+        self._unmet = [0] * len(self._todo)
+        for index, node in enumerate(self._todo):
+            for edge in node.edges:
+                if edge.node in self._dependents:
+                    self._dependents[edge.node].append((index, edge.may_fail))
+                    self._unmet[index] += 1
+        self._essential = {self._root}
+        for node in reversed(self._todo):
+            if node in self._essential:
+                self._essential.update(edge.node for edge in node.edges if not edge.may_fail)
+        # A heap of positions, so that jobs start in the order in which they were declared.
+        self._ready = [index for index, count in enumerate(self._unmet) if not count]
+        self._doomed: dict[int, Outcome] = {}
+        self._in_flight = 0
+        self._answers: queue.SimpleQueue[tuple[int, Order, Future[dict[str, Any]]]] = queue.SimpleQueue()
+        self._submit: Submit | None = None
+        self._resources = ExitStack()
+
+    def run(self) -> None:
+        options = self._options
+        limit = 2 * options.jobs if options.jobs else _MOST_IN_FLIGHT if options.executor else 1
+        with self._resources:
+            while True:
+                self._host.caller.check_cancelled()
+                if self._ready and self._in_flight < limit and (options.keep_going or not self.failures):
+                    self._start(heapq.heappop(self._ready))
+                elif self._in_flight:
+                    self._await_answer()
+                else:
+                    return
+
+    def error(self) -> ScouthostError | None:
+        """What to raise, unless the requested job has a result."""
+        if (own := self.outcomes.get(self._root)) and own.error is None:
+            return None
+        errors = [
+            each.error or TaskError(f"{each.id} failed: {each.info['error']['message']}") for each in self.failures
+        ]
+        if len(errors) == 1:
+            return errors[0]
+        listed = "".join(f"\n  {each.id}: {error}" for each, error in zip(self.failures[:20], errors, strict=False))
+        return TaskError(f"{len(errors)} jobs failed{'; the first 20' if len(errors) > 20 else ''}:{listed}")
+
+    def _start(self, index: int) -> None:
+        node, host = self._todo[index], self._host
+        if index in self._doomed:
+            if node is not self._root:
+                self._release(node, self._doomed[index])
+            return
+        order = make_order(host, node, self.outcomes)
+        if node is self._root and self._options.clean:
+            order["recompute"] = True
+        if not self._runs_elsewhere(node):
+            self._settle(index, compute(host, node.task, order))
+        elif outcome := replay(host.jobs, order):
+            self._settle(index, outcome)
+        else:
+            self._in_flight += 1
+            self._executor()(order).add_done_callback(lambda future: self._answers.put((index, order, future)))
+
+    def _runs_elsewhere(self, node: Node) -> bool:
+        in_parallel = (self._options.jobs or 1) > 1 and len(self._todo) > 1
+        isolated = self._host.caller.isolate and node.task.plugin is None
+        return bool(self._options.executor or in_parallel or isolated or (node.code and node.code.outdated))
+
+    def _executor(self) -> Submit:
+        if self._submit is None:
+            name, executors = (
+                self._options.executor or "local",
+                self._host.plugins.by_name("scouthost_executors", "executor"),
+            )
+            if name not in executors:
+                raise ParameterError(f"There is no executor {name}; a plugin may add it. {suggest(name, executors)}")
+            workers = self._options.jobs or (os.cpu_count() if self._options.executor else None) or 1
+            self._submit = self._resources.enter_context(executors[name].value.start(self._host, workers))
+        return self._submit
+
+    def _await_answer(self) -> None:
+        try:
+            index, order, future = self._answers.get(timeout=0.05)
+        except queue.Empty:
+            return
+        self._in_flight -= 1
+        try:
+            outcome = Outcome.from_json(self._host.jobs, future.result())
+        except Exception as error:
+            lost = TaskError(f"{order['task']} failed: its worker was lost ({error}). Run it again to retry.")
+            outcome = Outcome(self._host.jobs, record_of(order), is_recorded=False).fail(lost)
+        self._settle(index, outcome)
+
+    def _settle(self, index: int, outcome: Outcome) -> None:
+        node = self._todo[index]
+        attempt = self._attempts[node] = self._attempts.get(node, 0) + 1
+        if isinstance(outcome.error, TaskError) and attempt <= node.task.declaration.retries:
+            self._host.caller.observer.log(outcome.id, f"Trying again after attempt {attempt}: {outcome.error}")
+            heapq.heappush(self._ready, index)
+            return
+        if outcome.failed and node in self._essential:
+            self.failures.append(outcome)
+        self._release(node, outcome)
+
+    def _release(self, node: Node, outcome: Outcome) -> None:
+        """Let those that waited for a job go on. Its failure passes upward, until a dependency allows it."""
+        self.outcomes[node] = outcome
+        for index, may_fail in self._dependents[node]:
+            if outcome.failed and not may_fail:
+                self._doomed.setdefault(index, outcome)
+            self._unmet[index] -= 1
+            if not self._unmet[index]:
+                heapq.heappush(self._ready, index)
+        self._ended += 1
+        if len(self._todo) > 1:
+            self._host.caller.observer.progress(self._root.prefix, self._ended, len(self._todo), "jobs")

@@ -1,0 +1,1 @@
+"""Loading a project's code, and telling when it has changed."""

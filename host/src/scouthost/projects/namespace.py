@@ -1,0 +1,168 @@
+"""A private import system for one revision of one project.
+
+Project modules compile from a snapshot of their source, and import each other through their own `__import__`. So no
+`.pyc` is involved, `sys.path` is untouched, and two projects, or two revisions, never share a module.
+"""
+
+from __future__ import annotations
+
+import builtins
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from scouthost.projects.opens import noting_opens, project_files
+from scouthost.projects.watch import Watch
+
+
+class Source(NamedTuple):
+    """Where a module comes from. A plain folder is a package without a file."""
+
+    file: Path | None
+    content: bytes
+    is_package: bool
+
+
+class Namespace:
+    """The modules of a project, under the names by which its code imports them.
+
+    Attributes:
+        modules: Those that have loaded, in the order in which they finished.
+        data_files: The project files that each module read while it loaded.
+    """
+
+    def __init__(self, root: Path, packages: Mapping[str, Sequence[Path]], watch: Watch) -> None:
+        self.root = root
+        self.modules: dict[str, ModuleType] = {}
+        self.data_files: dict[str, list[Path]] = {}
+        self._packages = packages
+        self._watch = watch
+        self._owned: dict[str, bool] = {}
+        self._started: dict[str, ModuleType] = {}
+        self._failures: dict[str, BaseException] = {}
+        self._lock = threading.RLock()
+        self._builtins = {**vars(builtins), "__import__": self._import}
+        # dataclasses, typing and pickle look modules up in sys.modules, so they are there too, under a unique prefix.
+        self._prefix = f"scouthost_project_{os.urandom(4).hex()}"
+        sys.modules[self._prefix] = ModuleType(self._prefix)
+
+    def close(self) -> None:
+        for name in (self._prefix, *(f"{self._prefix}.{name}" for name in list(self._started))):
+            sys.modules.pop(name, None)
+
+    def owns(self, name: str) -> bool:
+        """Whether an absolute import of this name means a module of the project."""
+        top = name.partition(".")[0]
+        if top not in self._owned:
+            source = None if top in sys.stdlib_module_names or top == "scouthost" else self.locate(top)
+            # A mere folder, such as data/, does not hide an installed package.
+            plain_folder = source is not None and source.file is None and top not in self._packages
+            self._owned[top] = source is not None and not (plain_folder and self._is_installed(top))
+        return self._owned[top]
+
+    def locate(self, name: str) -> Source | None:
+        top, *rest = name.split(".")
+        folders = [folder for folder in self._packages.get(top, ()) if self._watch.is_folder(folder)]
+        bases = [folder.joinpath(*rest) for folder in (*folders, self.root / top)]
+        for base in bases:
+            single = [] if folders and not rest else [base.with_name(f"{base.name}.py")]
+            for file in (*single, base / "__init__.py"):
+                if (content := self._watch.read(file)) is not None:
+                    return Source(file, content, file.name == "__init__.py")
+        return Source(None, b"", True) if any(map(self._watch.is_folder, bases)) else None
+
+    def name_of(self, file: Path) -> str:
+        """The module that a file of the project holds. A draft of the same name stands in for a promoted file."""
+        names = [
+            ".".join((package, *file.relative_to(folder).with_suffix("").parts))
+            for package, folders in self._packages.items()
+            for folder in folders
+            if file.is_relative_to(folder)
+        ]
+        drafted = (name for name in names if (source := self.locate(name)) and source.file not in (None, file))
+        name = next(drafted, names[0] if names else ".".join(file.relative_to(self.root).with_suffix("").parts))
+        return name.removesuffix(".__init__")
+
+    def module_of(self, thing: Any) -> str | None:
+        """The project module that defines a function or a class; None if it comes from elsewhere."""
+        prefix, _, name = (getattr(thing, "__module__", None) or "").partition(".")
+        return name if prefix == self._prefix else None
+
+    def load(self, name: str) -> ModuleType:
+        with self._lock:
+            parent_name, _, child = name.rpartition(".")
+            parent = self.load(parent_name) if parent_name else None
+            if name in self._failures:
+                raise self._failures[name]
+            if name not in self._started:
+                module = self._execute(name)
+                if parent:
+                    setattr(parent, child, module)
+            return self._started[name]
+
+    def _execute(self, name: str) -> ModuleType:
+        if (source := self.locate(name)) is None:
+            raise ModuleNotFoundError(f"No module named {name!r} in this project", name=name)
+        module = ModuleType(f"{self._prefix}.{name}")
+        module.__package__ = module.__name__ if source.is_package else module.__name__.rpartition(".")[0]
+        module.__file__ = str(source.file) if source.file else None
+        vars(module)["__builtins__"] = self._builtins
+        if source.is_package:
+            module.__path__ = []
+        self._started[name] = sys.modules[module.__name__] = module
+        opened: set[str] = set()
+        try:
+            with noting_opens(opened):
+                exec(compile(source.content, str(source.file), "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            self._failures[name] = error
+            raise
+        finally:
+            self.data_files[name] = project_files(opened, self.root)
+            for file in self.data_files[name]:
+                self._watch.digest(file)
+        self.modules[name] = module
+        return module
+
+    def _import(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        if level:
+            absolute = importlib.util.resolve_name("." * level + name, (globals or {}).get("__package__"))
+            name = absolute.removeprefix(self._prefix).lstrip(".")
+            if not name:
+                raise ImportError("`from . import x` needs a package. Write `import x`.")
+        elif not self.owns(name):
+            return builtins.__import__(name, globals, locals, fromlist or (), 0)
+        module = self.load(name)
+        for child in fromlist or ():
+            if not hasattr(module, child) and child != "*" and self.locate(f"{name}.{child}"):
+                self.load(f"{name}.{child}")
+        return module if fromlist else self.load(name.partition(".")[0])
+
+    def _is_installed(self, top: str) -> bool:
+        spec = find_installed(top)
+        places = list(spec.submodule_search_locations or ()) if spec else []
+        return spec is not None and (not places or any(Path(place).resolve() != self.root / top for place in places))
+
+    def plain_names(self, text: str) -> str:
+        """A message with modules named as the project's code names them."""
+        return text.replace(f"{self._prefix}.", "")
+
+
+def find_installed(top: str) -> importlib.machinery.ModuleSpec | None:
+    try:
+        return importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return None

@@ -1,0 +1,49 @@
+"""Finding the name of a project's workflow without running its code."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+
+WORKFLOW_FILE = "workflow.py"
+WORKFLOW_NAME = r"\w[\w-]{0,79}"
+
+_IMPORTS_SCOUTHOST = rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:from\s+scouthost\b|import\s[^#\n]*\bscouthost\b)"
+
+
+def is_ours(source: bytes | None) -> bool:
+    """Whether a workflow.py is written for scouthost. Another tool's file of that name must never be run."""
+    return source is not None and re.search(_IMPORTS_SCOUTHOST, source) is not None
+
+
+def declared_name(source: bytes) -> str | None:
+    """The literal name in `Workflow("Name", ...)`."""
+    try:
+        name = _name_in(parse(source))
+    except (SyntaxError, ValueError):
+        # A broken workflow.py must not rename the project: its drafts and path kinds still have to work.
+        match = re.search(r"""=\s*[\w.]*Workflow\(\s*(?:name\s*=\s*)?["'](.+?)["']""", source.decode(errors="replace"))
+        name = match[1] if match else None
+    return name if name and re.fullmatch(WORKFLOW_NAME, name) else None
+
+
+def name_from_folder(folder: str) -> str:
+    return re.sub(r"[^\w-]+", "_", folder).strip("_-")[:80] or "Project"
+
+
+def parse(source: bytes) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # compiling the same bytes reports them, with the file's name
+        return ast.parse(source)
+
+
+def _name_in(tree: ast.Module) -> str | None:
+    assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    for assignment in assignments:
+        call = assignment.value
+        if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("Workflow"):
+            for argument in (*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")):
+                if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
+                    return argument.value
+    return None

@@ -1,0 +1,51 @@
+"""Noticing which files Python code opens for reading, through an audit hook."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from scouthost.access import is_within
+from scouthost.state import STATE_FOLDERS
+
+_opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
+
+
+@contextmanager
+def noting_opens(into: set[str] | None) -> Iterator[None]:
+    """Add the absolute path of each file that this thread reads to a set. None suspends an enclosing use."""
+    if into is not None:
+        _install_hook()
+    token = _opened.set(into)
+    try:
+        yield
+    finally:
+        _opened.reset(token)
+
+
+def project_files(opened: Iterable[str], root: Path) -> list[Path]:
+    """Of the opened paths, the project's own files: not the host's state, nor an environment kept in the project."""
+    prefixes = (prefix for prefix in (sys.prefix, sys.base_prefix) if not is_within(str(root), prefix))
+    others = (*prefixes, *(f"{root}/{folder}" for folder in STATE_FOLDERS))
+    inside = (path for path in opened if is_within(path, str(root)))
+    return [Path(path) for path in sorted(inside) if not any(is_within(path, other) for other in others)]
+
+
+@functools.cache
+def _install_hook() -> None:
+    # An audit hook cannot be removed, so there is one for the process, idle unless the variable is set.
+    sys.addaudithook(_hear)
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and (opened := _opened.get()) is not None:
+        path, _, flags = arguments
+        reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
+        if reads and not isinstance(path, int) and not sys._getframe(1).f_code.co_filename.startswith("<frozen import"):
+            opened.add(os.path.abspath(os.fsdecode(path)))

@@ -1,0 +1,73 @@
+"""What stands for installed code in a job's hash: a version where that can be believed, else the files themselves."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from scouthost.projects.namespace import find_installed
+from scouthost.projects.watch import Watch
+
+_STARTED = time.time_ns()
+
+
+class Code(NamedTuple):
+    """The code that a task reaches.
+
+    Attributes:
+        parts: A digest or version for each function, constant, file and package.
+        digest: Of all the parts.
+        outdated: An installed package changed after this process began, so it may hold the old code.
+    """
+
+    parts: Mapping[str, str]
+    digest: str
+    outdated: bool
+
+    @classmethod
+    def of(cls, parts: Mapping[str, str], outdated: bool = False) -> Code:
+        ordered = dict(sorted(parts.items()))
+        return cls(ordered, hashlib.sha256(json.dumps(ordered).encode()).hexdigest(), outdated)
+
+
+class Version(NamedTuple):
+    text: str
+    outdated: bool
+
+
+def package_version(top: str, watch: Watch) -> Version | None:
+    """The version of a top-level module. None for the standard library and for the host, which do not count."""
+    if not top or top in sys.stdlib_module_names or top == "scouthost":
+        return None
+    spec = find_installed(top)
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    if (place := next(map(Path, places), None)) is None:
+        return Version("missing", False)
+    records = _distribution_records(top, place.parent, watch)
+    # A local version, such as 0.1.0+src, stays the same while the code changes.
+    if records and not any("+src" in record.name for record in records):
+        return Version(" ".join(record.stem for record in records), _is_newer(top, records))
+    files = watch.files(place) if place.is_dir() else [place]
+    listing = json.dumps([(os.path.relpath(file, place), watch.digest(file)) for file in files])
+    return Version(hashlib.sha256(listing.encode()).hexdigest()[:16], _is_newer(top, files))
+
+
+def _distribution_records(top: str, site: Path, watch: Watch) -> list[Path]:
+    # importlib.metadata.packages_distributions() answers this too, but takes longer than a whole CLI call.
+    records = [site / name for name in watch.names(site) or () if name.endswith((".dist-info/", ".egg-info/"))]
+    versioned = [record for record in records if "-" in record.stem]
+    if named := [record for record in versioned if record.name.split("-")[0].lower() == top.lower()]:
+        return named
+    owns = re.compile(rb"(?m)^" + re.escape(top.encode()) + rb"[/.]")
+    return [each for each in versioned if (each / "RECORD").is_file() and owns.search((each / "RECORD").read_bytes())]
+
+
+def _is_newer(top: str, paths: list[Path]) -> bool:
+    return top in sys.modules and any(path.exists() and path.stat().st_ctime_ns > _STARTED for path in paths)

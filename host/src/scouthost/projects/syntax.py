@@ -1,0 +1,200 @@
+"""A module as a list of top-level statements, each with the names that it binds and uses."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import re
+import symtable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from scouthost.projects.naming import parse
+
+Chain = tuple[str, ...]
+"""A global name and the attributes taken from it: `helpers.text.clean` is three long."""
+
+Role = Literal["import", "definition", "effect", "inert"]
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
+_LOOKS_UP_BY_TEXT = r"\b(globals|eval|exec|__import__|import_module)\(|\b(vars|locals)\(\)|\bsys\.modules\b|__globals__"
+
+
+class Imported(NamedTuple):
+    """One name that an import binds, the module that it loads, and the chain that the name stands for."""
+
+    name: str
+    module: str
+    target: Chain
+
+
+class Statement:
+    """A top-level statement, without what cannot change a result: docstrings, `@task` options and `Dep`s."""
+
+    def __init__(self, node: ast.stmt, module: str, package: str, keep_docstrings: bool) -> None:
+        self.module = module
+        self.role = _role(node)
+        self._package = package
+        self._node: ast.stmt = _Stripper(keep_docstrings).visit(node)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self._text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+    @cached_property
+    def binds(self) -> list[str]:
+        if isinstance(self._node, _DEFINITIONS):
+            return [self._node.name]
+        return sorted(
+            each.get_name() for each in self._symbols.get_symbols() if each.is_assigned() or each.is_imported()
+        )
+
+    @cached_property
+    def uses(self) -> set[Chain]:
+        return self._chains([self._node]) | {(name,) for name in _quoted_annotation_names(self._node)}
+
+    @cached_property
+    def runs(self) -> set[Chain]:
+        """What it may call, and so change, while the module loads."""
+        node = self._node
+        if self.role != "definition":
+            return self.uses if self.role == "effect" else set()
+        if isinstance(node, ast.ClassDef):
+            body = (each for each in node.body if not isinstance(each, _FUNCTIONS) and _has_call(each))
+            methods = (mark for each in node.body if isinstance(each, _FUNCTIONS) for mark in each.decorator_list)
+            return self._chains([*node.decorator_list, *node.bases, *node.keywords, *body, *methods])
+        if isinstance(node, _FUNCTIONS):
+            return self._chains([*node.decorator_list, *filter(_has_call, node.args.defaults)])
+        return self.uses if _has_call(node) else set()
+
+    @cached_property
+    def imports(self) -> list[Imported]:
+        """Its imports, at any depth."""
+        found = []
+        for node in ast.walk(self._node):
+            if isinstance(node, ast.Import):
+                for each in node.names:
+                    path = tuple(each.name.split("."))
+                    found.append(Imported(each.asname or path[0], each.name, path if each.asname else path[:1]))
+            elif isinstance(node, ast.ImportFrom):
+                base = self._package.split(".")[: self._package.count(".") + 2 - node.level] if node.level else []
+                path = tuple(filter(None, (*base, *(node.module or "").split("."))))
+                found += [Imported(each.asname or each.name, ".".join(path), (*path, each.name)) for each in node.names]
+        return found
+
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether the value that it binds is one that other statements cannot alter: a plain function or a literal."""
+        if isinstance(self._node, _FUNCTIONS):
+            return not self._node.decorator_list
+        value = getattr(self._node, "value", None) if self.role == "definition" else None
+        literal = (ast.Constant, ast.Tuple, ast.UnaryOp, ast.BinOp, ast.operator, ast.unaryop, ast.Load)
+        return value is not None and all(isinstance(node, literal) for node in ast.walk(value))
+
+    @cached_property
+    def rebinds(self) -> bool:
+        """Whether it may give a new value to a name elsewhere, by `global` or through a module's attribute."""
+        return any(
+            isinstance(node, ast.Global)
+            or (isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load))
+            or (isinstance(node, ast.Name) and node.id == "setattr")
+            for node in ast.walk(self._node)
+        )
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        """Whether it looks names up in a way that its syntax does not show."""
+        return re.search(_LOOKS_UP_BY_TEXT, self._text) is not None
+
+    @cached_property
+    def _text(self) -> str:
+        return ast.unparse(self._node)
+
+    @cached_property
+    def _symbols(self) -> symtable.SymbolTable:
+        return symtable.symtable(self._text, self.module, "exec")
+
+    @cached_property
+    def _globals(self) -> set[str]:
+        names, tables = set(), [self._symbols]
+        for table in tables:
+            # A class body falls back on a global even for a name that it also assigns.
+            sees_all = not isinstance(table, symtable.Function)
+            names |= {each.get_name() for each in table.get_symbols() if sees_all or each.is_global()}
+            tables += table.get_children()
+        return names
+
+    def _chains(self, nodes: Iterable[ast.AST]) -> set[Chain]:
+        chains, pending = set(), list(nodes)
+        for node in pending:
+            attributes: Chain = ()
+            while isinstance(node, ast.Attribute):
+                attributes, node = (node.attr, *attributes), node.value
+            if isinstance(node, ast.Name) and node.id in self._globals:
+                chains.add((node.id, *attributes))
+            pending += ast.iter_child_nodes(node)
+        return chains
+
+
+def read_statements(source: bytes, module: str, is_package: bool) -> list[Statement]:
+    try:
+        tree = parse(source)
+    except (SyntaxError, ValueError):
+        # Importing it fails, and a task may catch that: all that is known of it is its bytes.
+        tree = ast.parse(f"print({hashlib.sha256(source).hexdigest()!r})")
+    package = module if is_package else module.rpartition(".")[0]
+    return [Statement(node, module, package, b"__doc__" in source) for node in tree.body if not _is_main_guard(node)]
+
+
+def _role(node: ast.stmt) -> Role:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return "import"
+    if isinstance(node, _DEFINITIONS):
+        return "definition"
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if any(isinstance(each, ast.Attribute | ast.Subscript) for target in targets for each in ast.walk(target)):
+            return "effect"
+        return "inert" if _called(node.value) in ("Workflow", "scouthost.Workflow") else "definition"
+    if isinstance(node, ast.Expr):
+        wires = _called(node.value).endswith(".include") and ast.unparse(node).endswith(".py')")
+        return "inert" if wires or isinstance(node.value, ast.Constant) else "effect"
+    return "definition" if type(node).__name__ == "TypeAlias" else "effect"
+
+
+def _called(node: ast.AST | None) -> str:
+    return ast.unparse(node.func) if isinstance(node, ast.Call) else ""
+
+
+def _has_call(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call) for each in ast.walk(node))
+
+
+def _is_main_guard(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
+def _quoted_annotation_names(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        for each in ast.walk(annotation) if annotation else ():
+            if isinstance(each, ast.Constant) and isinstance(each.value, str):
+                yield from re.findall(r"\w+", each.value)
+
+
+class _Stripper(ast.NodeTransformer):
+    def __init__(self, keep_docstrings: bool) -> None:
+        self._keep_docstrings = keep_docstrings
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, _DEFINITIONS):
+            if not self._keep_docstrings and ast.get_docstring(node, clean=False) is not None:
+                node.body = node.body[1:] or [ast.Pass()]
+            marks = ((mark, _called(mark) or ast.unparse(mark)) for mark in node.decorator_list)
+            node.decorator_list = [mark for mark, name in marks if name not in ("task", "scouthost.task")]
+        elif isinstance(node, ast.arg) and isinstance(parts := getattr(node.annotation, "slice", None), ast.Tuple):
+            # A dependency counts through its own job, which honours its pinned version and its effect.
+            parts.elts = [each for each in parts.elts if _called(each) not in ("Dep", "Dep.each")]
+        return super().generic_visit(node)

@@ -1,0 +1,1 @@
+"""Settings, and the trust that lets a project widen its own authority."""

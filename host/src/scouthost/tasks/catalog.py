@@ -1,0 +1,160 @@
+"""Finding workflows and tasks: those of plugins, the project's own, and those kept elsewhere."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.paths.engine import PathEngine
+from scouthost.plugins.registry import Plugins
+from scouthost.projects.naming import WORKFLOW_FILE
+from scouthost.projects.project import Project
+from scouthost.tasks.info import TaskInfo, WorkflowInfo
+from scouthost_hookspecs import DraftFolder, ResultType, StorageMap, Task, Workflow
+
+if TYPE_CHECKING:
+    from scouthost.projects.packages import Code
+
+
+class Catalog:
+    """Every workflow that one host can address. It is also the origin of plugins' tasks."""
+
+    def __init__(self, root: Path, plugins: Plugins, shelves: Callable[[], Iterable[StorageMap]]) -> None:
+        self.plugins = plugins
+        self.project = Project(root, self)
+        self.paths = PathEngine(plugins)
+        self._shelves = shelves
+        self._elsewhere: dict[str, Project] = {}
+        self._codes: dict[str, Code] = {}
+
+    @cached_property
+    def installed(self) -> Mapping[str, WorkflowInfo]:
+        """The workflows that plugins make up."""
+        workflows: dict[str, WorkflowInfo] = {}
+        for plugin, part in self._parts:
+            so_far = workflows.get(part.name) or WorkflowInfo(part.name, "", {}, {})
+            offered = (self._by_declaration.get(each) for each in part.tasks)
+            workflows[part.name] = WorkflowInfo(
+                part.name,
+                f"{so_far.description} {part.description}".strip(),
+                {**so_far.tasks, **{each.name: each for each in offered if each and each.name[0] != "_"}},
+                {**so_far.instructions, **({plugin: part.instructions} if part.instructions else {})},
+            )
+        return workflows
+
+    def names(self) -> list[str]:
+        shelved = (file.parent.name for shelf in self._shelves() for file in shelf.directory.glob(f"*/{WORKFLOW_FILE}"))
+        return sorted({*self.installed, self.project.name, *shelved})
+
+    def workflow(self, name: str) -> WorkflowInfo:
+        return self.installed.get(name) or self.project_of(name).load().workflow
+
+    def project_of(self, name: str) -> Project:
+        """The folder behind a workflow that is not installed, by its name or its path."""
+        if name in (self.project.name, self.project.root.name):
+            return self.project
+        if "/" in name or name == ".":
+            path = self.project.root / Path(name).expanduser()
+            folders = [path.parent if path.name == WORKFLOW_FILE else path]
+        else:
+            folders = (
+                [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(r"\w[\w.-]{0,99}", name) else []
+            )
+        folder = next((each.resolve() for each in folders if (each / WORKFLOW_FILE).is_file()), None)
+        if folder is None:
+            raise ParameterError(f"There is no workflow {name[:200]}. {suggest(name, self.names())}")
+        if folder == self.project.root:
+            return self.project
+        if name not in self._elsewhere or self._elsewhere[name].root != folder:
+            self._elsewhere[name] = Project(folder, self, name)
+        return self._elsewhere[name]
+
+    def task(self, workflow: str, name: str, *, hidden: bool = False) -> TaskInfo:
+        """A task by name. With `hidden`, also one that exists only as a dependency."""
+        info = self.workflow(workflow)
+        if found := info.tasks.get(name):
+            return found
+        unlisted = self.project_of(workflow).load().find(name) if info.directory else self.installed_task(name)
+        if unlisted and unlisted.workflow == info.name and hidden:
+            return unlisted
+        if unlisted and unlisted.workflow != info.name:
+            hint = f"It belongs to the workflow {unlisted.workflow}."
+        elif unlisted and info.directory and name[0] != "_":
+            hint = f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."
+        else:
+            hint = suggest(name, info.tasks)
+        faults = "".join(f"\nNot loaded: {fault}" for fault in info.faults)
+        raise ParameterError(f"The workflow {info.name} has no task {name[:200]}. {hint}{faults}")
+
+    def installed_task(self, name: str) -> TaskInfo | None:
+        return next((each for each in self._by_declaration.values() if each.name == name), None)
+
+    def is_installed(self, task: Task[..., Any]) -> bool:
+        return task in self._by_declaration
+
+    def draft_folders(self) -> list[DraftFolder]:
+        return sorted(self.plugins.collect("scouthost_draft_folders"), key=lambda folder: folder.rank)
+
+    def result_types(self) -> dict[str, ResultType]:
+        return {
+            name: each.value for name, each in self.plugins.by_name("scouthost_result_types", "result type").items()
+        }
+
+    def find_result_type(self, annotation: Any) -> ResultType | None:
+        return next((each for each in self.result_types().values() if each.annotation is annotation), None)
+
+    def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
+        if isinstance(reference, str):
+            workflow, _, name = reference.rpartition("#")
+            try:
+                return self.task(workflow or user.address, name, hidden=True)
+            except ParameterError as error:
+                raise DefinitionError(f"Task {user} depends on {reference}. {error}") from None
+        if not isinstance(reference, Task) or reference not in self._by_declaration:
+            shown = getattr(reference, "name", None) or getattr(reference, "__name__", reference)
+            raise DefinitionError(
+                f"Task {user} depends on {shown}, which is not a loaded task. Define it with @task at the top level "
+                "of a module that the workflow loads, under a name of its own."
+            )
+        return self._by_declaration[reference]
+
+    def documentation(self, task: Task[..., Any]) -> None:
+        return None
+
+    def code(self, task: Task[..., Any]) -> Code:
+        return self.installed_code(task.function, self._by_declaration[task].plugin)
+
+    def installed_code(self, function: Callable[..., Any], plugin: str | None = None) -> Code:
+        """What stands for an installed function: its package, and for a plugin's, all that the plugin requires."""
+        from scouthost.plugins.fingerprint import installed_code
+
+        top = function.__module__.partition(".")[0]
+        if (key := f"{plugin}:{top}") not in self._codes:
+            self._codes[key] = installed_code(top, plugin, self.plugins.installed)
+        return self._codes[key]
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, Workflow]]:
+        parts = []
+        for plugin, part in self.plugins.contributions("scouthost_tasks"):
+            if isinstance(part, Workflow) and all(isinstance(each, Task) for each in part.tasks):
+                parts.append((plugin, part))
+            else:
+                self.plugins.fault(f"Plugin {plugin}: scouthost_tasks must return [Workflow(name, [<@task>, ...])].")
+        return [*parts, *self.paths.workflows()]
+
+    @cached_property
+    def _by_declaration(self) -> dict[Task[..., Any], TaskInfo]:
+        # Names are unique across workflows, since a tool is named after its task alone.
+        named: dict[str, TaskInfo] = {}
+        for plugin, part in self._parts:
+            for each in part.tasks:
+                if first := named.get(each.name):
+                    self.plugins.clash(f"The task name {each.name}", str(first.plugin), plugin)
+                else:
+                    named[each.name] = TaskInfo(part.name, each, self, plugin, part.name)
+        return {info.declaration: info for info in named.values()}

@@ -1,0 +1,39 @@
+"""The prose about a task and its inputs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from scouthost.markdown import markdown_sections
+
+
+class Description(NamedTuple):
+    text: str
+    inputs: dict[str, str]
+
+
+def from_docstring(function: Callable[..., Any]) -> Description:
+    """Read a docstring in the Google, NumPy or reST style. One that follows none is all description."""
+    import docstring_parser
+
+    docstring = inspect.cleandoc(function.__doc__ or "")
+    try:
+        parsed = docstring_parser.parse(docstring)
+    except docstring_parser.ParseError:
+        return Description(docstring, {})
+    gap = "\n\n" if parsed.blank_after_short_description else "\n"
+    paragraphs = [gap.join(filter(None, (parsed.short_description, parsed.long_description)))]
+    if parsed.returns and parsed.returns.description:
+        paragraphs.append(f"Returns: {parsed.returns.description}")
+    inputs = {each.arg_name: " ".join((each.description or "").split()) for each in parsed.params}
+    return Description("\n\n".join(filter(None, paragraphs)), inputs)
+
+
+def readme_entries(readme: str) -> dict[str, str]:
+    """The text under each `## <task>` heading in the section `# Tasks`."""
+    sections = markdown_sections(readme)
+    blocks = [each for each in sections if each.level == 1 and each.title == "Tasks"]
+    entries = (each for each in sections if each.level == 2 and any(it.start < each.start < it.end for it in blocks))
+    return {each.title.strip("`"): readme[each.body : each.end].strip().replace("\r\n", "\n") for each in entries}

@@ -1,0 +1,114 @@
+"""Tool specs, `Workflow [task [input | name=value ...]]`, and the grants that are made of them."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from scouthost.errors import AccessDenied, ParameterError
+
+_NAME = r"[\w.:-]+"
+
+
+class ToolSpec(NamedTuple):
+    """A workflow's tasks, or one task, perhaps with its inputs restricted or pre-filled.
+
+    Attributes:
+        workflow: Its name, or the path of its folder.
+        task: None for every task.
+        inputs: The inputs that a caller may give; None for all that are not fixed.
+        fixed: Values filled in at each call and hidden from the caller.
+    """
+
+    workflow: str
+    task: str | None = None
+    inputs: tuple[str, ...] | None = None
+    fixed: Mapping[str, str] = MappingProxyType({})
+
+    @classmethod
+    def parse(cls, text: str) -> ToolSpec:
+        """Read a spec's syntax. Whether its names exist is checked when it is used."""
+        form = "Write `Workflow [task [input | name=value ...]]`."
+        try:
+            workflow, *words = shlex.split(text)
+        except ValueError:
+            raise ParameterError(f"The tool spec {text!r} is empty or has an unclosed quote. {form}") from None
+        tokens = words[1:]
+        for name in (
+            workflow.replace("/", ".").replace(" ", "_"),
+            *words[:1],
+            *(each.split("=")[0] for each in tokens),
+        ):
+            if not re.fullmatch(_NAME, name):
+                raise ParameterError(f"In the tool spec {text!r}, {name!r} is not a name. {form}")
+        fixed = dict(token.split("=", 1) for token in tokens if "=" in token)
+        bare = tuple(token for token in tokens if "=" not in token)
+        inputs = () if bare in (("noinputs",), ("none",)) else bare or None
+        return cls(workflow, words[0] if words else None, inputs, fixed)
+
+    def __str__(self) -> str:
+        inputs = ("noinputs",) if self.inputs == () else self.inputs or ()
+        fixed = (f"{name}={value}" for name, value in self.fixed.items())
+        return shlex.join([self.workflow, *([self.task] if self.task else []), *inputs, *fixed])
+
+    def offers(self, name: str) -> bool:
+        """Whether a caller may choose this input's value."""
+        return name not in self.fixed and (self.inputs is None or name in self.inputs)
+
+    def covers(self, workflow: str, task: str | None) -> bool:
+        return self.workflow == workflow and self.task in (None, task)
+
+    def admits(self, inputs: Mapping[str, Any]) -> bool:
+        return all(self.offers(name) or self.fixed.get(name, self) == value for name, value in inputs.items())
+
+
+class Grant(NamedTuple):
+    """The tasks that a caller may run. Whoever inherits a grant can only narrow it.
+
+    Attributes:
+        specs: None for every task.
+    """
+
+    specs: tuple[ToolSpec, ...] | None = None
+
+    def covers(self, workflow: str, task: str | None = None) -> bool:
+        """Whether the task, or without one any task of the workflow, may be called in some form."""
+        return self.specs is None or any(spec.covers(workflow, task or spec.task) for spec in self.specs)
+
+    def check(self, workflow: str, task: str, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return a call's inputs with the pre-filled ones added, or raise `AccessDenied`."""
+        if self.specs is None:
+            return inputs
+        covering = [spec for spec in self.specs if spec.covers(workflow, task)]
+        # A spec that leaves everything open wins over one that would pre-fill.
+        for spec in sorted(covering, key=lambda spec: len(spec.fixed)):
+            if spec.admits(inputs):
+                return {**inputs, **spec.fixed}
+        if covering:
+            refused = ", ".join(name for name in inputs if not covering[0].offers(name))
+            raise AccessDenied(f"{task} is granted only as `{covering[0]}`. Leave out: {refused}.")
+        raise refusal(ToolSpec(workflow, task))
+
+    def narrow(self, specs: Iterable[ToolSpec]) -> Grant:
+        """A grant of these specs, each of which must name a task that this grant holds."""
+        return Grant(tuple(self._narrow(spec) for spec in specs))
+
+    def _narrow(self, wanted: ToolSpec) -> ToolSpec:
+        if self.specs is None:
+            return wanted
+        for held in sorted(self.specs, key=lambda spec: (len(spec.fixed), spec.inputs is not None)):
+            asks_more = not all(map(held.offers, wanted.inputs or ())) or not held.admits(wanted.fixed)
+            if held.covers(wanted.workflow, wanted.task) and not asks_more:
+                inputs = held.inputs if wanted.inputs is None else wanted.inputs
+                return wanted._replace(inputs=inputs, fixed={**wanted.fixed, **held.fixed})
+        raise refusal(wanted)
+
+
+def refusal(spec: ToolSpec) -> AccessDenied:
+    return AccessDenied(
+        f"`{spec}` is not among the tools granted to this caller. A server grants it when started with "
+        f"--tool {shlex.quote(str(spec))} or --all; an agent needs the line `tool: {spec}`."
+    )

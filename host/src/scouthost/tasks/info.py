@@ -1,0 +1,248 @@
+"""A task in its place: the one description from which every door derives its form."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.tasks.descriptions import Description, from_docstring
+from scouthost.tasks.results import Format, format_of
+from scouthost.tasks.signature import Dependency, Input, Signature, read_input, read_signature, resolved_signature
+from scouthost.tasks.values import Scope, object_schema
+from scouthost_hookspecs import ResultType
+from scouthost_hookspecs.tasks import Dep, DepList, Task
+
+if TYPE_CHECKING:
+    from scouthost.projects.packages import Code
+
+# What every MCP client and model API takes as a tool's name.
+_TASK_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,47}"
+
+
+class Origin(Protocol):
+    """The plugin or the project revision that defines a task."""
+
+    def find_result_type(self, annotation: Any) -> ResultType | None:
+        """The result type that a plugin has added for a class."""
+
+    def code(self, task: Task[..., Any]) -> Code:
+        """What stands for the task's code in a job's hash."""
+
+    def documentation(self, task: Task[..., Any]) -> str | None:
+        """A description that takes the place of the task's docstring."""
+
+    def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
+        """The task that a dependency of `user` names."""
+
+
+class TaskInfo:
+    """Everything about a task that can be known without running it.
+
+    Attributes:
+        workflow: The name of its workflow.
+        name: Its own name.
+        declaration: What `@task` made.
+        plugin: The plugin that gives it; None for a project's task.
+        address: What `Host.task` takes for its workflow: the name, or the folder that it was loaded from.
+    """
+
+    def __init__(
+        self, workflow: str, declaration: Task[..., Any], origin: Origin, plugin: str | None, address: str
+    ) -> None:
+        self.workflow = workflow
+        self.name = declaration.name
+        self.declaration = declaration
+        self.plugin = plugin
+        self.address = address
+        self.origin = origin
+        self._inputs: dict[str, Input] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.workflow}#{self.name}"
+
+    @cached_property
+    def signature(self) -> Signature:
+        try:
+            if not re.fullmatch(_TASK_NAME, self.name):
+                raise DefinitionError("a name is up to 48 ASCII letters, digits, _ and -. Set @task(name=...).")
+            if target := self.declaration.alias_of:
+                return Signature({}, {"target": Dependency(target, Any)}, None, Any)
+            return read_signature(self.declaration.function, self.origin.find_result_type)
+        except DefinitionError as error:
+            raise DefinitionError(f"Task {self}: {error}") from None
+
+    @cached_property
+    def format(self) -> Format:
+        if target := self.declaration.alias_of:
+            return self.resolve(target).format
+        return format_of(self.signature.returns, self.origin.find_result_type)
+
+    @property
+    def result_type(self) -> str:
+        """`text`, `json`, `lines`, `bytes`, `file`, or a name that a plugin adds."""
+        return self.format.name
+
+    @property
+    def own_inputs(self) -> Mapping[str, Input]:
+        return self.signature.inputs
+
+    @property
+    def inputs(self) -> Mapping[str, Input]:
+        """Its own inputs, then those that propagate from its dependencies."""
+        return self._inputs if self._inputs is not None else self._gather_inputs(())
+
+    def static_dependencies(self) -> Iterator[tuple[Dep, TaskInfo]]:
+        """The dependencies that are known without inputs, those that fill another's fixed input included."""
+        pending = [each.declared for each in self.signature.dependencies.values() if isinstance(each.declared, Dep)]
+        for dep in pending:
+            yield dep, self.resolve(dep)
+            pending += [value for value in dep.inputs.values() if isinstance(value, Dep)]
+
+    @property
+    def has_dynamic_dependencies(self) -> bool:
+        return any(isinstance(each.declared, DepList) for each in self.signature.dependencies.values())
+
+    @cached_property
+    def read_only(self) -> bool:
+        """Whether no call of it can change the project, as far as declarations tell."""
+        return (
+            self.declaration.effect in ("pure", "read")
+            and not any(each.type.writes for each in self.inputs.values())
+            and not self.has_dynamic_dependencies
+            and all(task.read_only for _, task in self.static_dependencies())
+        )
+
+    @cached_property
+    def source(self) -> tuple[Path, int] | None:
+        """The file and line where its function is defined."""
+        code = getattr(inspect.unwrap(self.declaration.function), "__code__", None)
+        return (Path(code.co_filename), code.co_firstlineno) if code and not self.declaration.alias_of else None
+
+    @property
+    def description(self) -> str:
+        """A wired task's entry in its project's README, or else its docstring."""
+        if entry := self.origin.documentation(self.declaration):
+            return entry
+        if (target := self.declaration.alias_of) and not self._described.text:
+            return self.resolve(target).description
+        return self._described.text
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split("\n\n")[0].split())
+
+    def describe_inputs(self) -> list[Input]:
+        """All its inputs, with their descriptions."""
+        return [each._replace(description=self._input_prose.get(name, "")) for name, each in self.inputs.items()]
+
+    def schema(self, offers: Callable[[str], bool] = lambda _: True) -> dict[str, Any]:
+        """The JSON Schema of its inputs, with one plain type for each."""
+        properties: dict[str, Any] = {}
+        offered = [each for each in self.describe_inputs() if offers(each.name)]
+        for each in offered:
+            schema = properties[each.name] = each.type.schema() or {"type": "string"}
+            if description := f"{each.description} {schema.get('description', '')}".strip():
+                schema["description"] = description
+            if (default := plain_default(each)) is not None:
+                schema["default"] = default
+        return object_schema(properties, [each.name for each in offered if each.required])
+
+    def resolve(self, dep: Dep) -> TaskInfo:
+        return self.origin.resolve(dep.task, self)
+
+    @cached_property
+    def _described(self) -> Description:
+        return from_docstring(self.declaration.function)
+
+    @cached_property
+    def _input_prose(self) -> dict[str, str]:
+        prose: dict[str, str] = {}
+        for _, task in self.static_dependencies():
+            prose = task._input_prose | prose
+        return prose | self._described.inputs
+
+    def _gather_inputs(self, trail: tuple[TaskInfo, ...]) -> dict[str, Input]:
+        if self._inputs is not None:
+            return self._inputs
+        if self in trail:
+            cycle = " -> ".join(map(str, (*trail[trail.index(self) :], self)))
+            raise DefinitionError(f"Tasks depend on each other in a cycle: {cycle}. Remove one dependency.")
+        gathered = dict(self.own_inputs)
+        owners = dict.fromkeys(gathered, self)
+        for owner, offered in self._propagated((*trail, self)):
+            first = gathered.setdefault(offered.name, offered)
+            if not first.type.agrees_with(offered.type):
+                raise DefinitionError(
+                    f"Task {self}: input {offered.name} is {first.type.label} in {owners[offered.name]} but "
+                    f"{offered.type.label} in {owner}. Rename one, or fix its value with Dep(..., inputs=...)."
+                )
+            if owners.setdefault(offered.name, owner) is not self and offered.required:
+                gathered[offered.name] = offered
+        self._inputs = gathered
+        return gathered
+
+    def _propagated(self, trail: tuple[TaskInfo, ...]) -> Iterator[tuple[TaskInfo, Input]]:
+        for dep, task in self.static_dependencies():
+            offered = task._gather_inputs(trail)
+            for name in dep.inputs:
+                if name not in offered:
+                    raise DefinitionError(
+                        f"Task {self} fixes {name}, which {task} does not take. {suggest(name, offered)}"
+                    )
+            yield from ((task, each) for name, each in offered.items() if name not in dep.inputs)
+        for dependency in self.signature.dependencies.values():
+            if isinstance(dependency.declared, DepList):
+                for parameter in resolved_signature(dependency.declared.compute).parameters.values():
+                    if parameter.annotation is not parameter.empty and parameter.name != "inputs":
+                        yield self, read_input(parameter, self.origin.find_result_type)
+
+
+def plain_default(declared: Input) -> Any:
+    """An input's default as JSON; None if it has none that can be shown without a project."""
+    if declared.required or isinstance(declared.default, Path):
+        return None if declared.required else str(declared.default)
+    try:
+        return declared.type.check(declared.default, declared.name, Scope())
+    except ParameterError:
+        return declared.default if isinstance(declared.default, str) else None
+
+
+class WorkflowInfo(NamedTuple):
+    """A workflow as it stands now.
+
+    Attributes:
+        name: How it is addressed.
+        description: What it is for.
+        tasks: The tasks that it offers, by name.
+        instructions: Working habits for a model, by the plugin that gives them.
+        directory: The folder that holds its code; None for a workflow made of plugins.
+        faults: What could not be loaded, each with its file and line.
+    """
+
+    name: str
+    description: str
+    tasks: Mapping[str, TaskInfo]
+    instructions: Mapping[str, str]
+    directory: Path | None = None
+    faults: tuple[str, ...] = ()
+
+    def usable_tasks(self) -> list[TaskInfo]:
+        """Its tasks, but for those that `task_faults` names."""
+        return [task for task in self.tasks.values() if not _fault_of(task)]
+
+    def task_faults(self) -> list[str]:
+        """Why tasks that did load cannot be run: a wrong signature, an unknown dependency, a cycle."""
+        return list(filter(None, map(_fault_of, self.tasks.values())))
+
+
+def _fault_of(task: TaskInfo) -> str | None:
+    try:
+        _ = task.inputs
+    except ParameterError as error:
+        return str(error)
+    return None

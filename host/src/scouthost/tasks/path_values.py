@@ -1,0 +1,103 @@
+"""Input types that stand for files, and so pass through the access policy."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.state import CACHE, make_ignored_folder
+from scouthost.tasks.declare import PathUse
+from scouthost.tasks.values import Nullable, Scope, ValueType
+from scouthost_hookspecs import ResultType
+
+if TYPE_CHECKING:
+    from scouthost.access import Access
+
+
+class PathValue(ValueType):
+    wanted = "a path"
+
+    def __init__(self, use: PathUse) -> None:
+        self.use = use
+        self.writes = use.access == "write"
+        self.label = {"file": "file", "folder": "directory", "any": "path"}[use.shape]
+
+    def check(self, value: Any, where: str, scope: Scope) -> str:
+        if not isinstance(value, str | os.PathLike) or value == "":
+            raise self.refusal(value, where)
+        access = _access(scope, where)
+        reading = self.use.access == "read"
+        real = (access.check_read if reading else access.check_write)(value, follow=self.use.follow)
+        self._check_shape(real, os.fspath(value), where, access)
+        # The task may care that it was given a link, or what the link is called.
+        entry = str(real) if str(real) == os.path.join(access.root, value) else access.resolve(value, follow=False)
+        shown = access.relative(entry)
+        shown = f"./{shown}" if shown.startswith("~") else shown
+        (scope.reads if reading else scope.writes).append(shown)
+        return shown
+
+    def build(self, value: Any, root: Path) -> Any:
+        return root / value
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+    def _check_shape(self, real: Path, given: str, where: str, access: Access) -> None:
+        try:
+            mode = real.stat(follow_symlinks=self.use.follow).st_mode
+        except FileNotFoundError:
+            if self.use.access == "write":
+                return
+            beside = os.listdir(real.parent) if real.parent.is_dir() and access.may_read(real.parent) else []
+            hint = suggest(real.name, beside) if beside else f"Paths are relative to {access.root}."
+            raise ParameterError(f"{where}: {given} does not exist. {hint}") from None
+        except OSError as error:
+            raise ParameterError(f"{where}: {given} cannot be used: {error.strerror}. Check the path.") from None
+        if self.use.shape == "file" and not stat.S_ISREG(mode):
+            found = "a directory" if stat.S_ISDIR(mode) else "a device, pipe or socket"
+            raise ParameterError(f"{where}: {given} is {found}. Give a regular file.")
+        if self.use.shape == "folder" and not stat.S_ISDIR(mode):
+            raise ParameterError(f"{where}: {given} is not a directory. Give a directory.")
+
+
+class StoredValue(PathValue):
+    """A class that a plugin made a result type. It is given as a file, or as an instance that is then saved."""
+
+    def __init__(self, result_type: ResultType) -> None:
+        super().__init__(PathUse("read", "file"))
+        self.label = result_type.name
+        self._type = result_type
+
+    def check(self, value: Any, where: str, scope: Scope) -> str:
+        if isinstance(value, self._type.annotation):
+            value = self._save(value, _access(scope, where).root)
+        return super().check(value, where, scope)
+
+    def build(self, value: Any, root: Path) -> Any:
+        return self._type.load(root / value)
+
+    def _save(self, value: Any, root: Path) -> Path:
+        from scouthost.jobs.digests import digest_file
+
+        folder = make_ignored_folder(root / CACHE) / "inputs"
+        folder.mkdir(exist_ok=True)
+        partial = folder / f"partial-{os.urandom(8).hex()}.{self._type.extension}"
+        try:
+            self._type.save(value, partial)
+            return partial.replace(folder / f"{digest_file(partial)}.{self._type.extension}")
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _access(scope: Scope, where: str) -> Access:
+    if scope.access is None:
+        raise DefinitionError(f"{where} cannot be declared as a path. Declare it as str.")
+    return scope.access
+
+
+def holds_path(kind: ValueType) -> bool:
+    """Whether an input of this type takes a job as the path of its result, rather than as its value."""
+    return isinstance(kind.inner if isinstance(kind, Nullable) else kind, PathValue)

@@ -1,0 +1,129 @@
+"""How results are stored: text, JSON, lines, bytes, a file, or a type that a plugin adds."""
+
+from __future__ import annotations
+
+import enum
+import json
+import os
+import typing
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, get_args, get_origin
+
+import attrs
+
+from scouthost.errors import TaskError
+from scouthost.tasks.annotations import FindResultType, bare, is_optional, is_structure
+from scouthost.tasks.declare import Lines
+from scouthost_hookspecs import ResultType
+
+
+class Encoding(NamedTuple):
+    """A result type that is small enough to pass through memory as bytes."""
+
+    name: str
+    extension: str
+    encode: Callable[[Any], bytes]
+    decode: Callable[[bytes], Any]
+    textual: bool = True
+
+
+Format = Encoding | ResultType
+
+
+def _expect(value: Any, cls: type | tuple[type, ...], wanted: str) -> Any:
+    if not isinstance(value, cls):
+        raise TaskError(f"it returned {type(value).__name__}, but is annotated to return {wanted}. Change one of them.")
+    return value
+
+
+def _encode_text(value: Any) -> bytes:
+    return str.encode(_expect(value, str, "str"), errors="surrogatepass")
+
+
+def _decode_text(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+def _encode_lines(value: Any) -> bytes:
+    if any("\n" in _expect(line, str, "a list of str") for line in _expect(value, (list, tuple), "Lines")):
+        raise TaskError("an item of its Lines result holds a newline. Return list[str] instead.")
+    return _encode_text("".join(f"{line}\n" for line in value))
+
+
+def _plain(value: Any) -> Any:
+    if attrs.has(type(value)):
+        return attrs.asdict(value, recurse=False)
+    if is_structure(type(value)):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _encode_json(value: Any) -> bytes:
+    try:
+        return _encode_text(json.dumps(value, ensure_ascii=False, default=_plain))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise TaskError(f"its result is not JSON: {error}. Return plain data, or a file.") from None
+
+
+def _copy_file(value: Any, target: Path) -> None:
+    import shutil
+
+    shutil.copyfile(_expect(value, (str, os.PathLike), "Path"), target)
+
+
+TEXT = Encoding("text", "", _encode_text, _decode_text)
+JSON = Encoding("json", "json", _encode_json, lambda data: json.loads(_decode_text(data)))
+LINES = Encoding("lines", "", _encode_lines, lambda data: _decode_text(data).split("\n")[:-1])
+BYTES = Encoding("bytes", "", lambda value: bytes(_expect(value, (bytes, bytearray), "bytes")), bytes, textual=False)
+FILE = ResultType("file", Path, "", _copy_file, lambda path: path)
+BUILT_IN: Mapping[str, Format] = {each.name: each for each in (TEXT, JSON, LINES, BYTES, FILE)}
+
+
+def format_of(annotation: Any, find: FindResultType) -> Format:
+    """The format for a return annotation. Whatever is not otherwise known is JSON."""
+    if annotation == Lines:
+        return LINES
+    if (
+        is_optional(annotation)
+        or not isinstance(cls := bare(annotation), type)
+        or cls in (int, float, bool, dict, list)
+    ):
+        return JSON
+    known: dict[type, Format] = {str: TEXT, bytes: BYTES, Path: FILE}
+    return known.get(cls) or find(cls) or JSON
+
+
+def restore(value: Any, annotation: Any) -> Any:
+    """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
+    if not _is_lost_in_json(annotation):
+        return value
+    import cattrs
+
+    try:
+        return cattrs.Converter().structure(value, annotation)
+    except Exception as error:
+        faults = "; ".join(cattrs.transform_error(error))
+        raise TaskError(f"A result does not fit the annotation {annotation}: {faults}. Change one of them.") from None
+
+
+def _is_lost_in_json(annotation: Any) -> bool:
+    origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+    if origin is typing.Literal:
+        return False
+    if origin is typing.Annotated:
+        return _is_lost_in_json(arguments[0])
+    if origin in (tuple, set, frozenset, Path) or is_structure(origin) or isinstance(origin, enum.EnumType):
+        return True
+    has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
+    return has_other_keys or any(map(_is_lost_in_json, arguments))

@@ -1,0 +1,62 @@
+"""A task as a model sees it, through an MCP server or an agent's loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.tasks.grants import Grant, ToolSpec, refusal
+from scouthost.tasks.info import TaskInfo
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+
+class Tool(NamedTuple):
+    """A task, with the spec that restricts it. Call it through a host whose caller's grant holds that spec."""
+
+    task: TaskInfo
+    spec: ToolSpec
+
+    @property
+    def name(self) -> str:
+        return self.task.name
+
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of the inputs that a caller may give."""
+        return self.task.schema(self.spec.offers)
+
+
+def resolve_tools(host: Host, specs: Iterable[ToolSpec | str]) -> list[Tool]:
+    grant = host.caller.grant
+    tools: dict[str, Tool] = {}
+    for given in specs:
+        spec = ToolSpec.parse(given) if isinstance(given, str) else given
+        if not grant.covers(spec.workflow, spec.task):
+            raise refusal(spec)
+        for tool in _expand(host, grant, spec):
+            earlier = tools.get(tool.name)
+            if earlier and earlier.task.workflow != tool.task.workflow:
+                raise DefinitionError(
+                    f"The tool name {tool.name} is claimed by both {earlier.task.workflow} and {tool.task.workflow}. "
+                    "Choose tools so that only one is offered, or rename one."
+                )
+            if not earlier or spec.task:
+                tools[tool.name] = tool
+    return list(tools.values())
+
+
+def _expand(host: Host, grant: Grant, spec: ToolSpec) -> list[Tool]:
+    tasks = [host.task(spec.workflow, spec.task)] if spec.task else host.workflow(spec.workflow).usable_tasks()
+    narrowed = grant.narrow(spec._replace(task=task.name) for task in tasks).specs or ()
+    for task, each in zip(tasks, narrowed, strict=True):
+        for name in (*(each.inputs or ()), *each.fixed):
+            if name not in task.inputs:
+                raise ParameterError(f"In the tool spec `{spec}`, {name} is not an input. {suggest(name, task.inputs)}")
+        for name, declared in task.inputs.items():
+            if declared.required and not each.offers(name) and name not in each.fixed:
+                raise ParameterError(
+                    f"The tool spec `{spec}` hides the required input {name}. Add {name} or {name}=..."
+                )
+    return [Tool(task, each) for task, each in zip(tasks, narrowed, strict=True)]
