@@ -1,0 +1,97 @@
+"""One exact, counted edit. It works on bytes, so whatever it does not match stays as it is."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from scouthost import Context, ParameterError
+
+MAX_FILE_SIZE = 256 * 1024 * 1024
+
+
+class Edit(NamedTuple):
+    operation: Literal["replace", "insert", "delete"]
+    selector: str
+    replacement: str
+
+    def for_content(self, content: bytes) -> tuple[bytes, bytes]:
+        """The bytes to find in a file, and those to put in their place."""
+        try:
+            old, new = (text.encode(errors="surrogateescape") for text in (self.selector, self.replacement))
+        except UnicodeEncodeError:
+            raise ParameterError("selector or replacement is not valid Unicode. Send it again whole.") from None
+        if 0 < content.count(b"\r\n") == content.count(b"\n") and b"\r" not in old + new:
+            old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
+        return old, {"replace": new, "insert": old + new, "delete": b""}[self.operation]
+
+
+def edit_file(context: Context, path: Path, edit: Edit, expected: int, expected_hash: str | None) -> dict[str, Any]:
+    shown = context.host.access.relative(path)
+    if not edit.selector:
+        raise ParameterError("selector is empty. Give the exact text to find.")
+    if expected < 0:
+        raise ParameterError("expect_matches cannot be negative. Give the number of matches that there should be.")
+    with context.change(f"edit {shown}") as change:
+        before = _content(path, shown)
+        old, new = edit.for_content(before)
+        _check_encoding(before, new, shown)
+        actual_hash = hashlib.sha256(before).hexdigest()
+        is_stale = bool(expected_hash) and str(expected_hash).lower() != actual_hash
+        matches = 0 if is_stale else before.count(old)
+        verification: dict[str, Any]
+        if is_stale:
+            verification = {"changed": False, "reason": "hash_mismatch"}
+            context.mark_failed(f"{shown} has changed since that hash was taken. Read it again, then repeat the edit.")
+        elif matches != expected:
+            verification = {"changed": False, "reason": "match_count_mismatch"}
+            context.mark_failed(f"{shown} is unchanged: {_count_advice(before, old, matches, expected)}")
+        else:
+            after = before.replace(old, new)
+            change.write(path, after)
+            sizes = {"bytes_before": len(before), "bytes_after": len(after)}
+            verification = {"changed": after != before, "hash": hashlib.sha256(after).hexdigest(), **sizes}
+    return {
+        "status": "precondition_failed" if "reason" in verification else "updated",
+        "resolved_path": str(path.resolve()),
+        "existence": True,
+        "matches": matches,
+        "precondition": {"expected_matches": expected, "expected_hash": expected_hash, "actual_hash": actual_hash},
+        "verification": verification,
+    }
+
+
+def _content(path: Path, shown: str) -> bytes:
+    if not path.is_file():
+        raise ParameterError(f"{shown} does not exist. Create it with write.")
+    if path.stat().st_size > MAX_FILE_SIZE:
+        raise ParameterError(f"{shown} is over {MAX_FILE_SIZE >> 20} MiB. Edit it with a command, such as sed.")
+    return path.read_bytes()
+
+
+def _check_encoding(content: bytes, new: bytes, shown: str) -> None:
+    """UTF-8 put into a file of another encoding would leave it readable in neither."""
+    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        raise ParameterError(f"{shown} is UTF-16 text. Convert it to UTF-8 first.")
+    if not new.isascii() and _is_utf8(new) and not _is_utf8(content):
+        raise ParameterError(f"{shown} is not UTF-8, so only ASCII text can be added to it. Convert it to UTF-8 first.")
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _count_advice(content: bytes, old: bytes, matches: int, expected: int) -> str:
+    if not matches:
+        return "the selector does not occur. Read the file, and copy the text exactly, white space included."
+    lines, line = [], 1
+    for piece in content.split(old, 10)[:-1]:
+        lines.append(line := line + piece.count(b"\n"))
+        line += old.count(b"\n")
+    return (
+        f"expected {expected} matches, found {matches} (lines {', '.join(map(str, lines))}{', ...' * (matches > 10)}). "
+        "Lengthen the selector, or change expect_matches."
+    )

@@ -1,0 +1,72 @@
+"""What a folder holds, and what a file is."""
+
+import hashlib
+import itertools
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from scouthost import Context, ParameterError
+
+PAGE = 1000
+
+
+def list_folder(context: Context, folder: Path, recursive: bool, with_stats: bool, offset: int) -> dict[str, Any]:
+    if offset < 0:
+        raise ParameterError("offset cannot be negative. Pass 0 for the first page.")
+    relative = context.host.access.relative
+    entries = list(
+        itertools.islice(_entries(context, folder, recursive), min(offset, 1 << 60), min(offset, 1 << 60) + PAGE + 1)
+    )
+    files = [entry for entry in entries[:PAGE] if not os.path.isdir(entry)]
+    listing: dict[str, Any] = {
+        "files": [relative(entry) for entry in files],
+        "directories": [relative(entry) for entry in entries[:PAGE] if os.path.isdir(entry)],
+    }
+    if with_stats:
+        listing["stats"] = {relative(entry): _size_and_time(entry.stat()) for entry in files if entry.is_file()}
+    if len(entries) > PAGE:
+        listing["truncated"] = (
+            f"Cut at {PAGE:,} entries. For the rest pass offset={offset + PAGE}, or list a subfolder."
+        )
+    return listing
+
+
+def _entries(context: Context, top: Path, recursive: bool) -> Iterator[os.DirEntry[str]]:
+    access = context.host.access
+    # Thousands of job records would crowd out the project's own files; they are listed when asked for by name.
+    state = {str(each.path) for each in access.protected}
+    folders = [str(top)]
+    for folder in folders:
+        context.check_cancelled()
+        try:
+            children = sorted(os.scandir(folder), key=lambda child: child.name)
+        except OSError as error:
+            context.warn(f"{access.relative(folder)} was not listed: {error.strerror}.")
+            continue
+        for child in children:
+            if not child.name.startswith(".") and (not child.is_symlink() or access.may_read(child.path)):
+                yield child
+                if recursive and child.is_dir(follow_symlinks=False) and child.path not in state:
+                    folders.append(child.path)
+
+
+def describe(context: Context, path: Path) -> dict[str, Any]:
+    status = path.stat()
+    if not path.is_file():
+        return {"type": "directory" if path.is_dir() else "special", "mtime": _size_and_time(status)["mtime"]}
+    digest, lines, last, is_binary = hashlib.sha256(), 0, b"\n", None
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            context.check_cancelled()
+            digest.update(block)
+            is_binary = b"\0" in block[:4096] if is_binary is None else is_binary
+            lines, last = lines + block.count(b"\n"), block[-1:]
+    counted = {"lines": lines + (last != b"\n"), "sha256": digest.hexdigest()}
+    return {"type": "file", "binary": bool(is_binary), **_size_and_time(status), **counted}
+
+
+def _size_and_time(status: os.stat_result) -> dict[str, Any]:
+    return {"size": status.st_size, "mtime": time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(status.st_mtime))}

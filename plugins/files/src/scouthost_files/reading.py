@@ -1,0 +1,149 @@
+"""Reading part of a text file, in memory that depends on the part and not on the file."""
+
+import codecs
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from scouthost import Context, ParameterError
+
+DEFAULT_CHARS = 50_000
+MAX_CHARS = 10_000_000
+_BLOCK = 1 << 20
+
+
+class Window(NamedTuple):
+    """The part of a file that was asked for, in the terms of the task `read`."""
+
+    limit: int | None
+    chars: int | None
+    from_tail: bool
+    start: int
+    offset: int
+
+
+def read_text(context: Context, path: Path, window: Window, encoding: str) -> str:
+    for name in ("limit", "chars", "start", "offset"):
+        if (getattr(window, name) or 0) < 0:
+            raise ParameterError(f'{name} cannot be negative. To count from the end, pass file_end="tail".')
+    if (window.chars or 0) > MAX_CHARS:
+        raise ParameterError(f"chars can be at most {MAX_CHARS:,}. Read the file in parts, with start or offset.")
+    shown = context.host.access.relative(path)
+    with _opened_as_utf8(path, shown, encoding) as file:
+        opening = file.read(4096)
+        if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ParameterError(f'{shown} is UTF-16 text. Pass encoding="utf-16".')
+        if b"\0" in opening:
+            raise ParameterError(f"{shown} is binary, not text. Use a tool made for its format.")
+        first = len(codecs.BOM_UTF8) if opening.startswith(codecs.BOM_UTF8) else 0
+        text = (_tail if window.from_tail else _head)(context, file, first, window)
+    readable = text if text.isascii() else _bytes_of(text).decode(errors="replace")
+    if readable != text:
+        context.warn(f'{shown} is not all UTF-8: \ufffd stands for the other bytes. Pass encoding, such as "latin-1".')
+    return readable
+
+
+@contextmanager
+def _opened_as_utf8(path: Path, shown: str, encoding: str) -> Iterator[BinaryIO]:
+    if encoding.lower().replace("_", "-") in ("utf-8", "utf8", "utf-8-sig"):
+        with path.open("rb") as file:
+            yield file
+        return
+    with tempfile.TemporaryFile() as converted:
+        try:
+            with path.open(encoding=encoding, newline="") as source:
+                shutil.copyfileobj(source, codecs.getwriter("utf-8")(converted))
+        except UnicodeError:
+            raise ParameterError(f"{shown} is not {encoding} text. Pass another encoding.") from None
+        except (LookupError, ValueError):
+            raise ParameterError(
+                f"{encoding[:80]!r} is not an encoding. Try utf-8, latin-1, cp1252 or utf-16."
+            ) from None
+        converted.seek(0)
+        yield converted
+
+
+def _head(context: Context, file: BinaryIO, first: int, window: Window) -> str:
+    size = os.fstat(file.fileno()).st_size
+    begin = _skip_forward(context, file, min(max(window.offset, first), size), window.start)
+    budget = DEFAULT_CHARS if window.chars is None else window.chars
+    file.seek(begin)
+    # A character is at most four bytes, and two more characters tell whether anything was cut.
+    text = _text_of(file.read(min(4 * budget + 8, max(size - begin, 4096))))
+    if window.limit is not None:
+        lines = text.split("\n", window.limit)
+        text = _without_line_end("\n".join(lines[: window.limit]) + "\n" * (len(lines) > window.limit))
+    if len(text) <= budget or window.chars is not None:
+        return text[:budget]
+    if whole_lines := text[: text.rfind("\n", 0, budget) + 1]:
+        count = whole_lines.count("\n")
+        return whole_lines + _marker(window._replace(start=window.start + count), count)
+    return f"{text[:budget]}\n{_marker(window._replace(start=0, offset=begin + len(_bytes_of(text[:budget]))), 0)}"
+
+
+def _tail(context: Context, file: BinaryIO, first: int, window: Window) -> str:
+    size = os.fstat(file.fileno()).st_size
+    end = max(first, _skip_backward(context, file, max(size - window.offset, 0), window.start))
+    budget = DEFAULT_CHARS if window.chars is None else window.chars
+    file.seek(begin := max(first, end - 4 * budget - 16))
+    text = _text_of(file.read(end - begin))
+    if window.limit is not None:
+        end -= len(text) - len(text := _without_line_end(text))
+        text = "\n".join(text.rsplit("\n", window.limit)[-window.limit :]) if window.limit else ""
+    if len(text) <= budget or window.chars is not None:
+        return text[max(0, len(text) - budget) :]
+    if whole_lines := text[-budget - 1 :].partition("\n")[2]:
+        count = whole_lines.count("\n") + (window.limit is not None or not whole_lines.endswith("\n"))
+        return f"{_marker(window._replace(start=window.start + count), count)}\n{whole_lines}"
+    offset = size - end + len(_bytes_of(text[-budget:]))
+    return f"{_marker(window._replace(start=0, offset=offset), 0)}\n{text[-budget:]}"
+
+
+def _marker(rest: Window, lines_given: int) -> str:
+    inputs = {
+        "file_end": "tail" if rest.from_tail else None,
+        "offset": rest.offset,
+        "start": rest.start,
+        "limit": rest.limit and rest.limit - lines_given,
+    }
+    again = ", ".join(f"{name}={value}" for name, value in inputs.items() if value)
+    return f"[cut at {DEFAULT_CHARS:,} characters; for the rest, read again with {again}]"
+
+
+def _skip_forward(context: Context, file: BinaryIO, position: int, lines: int) -> int:
+    file.seek(position)
+    while lines and (block := file.read(_BLOCK)):
+        context.check_cancelled()
+        if (count := block.count(b"\n")) >= lines:
+            return position + len(block) - len(block.split(b"\n", lines)[-1])
+        position, lines = position + len(block), lines - count
+    return position
+
+
+def _skip_backward(context: Context, file: BinaryIO, end: int, lines: int) -> int:
+    # The last byte is left out of the count: if it is a newline, it ends the last line and starts none.
+    position = end - 1
+    while lines and position > 0:
+        context.check_cancelled()
+        file.seek(begin := max(0, position - _BLOCK))
+        block = file.read(position - begin)
+        if (count := block.count(b"\n")) >= lines:
+            return begin + len(block.rsplit(b"\n", lines)[0]) + 1
+        position, lines = begin, lines - count
+    return 0 if lines else end
+
+
+def _without_line_end(text: str) -> str:
+    return text[:-1].removesuffix("\r") if text.endswith("\n") else text
+
+
+def _text_of(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _bytes_of(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

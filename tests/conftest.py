@@ -1,0 +1,50 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from scouthost import Host
+from support.cli import run_cli
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# Tests get an empty home, but downloads are worth keeping between runs.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+os.environ.setdefault("npm_config_cache", str(Path.home() / ".npm"))
+# Most tests start processes, which would otherwise compile every module again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home folder, so that no test reads or writes the user's settings, stores or keys."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    for name in list(os.environ):
+        if name.startswith(("SCOUT", "XDG_", "OPENAI_", "ANTHROPIC_", "BWRAP_")):
+            monkeypatch.delenv(name)
+    return folder
+
+
+@pytest.fixture
+def root(tmp_path):
+    """An empty project. Its parent is the test's own too, for what must lie outside the project."""
+    folder = tmp_path.resolve() / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def host(root):
+    return Host(root)
+
+
+@pytest.fixture
+def cli(root):
+    """Runs the real `scouthost` command in the project."""
+    return functools.partial(run_cli, root)
