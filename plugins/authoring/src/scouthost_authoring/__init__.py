@@ -1,0 +1,1 @@
+"""Tools that write, check, test, promote and inspect a project's tasks."""

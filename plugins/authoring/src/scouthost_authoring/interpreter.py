@@ -1,0 +1,32 @@
+"""The project's own Python, in which a python_task and its tests run."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from scouthost import ParameterError
+
+STANDALONE = Path(__file__).with_name("standalone")
+"""Scripts for child processes, and the module `scout`. They import nothing of scouthost."""
+
+DRAFTS = "share/python_tasks"
+PROMOTED = "python/tasks"
+
+
+def project_python(root: Path) -> str:
+    """$PYTHON, else the project's virtual environment, else scouthost's own interpreter."""
+    if chosen := os.environ.get("PYTHON"):
+        if found := shutil.which(root / chosen if "/" in chosen else chosen):
+            return str(found)
+        raise ParameterError(f"The variable PYTHON names {chosen}, which is not a program. Correct it, or unset it.")
+    for name in (".venv", "venv"):
+        if (root / name / "pyvenv.cfg").is_file():
+            return str(root / name / "bin/python")
+    return sys.executable
+
+
+def child_environment(*import_path: Path) -> dict[str, str]:
+    """This process's environment, with `scout` and some folders put first on Python's path."""
+    entries = (STANDALONE, *import_path, *filter(None, [os.environ.get("PYTHONPATH")]))
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, entries)), "PYTHONDONTWRITEBYTECODE": "1"}

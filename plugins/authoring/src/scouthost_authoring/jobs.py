@@ -1,0 +1,48 @@
+"""Running another task's job, and reporting on one."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from scouthost import Context, Job, ScouthostError
+from scouthost_authoring.inspection import check_address
+
+_OUTPUT_CHARACTERS = 100_000
+
+
+def find_job(context: Context, workflow: str, task: str, inputs: Mapping[str, Any] | None) -> Job:
+    """The job, if the caller's grant covers it."""
+    check_address(context, workflow)
+    return context.host.job(workflow, task, **(inputs or {}))
+
+
+def run_job(context: Context, job: Job, clean: bool) -> dict[str, Any]:
+    output, error = None, None
+    try:
+        job.run(clean=clean)
+    except ScouthostError as raised:
+        error = str(raised)
+    else:
+        output, error = _output(job), job.failure
+    if error is not None:
+        context.mark_failed(error)
+    return {
+        "status": "done" if error is None else "error",
+        "output": output,
+        "job_path": str(job.path),
+        "short_path": job.id,
+        "replayed": job.replayed,
+        "error": error,
+        "warnings": job.warnings,
+    }
+
+
+def _output(job: Job) -> Any:
+    """The result as JSON; None if it is not text."""
+    if (text := job.text(_OUTPUT_CHARACTERS + 1)) is None:
+        return None
+    if len(text) > _OUTPUT_CHARACTERS:
+        return f"{text[:_OUTPUT_CHARACTERS]}\n[cut at {_OUTPUT_CHARACTERS} characters; read job_path for the rest]"
+    if job.result_type == "lines":
+        return text.split("\n")[:-1]
+    return json.loads(text) if job.result_type == "json" else text

@@ -1,0 +1,1 @@
+"""The kind `task`: its validation and its smoke check."""

@@ -1,0 +1,56 @@
+"""The static check of a task file."""
+
+import ast
+import keyword
+
+from scouthost import Resource
+from scouthost_authoring.static import Findings, callee, imported_as, module_level
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def check(resource: Resource, tree: ast.Module, findings: Findings) -> None:
+    _check_name(resource, findings)
+    decorators = imported_as(tree, "scouthost", "task")
+    makers = decorators | imported_as(tree, "scouthost", "alias")
+    statements = module_level(tree)
+    functions = [each for each in statements if isinstance(each, _Function)]
+    tasks = [each for each in functions if decorators & set(map(callee, each.decorator_list))]
+    assigned = (each.value for each in statements if isinstance(each, ast.Assign | ast.AnnAssign))
+    if not tasks and not any(isinstance(each, ast.Call) and callee(each) in makers for each in assigned):
+        cure = "Put @task above a top-level function" if decorators else "Add `from scouthost import task`, and @task"
+        findings.reasons.append(f"{resource.shown} declares no task. {cure}; path_kinds shows a whole file.")
+    first_lines: dict[str, int] = {}
+    for function in tasks:
+        place = f"{resource.shown}:{function.lineno}: {function.name}"
+        findings.reasons += [f"{place} {fault}" for fault in _signature_faults(function)]
+        if (first := first_lines.setdefault(function.name, function.lineno)) != function.lineno:
+            findings.warnings.append(f"{place} replaces the task of that name on line {first}. Rename one of them.")
+        if resource.location == "tmp" and not ast.get_docstring(function):
+            findings.warnings.append(f"{place} has no docstring. Add one: it becomes the tool's description.")
+
+
+def _check_name(resource: Resource, findings: Findings) -> None:
+    if "." in resource.name:
+        findings.reasons.append(f"A file with a dot in its name ({resource.name}) cannot load. Use path_rename.")
+    elif not all(part.isidentifier() and not keyword.iskeyword(part) for part in resource.name.split("/")):
+        findings.warnings.append(
+            f"Tests cannot import a file named {resource.name}. With path_rename, give it a name such as count_words."
+        )
+
+
+def _signature_faults(function: _Function) -> list[str]:
+    faults, arguments = [], function.args
+    if isinstance(function, ast.AsyncFunctionDef):
+        faults.append("is async, but a task is a plain function. Remove `async`.")
+    for each in filter(None, (*arguments.posonlyargs, arguments.vararg, arguments.kwarg)):
+        faults.append(f"takes {each.arg}, which cannot be passed by name. Give each input its own named parameter.")
+    defaults = [None] * len(arguments.args) + arguments.defaults
+    pairs = [
+        *zip(arguments.args, defaults[len(arguments.defaults) :], strict=True),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    for each, default in pairs:
+        if each.annotation is None and (default is None or ast.unparse(default) == "None"):
+            faults.append(f"gives its input {each.arg} no type. Annotate it, as in `{each.arg}: str`.")
+    return faults

@@ -1,0 +1,52 @@
+"""Finding the test files that a scope selects."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from scouthost import Context, ParameterError, Resource
+from scouthost_authoring.test_files.names import SUPPORT_FILES, to_name
+
+
+def select(target: Resource, scope: str, context: Context) -> list[Resource]:
+    """The files to run, in order. Finding none is an error."""
+    if scope == "file":
+        if not target.name or (not _is_one_test(target) and target.members()):
+            raise ParameterError(f"{target.name or '.'} is a folder of tests. Pass scope directory or suite.")
+        target.require()
+        return [target]
+    locations = list(target.kind.roots) if scope == "suite" else [target.location]
+    folders = [target.at(target.name, each) for each in locations]
+    warnings = [warning for each in folders for warning in stray_warnings(each, each.folder.rglob("*.py"))]
+    if not (found := [test for each in folders for test in each.members() if not is_support(test)]):
+        raise ParameterError(
+            f"No test file lies under {target.name or '.'} at {' or '.join(locations)}, and an empty run is no pass. "
+            f"Write one with path_write, or choose another path or location. {' '.join(warnings[:3])}".strip()
+        )
+    for warning in warnings:
+        context.warn(warning)
+    return found
+
+
+def is_support(resource: Resource) -> bool:
+    return resource.name.rpartition("/")[2] in SUPPORT_FILES
+
+
+def stray_warnings(place: Resource, files: Iterable[Path]) -> list[str]:
+    """A warning for each file that holds tests, but that no name leads to."""
+    warnings = []
+    for file in sorted(files):
+        relative = file.relative_to(place.folder).as_posix().removesuffix(".py")
+        is_nameless = to_name(relative, place.location) is None and file.is_file() and not file.is_symlink()
+        if is_nameless and re.search(rb"(?m)^[ \t]*(async )?def test", file.read_bytes()):
+            form = (
+                "entity_property/<Type>/<Type>.<property>.py"
+                if place.location == "tmp"
+                else "test_<name>.py, with tasks/, helpers/ or entity/ as the folders of those tiers"
+            )
+            warnings.append(f"run_test passes over {relative}.py at the location {place.location}. Name it {form}.")
+    return warnings
+
+
+def _is_one_test(target: Resource) -> bool:
+    return any(each.name == target.name for each in target.members())

@@ -1,0 +1,72 @@
+"""Running test files, each in a fresh process."""
+
+import json
+import os
+import sys
+import tempfile
+from typing import Any
+
+from scouthost import Capture, Context, Process, Resource
+from scouthost_authoring.interpreter import DRAFTS, PROMOTED, STANDALONE, child_environment, project_python
+from scouthost_authoring.limits import GRACE_SECONDS, OUTPUT_BYTES, checked_timeout
+from scouthost_authoring.test_files.discovery import select
+from scouthost_authoring.test_files.verdict import Run
+
+
+def run_tests(target: Resource, context: Context, scope: str, timeout: int | None) -> dict[str, Any]:
+    timeout = checked_timeout((300 if scope == "suite" else 120) if timeout is None else timeout)
+    tests, results = select(target, scope, context), []
+    for done, test in enumerate(tests):
+        context.progress(done, len(tests), test.name)
+        results.append(_run_file(test, context, timeout))
+    passed, ran = (sum(each[key] for each in results) for key in ("passed", "ran"))
+    if bad := [f"{each['path']} ({each['exit_class']})" for each in results if not each["passed"]]:
+        context.mark_failed(f"{len(bad)} of {len(results)} test files did not pass: {', '.join(bad[:10])}")
+    return {
+        "scope": scope,
+        "target": target.name or ".",
+        "ok": not bad,
+        "count": len(results),
+        "passed": passed,
+        "failed": ran - passed,
+        "not_run": len(results) - ran,
+        "timeout_seconds": timeout,
+        "results": results,
+    }
+
+
+def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
+    root = context.root
+    if test.location == "python":
+        python, options = [project_python(root)], []
+        environment = child_environment(root / DRAFTS, root / PROMOTED, root / "python")
+    else:
+        python, options = [sys.executable, "-P"], ["-p", "scouthost"]
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    with tempfile.TemporaryFile() as report:
+        half = OUTPUT_BYTES // 2
+        process = Process(
+            [*python, "-u", STANDALONE / "scout_test.py", str(report.fileno()), test.file, *options],
+            cwd=root,
+            env=environment,
+            stdout=Capture(half, half),
+            stderr=Capture(half, half),
+            pass_fds=[report.fileno()],
+        )
+        finished = process.wait(timeout, cancel=context.cancel, grace=GRACE_SECONDS)
+        report.seek(0)
+        events = [json.loads(line) for line in report if line.endswith(b"\n")]
+    run = Run(events, finished.exit_status, timeout if finished.timed_out else None)
+    for warning in run.warnings(test.name):
+        context.warn(warning)
+    loaded = root if test.location == "python" else root / "workflow.py" if run.loaded_workflow else None
+    return {
+        "path": test.name,
+        "location": test.location,
+        "file": test.shown,
+        "workflow_loaded": loaded and str(loaded),
+        **run.verdict(),
+        "duration_seconds": round(finished.duration, 1),
+        "stdout": process.stdout.text(),
+        "stderr": process.stderr.text(),
+    }
