@@ -66,7 +66,7 @@ class Host:
         self.caller = caller or Caller()
         self._settings = Settings(self.root)
         self.plugins = Plugins(self._settings.is_enabled, self.caller.observer.warning)
-        self.catalog = Catalog(self.root, self.plugins, lambda: self.storage_maps("workflows"))
+        self.catalog = Catalog(self)
         self.project = self.catalog.project
         self.jobs = JobStore(self.root, self.catalog.result_types)
         self.journal = Journal(self.root)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,10 @@ from scouthost.errors import DefinitionError
 if TYPE_CHECKING:
     from scouthost.changes.change import Change
     from scouthost.host import Host
+
+
+running_jobs: ContextVar[tuple[Context, ...]] = ContextVar("running_jobs", default=())
+"""The jobs that a thread is inside, outermost first."""
 
 
 class Context:
@@ -34,6 +39,11 @@ class Context:
         self._host = host
         self._effect = effect
         self._notes = Notes()
+
+    @staticmethod
+    def current() -> Context | None:
+        """The job that this thread is running, for code that cannot be handed its context."""
+        return next(reversed(running_jobs.get()), None)
 
     @cached_property
     def host(self) -> Host:

@@ -110,6 +110,11 @@ class Job:
         return self._outcome is not None and self._outcome.replayed
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether the last run left a record, which a `read` job does only once its path is asked for."""
+        return self._outcome is not None and self._outcome.is_recorded
+
+    @property
     def failure(self) -> str | None:
         """Why the last run failed, even if it returned a result; None if it did not."""
         return str(self._outcome.info["error"]["message"]) if self._outcome and self._outcome.failed else None

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.access import is_within
 from scouthost.errors import DefinitionError, ParameterError, ScouthostError, TaskError
 from scouthost.jobs.arguments import build_arguments
-from scouthost.jobs.context import Context, Notes, notes_of
+from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
 from scouthost.jobs.graph import code_of
 from scouthost.jobs.orders import Order, Outcome
 from scouthost.jobs.store import JobStore
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 _KEPT_MESSAGES = 200
 _ORDER_ONLY = ("address", "resources", "recompute")
-_enclosing_jobs: ContextVar[tuple[str, ...]] = ContextVar("enclosing_jobs", default=())
 
 
 def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
     store, id = host.jobs, order["id"]
     if order["effect"] == "read":
         return _run(host, task, order, record_of(order))
-    if id in _enclosing_jobs.get():
+    if any(enclosing.job == id for enclosing in running_jobs.get()):
         raise DefinitionError(f"The job {id} runs itself, and would wait for ever. Give the inner run other inputs.")
     with store.lock(id, host.caller.check_cancelled):
         if os.path.exists(f"{store.location(id)}.info"):
@@ -87,7 +85,7 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
         if order["effect"] != "read" or notes.has_files or (task.format is FILE and status == "done"):
             outcome.record()
 
-    token = _enclosing_jobs.set((*_enclosing_jobs.get(), order["id"]))
+    token = running_jobs.set((*running_jobs.get(), context))
     try:
         value = _call(host, task, order, context)
         outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
@@ -106,7 +104,7 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
         finish("aborted")
         raise
     finally:
-        _enclosing_jobs.reset(token)
+        running_jobs.reset(token)
     return outcome
 
 
@@ -115,7 +113,7 @@ def _call(host: Host, task: TaskInfo, order: Order, context: Context) -> Any:
     if task.signature.context:
         arguments[task.signature.context] = context
     opened: set[str] | None = set() if task.plugin is None and order["effect"] == "pure" else None
-    with noting_opens(opened):
+    with noting_opens(opened, alone=True):
         value = task.declaration.function(**arguments)
     if opened is not None:
         _warn_of_undeclared(host, task, order, opened, notes_of(context))
@@ -124,7 +122,10 @@ def _call(host: Host, task: TaskInfo, order: Order, context: Context) -> Any:
 
 def _warn_of_undeclared(host: Host, task: TaskInfo, order: Order, opened: set[str], notes: Notes) -> None:
     if opened:
-        declared = [form for path in order["files"] for form in (str(host.root / path), host.access.resolve(path))]
+        loaded = (part.removeprefix("file ") for part in order["code"] if part.startswith("file "))
+        declared = [
+            form for path in (*order["files"], *loaded) for form in (str(host.root / path), host.access.resolve(path))
+        ]
         files = (
             file
             for file in project_files(opened, host.root)

@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.watch import Watch
 
+_OWNER = "__scouthost_code__"
+
 
 class Source(NamedTuple):
     """Where a module comes from. A plain folder is a package without a file."""
@@ -37,7 +39,7 @@ class Namespace:
         data_files: The project files that each module read while it loaded.
     """
 
-    def __init__(self, root: Path, packages: Mapping[str, Sequence[Path]], watch: Watch) -> None:
+    def __init__(self, root: Path, packages: Mapping[str, Sequence[Path]], watch: Watch, owner: object) -> None:
         self.root = root
         self.modules: dict[str, ModuleType] = {}
         self.data_files: dict[str, list[Path]] = {}
@@ -47,7 +49,7 @@ class Namespace:
         self._started: dict[str, ModuleType] = {}
         self._failures: dict[str, BaseException] = {}
         self._lock = threading.RLock()
-        self._builtins = {**vars(builtins), "__import__": self._import}
+        self._builtins = {**vars(builtins), "__import__": self._import, _OWNER: owner}
         # dataclasses, typing and pickle look modules up in sys.modules, so they are there too, under a unique prefix.
         self._prefix = f"scouthost_project_{os.urandom(4).hex()}"
         sys.modules[self._prefix] = ModuleType(self._prefix)
@@ -159,6 +161,13 @@ class Namespace:
     def plain_names(self, text: str) -> str:
         """A message with modules named as the project's code names them."""
         return text.replace(f"{self._prefix}.", "")
+
+
+def owner_of(thing: Any) -> Any:
+    """The owner of the namespace in which a function or a class was defined; None if it is not project code."""
+    variables = getattr(thing, "__globals__", None) or getattr(sys.modules.get(thing.__module__), "__dict__", {})
+    found = variables.get("__builtins__")
+    return found.get(_OWNER) if isinstance(found, dict) else None
 
 
 def find_installed(top: str) -> importlib.machinery.ModuleSpec | None:

@@ -18,8 +18,11 @@ _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
 @contextmanager
-def noting_opens(into: set[str] | None) -> Iterator[None]:
-    """Add the absolute path of each file that this thread reads to a set. None suspends an enclosing use."""
+def noting_opens(into: set[str] | None, *, alone: bool = False) -> Iterator[None]:
+    """Add the absolute path of each file that this thread reads to a set; None notes nothing.
+
+    An enclosing use hears of those files too, unless `alone`.
+    """
     if into is not None:
         _install_hook()
     token = _opened.set(into)
@@ -27,6 +30,8 @@ def noting_opens(into: set[str] | None) -> Iterator[None]:
         yield
     finally:
         _opened.reset(token)
+        if into and not alone and (enclosing := _opened.get()) is not None:
+            enclosing |= into
 
 
 def project_files(opened: Iterable[str], root: Path) -> list[Path]:

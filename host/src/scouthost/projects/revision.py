@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -13,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError
 from scouthost.projects.faults import describe_exception
-from scouthost.projects.namespace import Namespace
+from scouthost.projects.namespace import Namespace, owner_of
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
+from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.packages import Code
 from scouthost.projects.watch import Watch
 from scouthost.tasks.descriptions import readme_entries
@@ -41,12 +44,14 @@ class ProjectCode:
     Attributes:
         root: The project's folder.
         name: Its workflow's name.
+        host: The host that loaded it. Inside a job, prefer the context's, which acts for the job's caller.
         faults: What failed to load, each starting with its file and line.
         workflow: The tasks that did load.
     """
 
     def __init__(self, project: Project, catalog: Catalog) -> None:
         self.root = project.root
+        self.host = catalog.host
         self.faults: list[str] = []
         self._watch = Watch()
         source = self._watch.read(self.root / WORKFLOW_FILE)
@@ -65,12 +70,18 @@ class ProjectCode:
             each.package: [self.root / each.drafts, self.root / each.promoted.format(workflow=self.name)]
             for each in (*_STANDARD_FOLDERS, *folders)
         }
-        self._namespace = Namespace(self.root, packages, self._watch)
+        self._namespace = Namespace(self.root, packages, self._watch, self)
         declared = self._load_workflow_file() if is_ours(source) else Workflow(self.name)
         included = [self._load_file(self.root / os.path.normpath(path)) for path in declared.included]
         drafts = [self._load_file(file) for each in folders for file in self.files(each.drafts, ".py")]
         self._loaded = list(self.modules)
         self.workflow = self._assemble(declared, included, drafts)
+
+    @staticmethod
+    def of(thing: Callable[..., Any]) -> ProjectCode | None:
+        """The code that defines a function or a class, even while it is loading; None unless that is a project's."""
+        owner: ProjectCode | None = owner_of(inspect.unwrap(thing))
+        return owner
 
     @property
     def modules(self) -> Mapping[str, ModuleType]:
@@ -92,6 +103,15 @@ class ProjectCode:
     def files(self, folder: str | Path, suffix: str) -> list[Path]:
         """The files below a project folder, in load order. From now on, adding or removing one makes a new revision."""
         return self._watch.files(self.root / folder, suffix)
+
+    @contextmanager
+    def noting_reads(self) -> Iterator[list[Path]]:
+        """Yield a list that, once the block ends, holds the project files that this thread opened for reading in it."""
+        files: list[Path] = []
+        opened: set[str] = set()
+        with noting_opens(opened):
+            yield files
+        files += project_files(opened, self.root)
 
     def describe(self, error: BaseException) -> str:
         """An error raised by this code, with its file and line."""

@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError, suggest
 from scouthost.paths.engine import PathEngine
-from scouthost.plugins.registry import Plugins
 from scouthost.projects.naming import WORKFLOW_FILE
 from scouthost.projects.project import Project
 from scouthost.tasks.info import TaskInfo, WorkflowInfo
 from scouthost_hookspecs import DraftFolder, ResultType, StorageMap, Task, Workflow
 
 if TYPE_CHECKING:
+    from scouthost.host import Host
     from scouthost.projects.packages import Code
 
 
 class Catalog:
     """Every workflow that one host can address. It is also the origin of plugins' tasks."""
 
-    def __init__(self, root: Path, plugins: Plugins, shelves: Callable[[], Iterable[StorageMap]]) -> None:
-        self.plugins = plugins
-        self.project = Project(root, self)
-        self.paths = PathEngine(plugins)
-        self._shelves = shelves
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.plugins = host.plugins
+        self.project = Project(host.root, self)
+        self.paths = PathEngine(host.plugins)
         self._elsewhere: dict[str, Project] = {}
         self._codes: dict[str, Code] = {}
 
@@ -136,6 +136,9 @@ class Catalog:
         if (key := f"{plugin}:{top}") not in self._codes:
             self._codes[key] = installed_code(top, plugin, self.plugins.installed)
         return self._codes[key]
+
+    def _shelves(self) -> list[StorageMap]:
+        return self.host.storage_maps("workflows")
 
     @cached_property
     def _parts(self) -> list[tuple[str, Workflow]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost.errors import DefinitionError, ParameterError, suggest
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Tool(NamedTuple):
-    """A task, with the spec that restricts it. Call it through a host whose caller's grant holds that spec."""
+    """A task, with the spec that restricts it."""
 
     task: TaskInfo
     spec: ToolSpec
@@ -26,6 +26,10 @@ class Tool(NamedTuple):
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of the inputs that a caller may give."""
         return self.task.schema(self.spec.offers)
+
+    def fill(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A call's inputs with the pre-filled ones added. Any that the spec hides are refused."""
+        return Grant((self.spec,)).check(self.spec.workflow, self.name, inputs)
 
 
 def resolve_tools(host: Host, specs: Iterable[ToolSpec | str]) -> list[Tool]:
