@@ -1,0 +1,1 @@
+"""Serves tasks to MCP clients."""

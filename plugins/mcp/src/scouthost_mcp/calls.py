@@ -1,0 +1,114 @@
+"""Running tool calls, each on a thread of its own, with progress and cancellation."""
+
+import asyncio
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from mcp import types
+from mcp.server import ServerRequestContext
+
+from scouthost import Caller, Cancelled, Host, Job, Observer, ParameterError, ScouthostError
+from scouthost_mcp.results import error_result, job_result
+from scouthost_mcp.selection import Selection
+
+_MOST_AT_ONCE = 256
+_PROGRESS_INTERVAL = 0.1
+
+
+class Calls:
+    """The calls in progress on one server."""
+
+    def __init__(self, host: Host, selection: Selection) -> None:
+        self._host = host
+        self._selection = selection
+        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "scouthost-call")
+        self._running: set[threading.Event] = set()
+
+    async def call(
+        self, request: ServerRequestContext[Any], name: str, arguments: Mapping[str, Any]
+    ) -> types.CallToolResult:
+        client = request.session.client_params
+        caller = Caller(
+            grant=self._selection.grant,
+            client=client.client_info.name if client else "unnamed MCP client",
+            observer=(progress := _Progress(request)),
+            isolate=True,
+        )
+        self._running.add(caller.cancel)
+        try:
+            result = await asyncio.get_running_loop().run_in_executor(self._threads, self._run, caller, name, arguments)
+            await progress.flush()
+            return result
+        except asyncio.CancelledError:
+            caller.cancel.set()
+            raise
+        finally:
+            self._running.discard(caller.cancel)
+
+    def close(self) -> None:
+        """Cancel what is running, and wait until its child processes have ended."""
+        for cancel in list(self._running):
+            cancel.set()
+        self._threads.shutdown(cancel_futures=True)
+
+    def _run(self, caller: Caller, name: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
+        job: Job | None = None
+        faults: list[str] = []
+        try:
+            inputs = dict(arguments)
+            if (return_path := inputs.pop("return_path", None)) not in (None, True, False):
+                raise ParameterError(f"return_path must be true or false, not {str(return_path)[:80]!r}.")
+            tool = self._selection.find(name)
+            if tool.task.plugin is None:
+                faults = [f"not loaded: {fault}" for fault in self._selection.faults()]
+            job = self._host.acting_for(caller).job(tool.spec.workflow, name, **tool.fill(inputs))
+            job.run()
+            return job_result(job, bool(return_path), faults)
+        except (ScouthostError, OSError) as error:
+            return error_result(str(error), job, faults)
+        except Cancelled:
+            return error_result("The call was cancelled.", None)
+        except Exception as error:
+            # The SDK would answer only "internal error".
+            traceback.print_exception(error, file=sys.stderr)
+            return error_result(f"{type(error).__name__}: {error}. The server's log has the traceback.", None)
+
+
+class _Progress(Observer):
+    """Sends a job's progress and log lines as progress notifications, if the client asked for those."""
+
+    def __init__(self, request: ServerRequestContext[Any]) -> None:
+        self._session = request.session
+        self._is_wanted = (request.meta or {}).get("progress_token") is not None
+        self._loop = asyncio.get_running_loop()
+        self._lock = threading.Lock()
+        self._sent = 0.0
+        self._sent_at = 0.0
+        self._last_sending: Any = None
+
+    def log(self, job: str, message: str) -> None:
+        self.progress(job, 0, None, message)
+
+    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
+        with self._lock:
+            if not self._is_wanted or (done != total and time.monotonic() - self._sent_at < _PROGRESS_INTERVAL):
+                return
+            # The protocol wants each value above the last, while each job of a graph counts from nothing.
+            if done <= self._sent:
+                done, total, message = self._sent + 0.001, None, f"{message} {done:g}/{total:g}" if total else message
+            self._sent, self._sent_at = done, time.monotonic()
+            sending = self._session.report_progress(done, total, message.strip()[:1000] or None)
+            self._last_sending = asyncio.run_coroutine_threadsafe(sending, self._loop)
+
+    def warning(self, message: str) -> None:
+        """Warnings travel in the result."""
+
+    async def flush(self) -> None:
+        """A notification that arrives after the result is dropped by the client."""
+        if self._last_sending:
+            await asyncio.wait([asyncio.wrap_future(self._last_sending)], timeout=1)

@@ -1,0 +1,18 @@
+"""A tool as MCP describes it."""
+
+from mcp import types
+
+from scouthost import Tool
+
+_RETURN_PATH = {"type": "boolean", "description": "Return the path of the result file, not the result."}
+
+
+def describe(tool: Tool) -> types.Tool:
+    schema = tool.schema()
+    schema["properties"]["return_path"] = _RETURN_PATH
+    return types.Tool(
+        name=tool.name,
+        description=tool.task.description or f"The task {tool.task}.",
+        input_schema=schema,
+        annotations=types.ToolAnnotations(read_only_hint=tool.task.read_only),
+    )
