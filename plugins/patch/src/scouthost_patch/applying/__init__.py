@@ -1,0 +1,1 @@
+"""From located hunks to new contents, staged in memory until every file is known to be right."""

@@ -1,0 +1,1 @@
+"""From hunks to the one place in a file that each can mean."""

@@ -1,0 +1,76 @@
+"""The lines that text after `@@` names, and the blocks that they open."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from scouthost_patch.locating.index import LineIndex, indent_of, loosest
+
+_WORD = re.compile(r"\w+")
+_SECTION = re.compile(r"\[.+\]\s*$")
+# Lines that carry on what stands above them at the same depth: the end of a signature, a brace, a comment.
+_CONTINUATION = (")", "{", "#", "//")
+
+
+class Anchors:
+    def __init__(self, index: LineIndex) -> None:
+        self._index = index
+        self._named: dict[str, Sequence[int]] = {}
+        self._block_ends: dict[int, int] = {}
+
+    def resolve(self, anchors: Sequence[str]) -> Sequence[int]:
+        """The lines that the last anchor may name. Each anchor after the first means its first line below."""
+        lines = self._lines_named(anchors[0])
+        for anchor in anchors[1:]:
+            inner = self._lines_named(anchor)
+            following = ((line, bisect_right(inner, line)) for line in lines)
+            lines = sorted({inner[at] for line, at in following if at < len(inner) and inner[at] < self.end_of(line)})
+        return lines
+
+    def exist(self, anchors: Sequence[str]) -> bool:
+        return all(map(self._lines_named, anchors))
+
+    def end_of(self, line: int) -> int:
+        """Where the indented block or `[section]` that a line opens ends; the file's end if it opens none."""
+        if line not in self._block_ends:
+            self._block_ends[line] = self._find_end(line)
+        return self._block_ends[line]
+
+    def _find_end(self, opener: int) -> int:
+        lines = self._index.lines
+        below = range(opener + 1, len(lines))
+        if _SECTION.match(lines[opener]):
+            return next((at for at in below if _SECTION.match(lines[at])), len(lines))
+        depth, has_body = len(indent_of(lines[opener])), False
+        for at in below:
+            if not (text := lines[at].strip()):
+                continue
+            if len(indent_of(lines[at])) > depth:
+                has_body = True
+            elif not text.startswith(_CONTINUATION):
+                return at + text.startswith("}") if has_body else len(lines)
+        return len(lines)
+
+    def _lines_named(self, anchor: str) -> Sequence[int]:
+        if anchor not in self._named:
+            self._named[anchor] = self._index.find([anchor]) or self._lines_holding(loosest(anchor))
+        return self._named[anchor]
+
+    def _lines_holding(self, part: str) -> list[int]:
+        """Lines that start with these whole words, or else hold them: `def cool` is not in `def cooldown`."""
+        if not (words := _WORD.findall(part)):
+            return []
+        rarest = min((self._by_word.get(word, []) for word in words), key=len)
+        pattern = re.compile(r"\b" * (part.startswith(words[0])) + re.escape(part) + r"\b" * part.endswith(words[-1]))
+        found = {at: match.start() for at in rarest if (match := pattern.search(loosest(self._index.lines[at])))}
+        return [at for at, column in found.items() if column == 0] or list(found)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[int]]:
+        lines = defaultdict(list)
+        for at, line in enumerate(self._index.lines):
+            for word in set(_WORD.findall(line)):
+                lines[word].append(at)
+        return lines

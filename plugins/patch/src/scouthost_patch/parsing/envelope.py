@@ -1,0 +1,95 @@
+"""The `*** Begin Patch` dialect."""
+
+import re
+from itertools import dropwhile, groupby
+
+from scouthost_patch.model import FilePatch, Hunk, Refusal, quoted
+from scouthost_patch.parsing.hunks import check_is_prose, is_blank, is_hunk_line, read_hunk, without_closing_blanks
+from scouthost_patch.parsing.unified import parse_unified, starts_file
+
+MARKER = re.compile(r"\*\*\* ?(begin patch|end patch|(?:update|add|delete) file(?=:)):?(.*)", re.IGNORECASE)
+_MOVE = re.compile(r"\*\*\* ?move to:(.*\S)", re.IGNORECASE)
+_END_OF_FILE = re.compile(r"\*\*\* ?end of file[\s*]*$", re.IGNORECASE)
+
+
+def parse_envelope(lines: list[str], start: int) -> list[FilePatch]:
+    """Read one or more envelopes, of which the first marker is on line `start`."""
+    markers = [(number, match) for number in range(start, len(lines)) if (match := MARKER.match(lines[number]))]
+    ends = [number for number, _ in markers[1:]] + [len(lines)]
+    patches: list[FilePatch] = []
+    is_open = False
+    for (number, marker), end in zip(markers, ends, strict=True):
+        kind, body = marker[1].lower(), lines[number + 1 : end]
+        if kind == "begin patch" and is_open:
+            raise _cut_off()
+        is_open = kind == "begin patch" or (is_open and kind != "end patch")
+        if end == len(lines) and (is_open or (kind != "end patch" and lines[-1])):
+            raise _cut_off()
+        if kind.endswith("file"):
+            patches.append(_read_file(kind, marker[2].strip(), body))
+        elif any(starts_file(body, at) for at in range(len(body))):
+            patches += parse_unified(body, is_closed=True)
+        else:
+            for at, line in enumerate(body, number + 1):
+                check_is_prose(line, at)
+    return patches
+
+
+def _cut_off() -> Refusal:
+    return Refusal("cut off", "the patch stops before `*** End Patch`. Send it again whole, ending with that line.")
+
+
+def _read_file(kind: str, path: str, body: list[str]) -> FilePatch:
+    if not path:
+        raise Refusal("malformed", f"a `*** {kind.title()}:` line names no file. Put the path after the colon.")
+    patch = FilePatch("envelope", None if kind == "add file" else path, None if kind == "delete file" else path)
+    if kind == "update file" and body and (move := _MOVE.match(body[0])):
+        patch.new, patch.transfer, body = move[1].strip(), "move", body[1:]
+    body = _without_diff_headers(body, path)
+    if any(line.startswith("@@") for line in body) or _is_hunk(body, kind):
+        patch.hunks = _read_hunks(list(dropwhile(is_blank, body)), path)
+    elif kind == "delete file":
+        raise Refusal("malformed", f"text follows `*** Delete File: {path}`. That line stands alone.")
+    else:
+        patch.content = [line.removesuffix("\r") for line in body]
+    if kind == "update file" and not (patch.hunks or patch.content or patch.transfer):
+        raise Refusal("malformed", f"`*** Update File: {path}` has no hunk. Add one, or leave the file out.")
+    return patch
+
+
+def _is_hunk(body: list[str], kind: str) -> bool:
+    """Whether lines without any `@@` are a hunk, rather than the file's whole text."""
+    lines = [line for line in body if not is_blank(line) and not _END_OF_FILE.match(line)]
+    if kind == "add file":
+        return all(line.startswith(("+", "\\ ")) for line in lines)
+    return not lines or (all(map(is_hunk_line, lines)) and any(line.startswith(("+", "-")) for line in lines))
+
+
+def _without_diff_headers(body: list[str], path: str) -> list[str]:
+    """Drop `---` and `+++` lines that only repeat the file's name."""
+    names = {path.rpartition("/")[2], "null"}
+    if len(body) > 1 and body[0].startswith("--- ") and body[1].startswith("+++ "):
+        given = {line[4:].partition("\t")[0].strip().rpartition("/")[2] for line in body[:2]}
+        return body[2:] if given & names else body
+    return body
+
+
+def _read_hunks(body: list[str], path: str) -> list[Hunk]:
+    hunks = []
+    headers: list[str] = []
+    for is_header, group in groupby(body, lambda line: line.startswith("@@")):
+        if is_header:
+            headers += group
+        elif lines := list(without_closing_blanks(list(group))):
+            ends_file = bool(_END_OF_FILE.match(lines[-1]))
+            lines = lines[:-1] if ends_file else lines
+            if stray := next((line for line in lines if line.startswith("*** ")), None):
+                raise Refusal(
+                    "malformed",
+                    f"{quoted(stray)} has no place in a hunk of {path}. `*** Move to:` comes right after "
+                    "`*** Update File:`, `*** End of File` ends a hunk, and a line of context starts with a space.",
+                )
+            hunks.append(read_hunk(headers, lines))
+            hunks[-1].ends_file |= ends_file
+            headers = []
+    return [hunk for hunk in hunks if hunk.lines]

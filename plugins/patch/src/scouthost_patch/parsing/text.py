@@ -1,0 +1,54 @@
+"""Finding the patch in a text, and telling its dialect."""
+
+import re
+
+from scouthost import ParameterError
+from scouthost_patch.model import BOM, FilePatch, quoted
+from scouthost_patch.parsing.envelope import MARKER, parse_envelope
+from scouthost_patch.parsing.unified import parse_unified, starts_file
+
+MAX_PATCH_SIZE = 32 * 1024 * 1024
+
+_FORMS = (
+    "Send a unified diff (`--- a/path`, `+++ b/path`, `@@`, hunk lines), or these lines: `*** Begin Patch`, "
+    "`*** Update File: path`, `@@`, hunk lines, `*** End Patch`. A hunk line starts with a space, `-` or `+`."
+)
+
+
+def parse(text: str) -> list[FilePatch]:
+    """What a patch asks of each file, in order. Prose, fences and a heredoc around it are passed over."""
+    _check_text(text)
+    lines = text.removeprefix(BOM).split("\n")
+    start = next((number for number in range(len(lines)) if _opens_patch(lines, number)), None)
+    patches = []
+    if start is not None:
+        lines = _as_written(lines, lines[start])
+        patches = parse_envelope(lines, start) if MARKER.match(lines[start]) else parse_unified(lines)
+    if not patches:
+        raise ParameterError(f"patch names no file to change. It reads {quoted(text)}. {_FORMS}")
+    return patches
+
+
+def _check_text(text: str) -> None:
+    if len(text) > MAX_PATCH_SIZE:
+        raise ParameterError(f"patch is over {MAX_PATCH_SIZE:,} characters long. Split it, or use git apply.")
+    try:
+        text.encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ParameterError(f"patch is not valid Unicode at character {error.start}. Send it again whole.") from None
+    if "\0" in text[:4]:
+        raise ParameterError("patch seems to be UTF-16 text, as PowerShell's > writes it. Convert it to UTF-8.")
+
+
+def _opens_patch(lines: list[str], number: int) -> bool:
+    pair = [line.lstrip() for line in lines[number : number + 2]]
+    return bool(MARKER.match(pair[0])) or starts_file(pair, 0)
+
+
+def _as_written(lines: list[str], header: str) -> list[str]:
+    """Undo what was done to the text as a whole, as its first header shows: CRLF line ends, and an indent."""
+    if header.endswith("\r"):
+        lines = [line.removesuffix("\r") for line in lines]
+    if indent := re.match(r"[ \t]+", header):
+        lines = [line.removeprefix(indent[0]) for line in lines]
+    return lines

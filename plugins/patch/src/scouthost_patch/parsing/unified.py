@@ -1,0 +1,184 @@
+"""Unified and git diffs. A hunk's lines decide where it ends; its counts only settle what the lines leave open."""
+
+import re
+
+from scouthost_patch.model import FilePatch, Numbers, Refusal, quoted
+from scouthost_patch.parsing.headers import GIT_FIELD, read_git_header, read_name
+from scouthost_patch.parsing.hunks import check_is_prose, is_blank, is_hunk_line, read_hunk, read_numbers
+
+_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
+_HEREDOC = re.compile(r"""(?:apply_?patch|patch|git|cat)\b.*<<-? ?['"]?(\w+)""")
+_NOT_TEXT = ("Binary files ", "GIT binary patch", "diff --cc ", "diff --combined ", "@@@ ")
+_BETWEEN_FILES = ("diff -", "Index: ", "Only in ", *_NOT_TEXT)
+_EMPTY_BLOBS = ("e69de29", "473a0f4")
+
+
+def starts_file(lines: list[str], at: int) -> bool:
+    return lines[at].startswith("diff --git ") or _has_names(lines, at)
+
+
+def parse_unified(lines: list[str], *, is_closed: bool = False) -> list[FilePatch]:
+    """Read every file's diff. `is_closed` tells that a marker after the lines shows them to be whole."""
+    return _Reader(lines).read(is_closed)
+
+
+def _has_names(lines: list[str], at: int) -> bool:
+    return at + 1 < len(lines) and lines[at].startswith("--- ") and lines[at + 1].startswith("+++ ")
+
+
+class _Reader:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._at = 0
+        self._patches: list[FilePatch] = []
+        self._closers: list[str] = []  # of the fences and heredocs that are open
+        self._last_hunk_end = 0
+
+    def read(self, is_closed: bool) -> list[FilePatch]:
+        while self._at < len(self._lines):
+            if starts_file(self._lines, self._at):
+                self._read_file()
+            elif self._line.startswith(_NOT_TEXT):
+                raise Refusal("unsupported", f"{quoted(self._line)} is part of a binary or merge diff. Use git for it.")
+            elif self._line.startswith("@@") and self._patches:
+                self._read_hunk()
+            else:
+                self._pass_over_line()
+        if self._closers:
+            raise Refusal("cut off", f"the patch stops before its closing {self._closers[-1]}. Send it again whole.")
+        for patch in self._patches:
+            _check_has_changes(patch)
+        if not is_closed and self._last_hunk_end and all(map(is_blank, self._lines[self._last_hunk_end :])):
+            self._mark_open_end()
+        return self._patches
+
+    @property
+    def _line(self) -> str:
+        return self._lines[self._at] if self._at < len(self._lines) else ""
+
+    def _read_file(self) -> None:
+        header, fields, names = self._line, {}, None
+        if is_git := header.startswith("diff --git "):
+            self._at += 1
+            while field := GIT_FIELD.match(self._line):
+                fields[field[1]] = field[2]
+                self._at += 1
+        if _has_names(self._lines, self._at):
+            names = read_name(self._line), read_name(self._lines[self._at + 1])
+            self._at += 2
+        patch = FilePatch("unified", *names) if names and not is_git else read_git_header(header, fields, names)
+        if not patch.name:
+            raise Refusal("malformed", f"the header {quoted(header)} names no file. Give the path.")
+        self._patches.append(patch)
+        if names:
+            while self._at < len(self._lines) and is_blank(self._line):
+                self._at += 1
+            if not self._line.startswith("@@@ "):
+                self._read_hunk()
+
+    def _read_hunk(self) -> None:
+        headers = []
+        while self._line.startswith("@@"):
+            headers.append(self._line)
+            self._at += 1
+        end = self._hunk_end(read_numbers(headers[0]) if headers else None)
+        hunk = read_hunk(headers, self._lines[self._at : end])
+        if not hunk.lines:
+            raise Refusal("cut off", f"a header of {self._patches[-1].name} has no lines below it. Send them too.")
+        self._patches[-1].hunks.append(hunk)
+        self._at = self._last_hunk_end = end
+
+    def _hunk_end(self, numbers: Numbers | None) -> int:
+        lines = self._lines
+        counted_end = self._counted_end(numbers) if numbers else None
+        for at in range(self._at, len(lines)):
+            line = lines[at]
+            is_counted = counted_end is not None and at < counted_end
+            is_past_count = counted_end is not None and at >= counted_end
+            if line.startswith(("@@", *_BETWEEN_FILES)) or self._closes(line) or _FENCE.match(line):
+                return at
+            if _has_names(lines, at) and self._is_next_file(at, is_counted, is_past_count):
+                return at
+            if not is_hunk_line(line) and (is_past_count or self._starts_prose(at)):
+                return at
+            is_signature = line == "-- " and at + 1 < len(lines) and not is_hunk_line(lines[at + 1])
+            if is_past_count and is_signature:
+                return at
+        return len(lines)
+
+    def _counted_end(self, numbers: Numbers) -> int | None:
+        """Where the counts end the hunk, if the lines can meet them."""
+        old, new, at = numbers.old_count, numbers.new_count, self._at
+        while old > 0 or new > 0:
+            if at == len(self._lines) or not is_hunk_line(self._lines[at]):
+                return None
+            tag = self._lines[at][:1]
+            old -= tag not in ("+", "\\")
+            new -= tag not in ("-", "\\")
+            at += 1
+        return at if old == new == 0 else None
+
+    def _is_next_file(self, at: int, is_counted: bool, is_past_count: bool) -> bool:
+        """Whether `--- x` and `+++ y` are headers, rather than the line `-- x` being replaced by `++ y`."""
+        if is_counted and self._patches[-1].dialect == "git":
+            return False
+        old, new = read_name(self._lines[at]), read_name(self._lines[at + 1])
+        is_one_file = old is None or new is None or old.rpartition("/")[2] == new.rpartition("/")[2]
+        precedes_hunk = at + 2 < len(self._lines) and self._lines[at + 2].startswith("@@")
+        if is_counted:
+            return is_one_file and precedes_hunk
+        return is_one_file or precedes_hunk or is_past_count
+
+    def _starts_prose(self, at: int) -> bool:
+        """Whether a line without a sign starts prose, rather than being context that lost its space."""
+        if not is_blank(self._lines[at - 1]):
+            return False
+        for following in range(at + 1, len(self._lines)):
+            line = self._lines[following]
+            if is_blank(line) or line.startswith("@@") or starts_file(self._lines, following):
+                break
+            if line.startswith(("+", "-")) and line[1:2] != " ":
+                return False
+        return True
+
+    def _closes(self, line: str) -> bool:
+        return bool(self._closers) and line.rstrip() == self._closers[-1]
+
+    def _pass_over_line(self) -> None:
+        line = self._line
+        if self._closes(line):
+            self._closers.pop()
+        elif opener := _FENCE.match(line) or _HEREDOC.match(line):
+            # A lone fence at the very end closes one that was not sent along.
+            if not all(map(is_blank, self._lines[self._at + 1 : self._at + 3])) or self._at + 3 < len(self._lines):
+                self._closers.append(opener[1])
+        elif self._patches or line.startswith("@@"):
+            if self._at == len(self._lines) - 1 and line.startswith(("diff", "--- ")):
+                raise Refusal("cut off", f"the patch stops in the header {quoted(line)}. Send it again whole.")
+            check_is_prose(line, self._at)
+        self._at += 1
+
+    def _mark_open_end(self) -> None:
+        patch = self._patches[-1]
+        hunk = patch.hunks[-1]
+        hunk.ends_text = True
+        old, new = hunk.shortfall
+        stops_in_header = self._lines[-1].startswith("--- ") and hunk.numbers and len(hunk.old) > hunk.numbers.old_count
+        if stops_in_header or (self._lines[-1] and old != new):
+            raise Refusal(
+                "cut off",
+                f"the patch stops at {quoted(self._lines[-1])}, with no newline, and its last hunk of {patch.name} "
+                "does not have the lines that its `@@` counts. Send it again whole.",
+            )
+
+
+def _check_has_changes(patch: FilePatch) -> None:
+    """Git writes a header alone only for a move, a change of mode, or an empty file."""
+    if patch.hunks:
+        return
+    if patch.old and patch.new:
+        is_whole = patch.blobs is None and (patch.transfer is not None or patch.mode is not None)
+    else:
+        is_whole = patch.blobs is None or patch.new is None or patch.blobs[1].startswith(_EMPTY_BLOBS)
+    if not is_whole:
+        raise Refusal("cut off", f"{patch.name} has a header but no hunk of text. Send the patch again whole.")
