@@ -8,10 +8,6 @@ from pathlib import Path
 from scouthost import ParameterError
 
 STANDALONE = Path(__file__).with_name("standalone")
-"""Scripts for child processes, and the module `scout`. They import nothing of scouthost."""
-
-DRAFTS = "share/python_tasks"
-PROMOTED = "python/tasks"
 
 
 def project_python(root: Path) -> str:
@@ -26,7 +22,6 @@ def project_python(root: Path) -> str:
     return sys.executable
 
 
-def child_environment(*import_path: Path) -> dict[str, str]:
-    """This process's environment, with `scout` and some folders put first on Python's path."""
-    entries = (STANDALONE, *import_path, *filter(None, [os.environ.get("PYTHONPATH")]))
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, entries)), "PYTHONDONTWRITEBYTECODE": "1"}
+def environment_with_scout() -> dict[str, str]:
+    path = os.pathsep.join(filter(None, (str(STANDALONE), os.environ.get("PYTHONPATH"))))
+    return {**os.environ, "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
-from scouthost import Context, Job, ScouthostError
+from scouthost import Context, Job, JobRecord, ScouthostError
 from scouthost_authoring.inspection import check_address
 
 _OUTPUT_CHARACTERS = 100_000
@@ -35,6 +36,39 @@ def run_job(context: Context, job: Job, clean: bool) -> dict[str, Any]:
         "error": error,
         "warnings": job.warnings,
     }
+
+
+def describe_status(job: Job) -> dict[str, Any]:
+    return _status(job.id, job.record)
+
+
+def describe_job(job: Job) -> dict[str, Any]:
+    path, record = job.path, job.record
+    info = record.info if record else {}
+    return _status(job.id, record) | {
+        "job_path": str(path),
+        "info_file": f"{path}.info" if record else None,
+        "inputs": info.get("inputs"),
+        "dependencies": record.links if record else [],
+        "messages": info.get("messages", []),
+        "warnings": info.get("warnings", []),
+    }
+
+
+def _status(id: str, record: JobRecord | None) -> dict[str, Any]:
+    info, status = (record.info, record.status) if record else ({}, "waiting")
+    error = info.get("error")
+    return {
+        "short_path": id,
+        "status": status,
+        "running": status == "running",
+        "timestamps": {name: _moment(info.get(name)) for name in ("issued", "start", "end")},
+        "exception": {"class": error["type"], "message": error["message"]} if error else None,
+    }
+
+
+def _moment(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def _output(job: Job) -> Any:

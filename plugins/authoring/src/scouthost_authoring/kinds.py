@@ -3,6 +3,7 @@
 import json
 
 from scouthost import PathKind, Resource
+from scouthost_authoring.python_tasks import folders
 from scouthost_authoring.test_files import names
 
 _TASK = '''\
@@ -18,6 +19,29 @@ def greet(name: str = "World") -> str:
     """
     return f"Hello, {name}!"
 '''
+
+_PYTHON_TASK = '''\
+"""Farewells."""
+
+import scout
+
+
+def farewell(name: str = "World") -> str:
+    """Take leave of someone.
+
+    Args:
+        name: Of whom.
+    """
+    return f"Goodbye, {name}!"
+
+
+scout.task(farewell)
+'''
+
+_PROBE = """\
+# Which tasks does the project offer now?
+print(sorted(host.workflow(host.project.name).tasks))
+"""
 
 _TEST_FILE = """\
 # The test task/greet, for the task file greet.
@@ -53,6 +77,25 @@ TASK = PathKind(
     promote_to="project",
     template=_TASK,
     after_promote=_after_task_promotion,
+)
+
+PYTHON_TASK = PathKind(
+    name="python_task",
+    description="A script that calls scout.task(function), and runs in the project's own interpreter, which needs no "
+    "scouthost. A draft is not live; a promoted one is, with no wiring.",
+    roots={"tmp": folders.DRAFTS, "project": folders.PROMOTED},
+    extension=".py",
+    promote_to="project",
+    template=_PYTHON_TASK,
+    after_promote=lambda _: {"wiring": None, "next": "Its tasks are now offered: a python_task needs no wiring."},
+)
+
+PROBE = PathKind(
+    name="probe",
+    description="A one-off Python snippet, to look into scouthost or the project's code. Only run_probe runs it.",
+    roots={"tmp": "share/probes"},
+    extension=".py",
+    template=_PROBE,
 )
 
 TEST_FILE = PathKind(

@@ -3,7 +3,6 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -18,17 +17,16 @@ class Findings:
     reasons: list[str] = attrs.Factory(list)
     warnings: list[str] = attrs.Factory(list)
 
+    def parse(self, resource: Resource) -> ast.Module | None:
+        """A resource's syntax tree; or None, and a reason."""
+        try:
+            return parse(resource.read_bytes(), resource.shown)
+        except ParameterError as error:
+            self.reasons.append(str(error))
+            return None
 
-def validate(resource: Resource, check: Callable[[Resource, ast.Module, Findings], None]) -> dict[str, Any]:
-    """Parse a resource and, if that works, apply a kind's own check to it."""
-    findings = Findings()
-    try:
-        tree = parse(resource.read_bytes(), resource.shown)
-    except ParameterError as error:
-        findings.reasons.append(str(error))
-    else:
-        check(resource, tree, findings)
-    return {"ok": not findings.reasons, **attrs.asdict(findings)}
+    def verdict(self) -> dict[str, Any]:
+        return {"ok": not self.reasons, "reasons": self.reasons, "warnings": self.warnings}
 
 
 def parse(source: bytes, shown: str) -> ast.Module:
@@ -50,8 +48,8 @@ def parse(source: bytes, shown: str) -> ast.Module:
 def check_plain_name(resource: Resource, findings: Findings) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", resource.name):
         findings.reasons.append(
-            f"The name {resource.name} must match [a-z][a-z0-9_]*, as my_{resource.kind.name} does. "
-            "Change it with path_rename."
+            f"The name {resource.name or '.'} must match [a-z][a-z0-9_]*. "
+            f"Choose one such as my_{resource.kind.name}; path_rename renames a file."
         )
 
 

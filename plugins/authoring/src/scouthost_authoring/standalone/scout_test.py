@@ -1,6 +1,7 @@
-"""Run one test file, and report each step as a line of JSON: `scout_test.py DESCRIPTOR FILE`.
+"""Run one test file, and report each step as a line of JSON: `scout_test.py DESCRIPTOR FILE [FOLDER ...]`.
 
-It also runs in a project's own interpreter, which may be older than scouthost's and may lack pytest.
+With folders, it is a python_task's test: it imports from them, in an interpreter that may lack pytest. Without, it
+imports the project's code through scouthost.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ class Reporter:
         self.send(event, test=test, line=lines[-1] if lines else None, message=message.strip()[:_MESSAGE_CHARACTERS])
 
 
-def run_pytest(reporter: Reporter, options: list[str]) -> int:
+def run_pytest(reporter: Reporter, folders: list[str]) -> int:
     import pytest
 
     class Plugin:
@@ -72,13 +73,14 @@ def run_pytest(reporter: Reporter, options: list[str]) -> int:
                 self.faults = code.faults
                 reporter.send("project", faults=code.faults, has_workflow="workflow" in code.modules)
 
-    plugins = [Plugin(), ProjectLoader()] if "scouthost" in options else [Plugin()]
+    sys.path[:0] = folders
+    plugins, options = ([Plugin()], []) if folders else ([Plugin(), ProjectLoader()], ["-p", "scouthost"])
     # importlib mode copes with a dot in a file's name, and with a test that is named like an installed module.
     fixed = ["-q", "--tb=short", "--color=no", "--import-mode=importlib", "-p", "no:cacheprovider"]
     return int(pytest.main([*fixed, *options, "--", reporter.file], plugins))
 
 
-def run_unittest(reporter: Reporter) -> int:
+def run_unittest(reporter: Reporter, folders: list[str]) -> int:
     class Result(unittest.TextTestResult):
         def startTest(self, test: Any) -> None:  # noqa: N802
             super().startTest(test)
@@ -108,6 +110,7 @@ def run_unittest(reporter: Reporter) -> int:
     def name_of(test: Any) -> str:
         return str(test.id()).partition(".")[2].replace(".", "::")
 
+    sys.path[:0] = folders
     name = os.path.splitext(os.path.basename(reporter.file))[0].replace(".", "_")
     module = sys.modules[name] = type(sys)(name)
     module.__file__ = reporter.file
@@ -122,15 +125,16 @@ def run_unittest(reporter: Reporter) -> int:
         cure = f"Install pytest for {sys.executable}, or write it as a method of a unittest.TestCase."
         reporter.fault("load_error", None, None, f"unittest cannot run the function {plain[0]}. {cure}")
         return 2
-    result = unittest.TextTestRunner(resultclass=Result).run(unittest.defaultTestLoader.loadTestsFromModule(module))
+    runner = unittest.TextTestRunner(resultclass=Result)  # type: ignore[arg-type]
+    result = runner.run(unittest.defaultTestLoader.loadTestsFromModule(module))
     return 1 if not result.wasSuccessful() else 0 if result.testsRun else 5
 
 
-def main(descriptor: str, file: str, *pytest_options: str) -> int:
+def main(descriptor: str, file: str, *folders: str) -> int:
     reporter = Reporter(int(descriptor), file)
     has_pytest = importlib.util.find_spec("pytest") is not None
     reporter.send("runner", name="pytest" if has_pytest else "unittest")
-    status = run_pytest(reporter, list(pytest_options)) if has_pytest else run_unittest(reporter)
+    status = (run_pytest if has_pytest else run_unittest)(reporter, list(folders))
     reporter.send("end")
     return status
 

@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+from typing import Any
 
 from scouthost import Resource
 from scouthost_authoring.static import Findings, callee, imported_as, module_level
@@ -9,8 +10,15 @@ from scouthost_authoring.static import Findings, callee, imported_as, module_lev
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def check(resource: Resource, tree: ast.Module, findings: Findings) -> None:
+def validate(resource: Resource) -> dict[str, Any]:
+    findings = Findings()
     _check_name(resource, findings)
+    if tree := findings.parse(resource):
+        _check_declarations(resource, tree, findings)
+    return findings.verdict()
+
+
+def _check_declarations(resource: Resource, tree: ast.Module, findings: Findings) -> None:
     decorators = imported_as(tree, "scouthost", "task")
     makers = decorators | imported_as(tree, "scouthost", "alias")
     statements = module_level(tree)

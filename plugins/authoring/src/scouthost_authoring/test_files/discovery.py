@@ -11,8 +11,8 @@ from scouthost_authoring.test_files.names import SUPPORT_FILES, to_name
 def select(target: Resource, scope: str, context: Context) -> list[Resource]:
     """The files to run, in order. Finding none is an error."""
     if scope == "file":
-        if not target.name or (not _is_one_test(target) and target.members()):
-            raise ParameterError(f"{target.name or '.'} is a folder of tests. Pass scope directory or suite.")
+        if (below := target.members()) and below[0].name != target.name:
+            raise ParameterError(f"{target.name} is a folder of tests. Pass scope directory or suite.")
         target.require()
         return [target]
     locations = list(target.kind.roots) if scope == "suite" else [target.location]
@@ -46,7 +46,3 @@ def stray_warnings(place: Resource, files: Iterable[Path]) -> list[str]:
             )
             warnings.append(f"run_test passes over {relative}.py at the location {place.location}. Name it {form}.")
     return warnings
-
-
-def _is_one_test(target: Resource) -> bool:
-    return any(each.name == target.name for each in target.members())

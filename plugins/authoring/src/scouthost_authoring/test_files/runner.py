@@ -7,13 +7,15 @@ import tempfile
 from typing import Any
 
 from scouthost import Capture, Context, Process, Resource
-from scouthost_authoring.interpreter import DRAFTS, PROMOTED, STANDALONE, child_environment, project_python
+from scouthost_authoring.interpreter import STANDALONE, environment_with_scout, project_python
 from scouthost_authoring.limits import GRACE_SECONDS, OUTPUT_BYTES, checked_timeout
+from scouthost_authoring.python_tasks.folders import DRAFTS, IMPORT_PATH
 from scouthost_authoring.test_files.discovery import select
 from scouthost_authoring.test_files.verdict import Run
 
 
 def run_tests(target: Resource, context: Context, scope: str, timeout: int | None) -> dict[str, Any]:
+    scope = "suite" if scope == "file" and not target.name else scope
     timeout = checked_timeout((300 if scope == "suite" else 120) if timeout is None else timeout)
     tests, results = select(target, scope, context), []
     for done, test in enumerate(tests):
@@ -38,15 +40,15 @@ def run_tests(target: Resource, context: Context, scope: str, timeout: int | Non
 def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
     root = context.root
     if test.location == "python":
-        python, options = [project_python(root)], []
-        environment = child_environment(root / DRAFTS, root / PROMOTED, root / "python")
+        python, environment = [project_python(root)], environment_with_scout()
+        import_path = [str(root / each) for each in (DRAFTS, *IMPORT_PATH)]
     else:
-        python, options = [sys.executable, "-P"], ["-p", "scouthost"]
-        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        python, environment = [sys.executable, "-P"], {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        import_path = []
     with tempfile.TemporaryFile() as report:
         half = OUTPUT_BYTES // 2
         process = Process(
-            [*python, "-u", STANDALONE / "scout_test.py", str(report.fileno()), test.file, *options],
+            [*python, "-u", STANDALONE / "scout_test.py", str(report.fileno()), test.file, *import_path],
             cwd=root,
             env=environment,
             stdout=Capture(half, half),

@@ -1,6 +1,7 @@
 """The static check of a test file. Only its syntax can fail it; the conventions are advice."""
 
 import ast
+from typing import Any
 
 from scouthost import ParameterError, Resource
 from scouthost_authoring.static import Findings, module_level
@@ -8,9 +9,14 @@ from scouthost_authoring.test_files.discovery import is_support, stray_warnings
 from scouthost_authoring.test_files.names import PYTHON_TIER, to_file
 
 
-def check(resource: Resource, tree: ast.Module, findings: Findings) -> None:
+def validate(resource: Resource) -> dict[str, Any]:
+    findings = Findings()
     name, stem = resource.name, resource.name.rpartition("/")[2]
-    if not is_support(resource) and not any(map(_holds_tests, module_level(tree))):
+    if (
+        (tree := findings.parse(resource))
+        and not is_support(resource)
+        and not any(map(_holds_tests, module_level(tree)))
+    ):
         findings.warnings.append(
             f"{resource.shown} holds no test. Add a function test_<what>, or a unittest.TestCase with such a method."
         )
@@ -29,6 +35,7 @@ def check(resource: Resource, tree: ast.Module, findings: Findings) -> None:
         except ParameterError as error:
             findings.warnings.append(f"It cannot be promoted under this name. {error}")
     findings.warnings += stray_warnings(resource, resource.file.parent.glob("*.py"))
+    return findings.verdict()
 
 
 def _holds_tests(statement: ast.stmt) -> bool:

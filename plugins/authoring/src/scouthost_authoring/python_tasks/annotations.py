@@ -1,0 +1,72 @@
+"""From the text of a script's annotation to a type that the host can check."""
+
+import ast
+from typing import Any, Literal, NamedTuple
+
+from scouthost import InputPath
+
+
+class Kind(NamedTuple):
+    """What an annotation asks for.
+
+    Attributes:
+        annotation: The host's type for it.
+        form: `path` or `bytes`, if the script's process must make that of the JSON.
+        is_optional: Whether it admits None.
+        is_known: False where text stands in for a type that cannot be passed.
+    """
+
+    annotation: Any
+    form: str | None = None
+    is_optional: bool = False
+    is_known: bool = True
+
+
+_UNKNOWN = Kind(str, is_known=False)
+_LISTS = ("list", "List", "Sequence")
+_BY_NAME = {
+    "str": Kind(str),
+    "int": Kind(int),
+    "float": Kind(float),
+    "bool": Kind(bool),
+    "bytes": Kind(str, "bytes"),
+    "Path": Kind(InputPath, "path"),
+    **dict.fromkeys(_LISTS, Kind(list[Any])),
+    **dict.fromkeys(("dict", "Dict", "Mapping"), Kind(dict[str, Any])),
+}
+
+
+def kind_of(annotation: str) -> Kind:
+    try:
+        return _kind(ast.parse(annotation.strip(), mode="eval").body)
+    except (SyntaxError, ValueError):
+        return _UNKNOWN
+
+
+def _kind(node: ast.expr) -> Kind:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return kind_of(node.value)
+    if isinstance(node, ast.BinOp):
+        return _union([node.left, node.right])
+    if not isinstance(node, ast.Subscript):
+        return _BY_NAME.get(_last_name(node), _UNKNOWN)
+    name, arguments = _last_name(node.value), node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    generic: Any = list if name in _LISTS else Literal
+    if name in _LISTS:
+        item = _kind(arguments[0])
+        return Kind(generic[item.annotation], item.form, is_known=item.is_known)
+    if name == "Literal":
+        return Kind(generic[tuple(map(ast.literal_eval, arguments))])
+    if name in ("Optional", "Union"):
+        return _union([*arguments, ast.Constant(None)] if name == "Optional" else arguments)
+    return _kind(arguments[0]) if name == "Annotated" else _BY_NAME.get(name, _UNKNOWN)
+
+
+def _union(members: list[ast.expr]) -> Kind:
+    kinds = [_kind(each) for each in members if _last_name(each) not in ("None", "NoneType")]
+    is_optional = len(kinds) < len(members) or any(each.is_optional for each in kinds)
+    return (kinds[0] if len(kinds) == 1 else _UNKNOWN)._replace(is_optional=is_optional)
+
+
+def _last_name(node: ast.expr) -> str:
+    return ast.unparse(node).rpartition(".")[2]

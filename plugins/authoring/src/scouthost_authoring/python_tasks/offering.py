@@ -1,0 +1,121 @@
+"""Making tasks of a project's scripts."""
+
+import inspect
+import types
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
+
+from scouthost import Context, Dep, ProjectCode, ScouthostError, Task
+from scouthost_authoring.python_tasks.annotations import Kind, kind_of
+from scouthost_authoring.python_tasks.script import Script
+from scouthost_authoring.static import parse
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+
+
+def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
+    """The tasks that some files register. One that cannot be read becomes a fault of the project."""
+    scripts: dict[str, Script] = {}
+
+    def scan_imports(context: Context, script: str) -> dict[str, str]:
+        """Give the digest or version of all that a python_task imports."""
+        return dict(scripts[script].scan_imports(context)["parts"])
+
+    # As a dependency this is asked at each run, so neither an edit nor an upgrade leaves a stale result.
+    imports = Task(scan_imports, "_python_imports", "read", version="1")
+    tasks: list[Task[..., Any]] = [imports]
+    for file in files:
+        script = Script(code.root, file, code.read(file) or b"")
+        if b"scout" not in script.source.replace(b"\0", b""):
+            continue  # a module that scripts import
+        scripts[script.shown] = script
+        try:
+            digest, functions = _read(code, script)
+        except ScouthostError as error:
+            code.faults.append(str(error) if str(error).startswith(script.shown) else f"{script.shown}: {error}")
+            continue
+        version, dependency = f"{digest}-{code.digest(tasks_of)}", Dep(imports, {"script": script.shown})
+        tasks += [Task(_Function(script, each, dependency), each["name"], version=version) for each in functions]
+    return tasks
+
+
+def _read(code: ProjectCode, script: Script) -> tuple[str, list[dict[str, Any]]]:
+    found = script.read()
+    if "syntax_error" in found:
+        parse(script.source, script.shown)
+    if found["tasks"] is None:
+        found |= script.describe_by_running()
+        for file in found["files"]:
+            code.read(file)  # so that an edit to a signature there reloads the project
+    return found["digest"], found["tasks"]
+
+
+class _Function:
+    """Stands for a script's function: it has that signature, and calls it in the project's interpreter."""
+
+    def __init__(self, script: Script, described: dict[str, Any], imports: Dep) -> None:
+        self._script = script
+        self._name: str = described["name"]
+        self._forms: dict[str, str] = {}
+        self._own_defaults: set[str] = set()
+        parameters = [
+            inspect.Parameter("_context", _KEYWORD, annotation=Context),
+            inspect.Parameter("_imports", _KEYWORD, annotation=Annotated[dict[str, str], imports]),
+            *map(self._parameter, described["parameters"]),
+        ]
+        self.__signature__ = inspect.Signature(parameters, return_annotation=self._returns(described["returns"]))
+        self.__doc__ = described["doc"]
+        # The host finds a task's file and line on the code of the function that it wraps.
+        place = compile("", str(script.file), "exec").replace(co_firstlineno=described["line"])
+        self.__wrapped__ = types.FunctionType(place, {})
+
+    def __call__(self, /, *, _context: Context, _imports: dict[str, str], **inputs: Any) -> Any:
+        given = {name: value for name, value in inputs.items() if value is not None or name not in self._own_defaults}
+        answer = self._script.call(_context, self._name, given, self._forms)
+        self._warn_of_undeclared(_context, given, answer["opened"])
+        return answer["value"].encode("latin-1") if self._forms.get("return") == "bytes" else answer["value"]
+
+    def _parameter(self, described: dict[str, Any]) -> inspect.Parameter:
+        name, kind = described["name"], kind_of(described["annotation"])
+        if kind.form:
+            self._forms[name] = kind.form
+        default: Any = None if kind.is_optional or described["has_default"] else inspect.Parameter.empty
+        if "default" in described and _fits(described["default"], kind.annotation):
+            default = described["default"]
+        elif described["has_default"]:
+            self._own_defaults.add(name)
+        annotation = kind.annotation | None if kind.is_optional else kind.annotation
+        return inspect.Parameter(name, _KEYWORD, annotation=annotation, default=default)
+
+    def _returns(self, annotation: str) -> Any:
+        kind = kind_of(annotation)
+        if kind == Kind(str, "bytes"):
+            self._forms["return"] = "bytes"
+            return bytes
+        if kind in (Kind(str), kind_of("Path")):
+            self._forms["return"] = "text"
+            return str
+        return Any
+
+    def _warn_of_undeclared(self, context: Context, inputs: dict[str, Any], opened: list[str]) -> None:
+        values = (each for value in inputs.values() for each in (value if isinstance(value, list) else [value]))
+        declared = [form for each in values if isinstance(each, Path) for form in (each, each.resolve())]
+        inside = (file for file in map(Path, opened) if file.is_relative_to(context.root) and file.is_file())
+        undeclared = [file for file in inside if not any(map(file.is_relative_to, declared))]
+        if names := [context.host.access.relative(file) for file in undeclared[:3]]:
+            context.warn(
+                f"{self._name} opened {', '.join(names)}, which is not among its inputs, so an edit there will not "
+                f'recompute it. Add a parameter such as `file: Path = Path("{names[0]}")`.'
+            )
+
+
+def _fits(default: Any, annotation: Any) -> bool:
+    """Whether the host would take a default as a value of that type, and pass it on unchanged."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is list:
+        return isinstance(default, list) and all(_fits(each, arguments[0]) for each in default)
+    if origin is Annotated:
+        return isinstance(default, str) and bool(default)
+    if origin is dict:
+        return isinstance(default, dict)
+    return default in arguments if origin else annotation is Any or type(default) is annotation

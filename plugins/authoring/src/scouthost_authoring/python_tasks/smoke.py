@@ -1,0 +1,28 @@
+"""The part of a script's smoke check that runs in the fresh process."""
+
+from pathlib import Path
+from typing import Any
+
+from scouthost import Host, ScouthostError
+from scouthost_authoring.interpreter import project_python
+from scouthost_authoring.python_tasks.folders import SMOKED
+from scouthost_authoring.python_tasks.script import Script
+from scouthost_authoring.smoke import construct, failure
+
+
+def construct_tasks(host: Host, file: str) -> dict[str, Any]:
+    SMOKED.set(path := host.root / file)
+    code = host.project.load()
+    own_faults = (each for each in code.faults if each.startswith(f"{file}:"))
+    if fault := next(own_faults, None) or code.fault_in(Path("workflow.py")):
+        return failure("load", fault)
+    try:
+        missing = Script(host.root, path, path.read_bytes()).scan_imports()["missing"]
+    except ScouthostError as error:
+        return failure("load", str(error))
+    if missing:
+        python = project_python(host.root)
+        return failure("load", f"{file} imports {', '.join(missing)}, which {python} cannot find. Install it there.")
+    if offered := [each for each in code.workflow.tasks.values() if each.source and each.source[0] == path]:
+        return construct(host, offered)
+    return failure("resolve", f"{file} offers no task. Call scout.task on a function whose name starts without _.")

@@ -1,0 +1,132 @@
+"""Read a script's tasks from its syntax tree. Nothing of it is imported or run."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import json
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def read(source: bytes, file: str) -> dict[str, Any]:
+    """Describe a script.
+
+    Returns:
+        `syntax_error` alone; or `digest`, `has_docstring`, `is_empty`, `registers`, and `tasks`, which is None if
+        only running the script can tell them. A task has `name`, `line`, `doc`, `returns` and `parameters`; a
+        parameter has `name`, `annotation`, `has_default` and, if that is plain data, `default`.
+    """
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(source, file, "exec", dont_inherit=True)
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return {"syntax_error": True}
+    names = _Names(tree)
+    nodes = list(_outside_functions(tree))
+    functions = {each.name: each for each in tree.body if isinstance(each, _FUNCTIONS)}
+    decorated = [
+        each for each in nodes if isinstance(each, _FUNCTIONS) and any(map(names.is_task, each.decorator_list))
+    ]
+    calls = [each for each in nodes if isinstance(each, ast.Call) and names.is_task(each.func)]
+    called = [functions.get(ast.unparse(each.args[0])) if each.args else None for each in calls]
+    found = [each for each in dict.fromkeys([*decorated, *called]) if each]
+    mentions = sum(map(names.is_task, ast.walk(tree)))
+    is_plain = mentions == len(decorated) + len(calls) and all(called)
+    is_plain = is_plain and not any(each.name in names.assigned for each in found)
+    return {
+        "digest": hashlib.sha256(ast.dump(tree).encode()).hexdigest(),
+        "has_docstring": bool(ast.get_docstring(tree)),
+        "is_empty": not tree.body,
+        "registers": mentions > 0,
+        "tasks": [_describe(each, names) for each in found] if is_plain else None,
+    }
+
+
+def default_entry(value: Any) -> dict[str, Any]:
+    """`{"default": value}` if JSON can carry the value unchanged; else nothing, and the function supplies it."""
+    try:
+        return {"default": value} if json.loads(json.dumps(value, allow_nan=False)) == value else {}
+    except (TypeError, ValueError):
+        return {}
+
+
+class _Names:
+    """What a script's top-level names stand for."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.imported: dict[str, str] = {}
+        self.assigned: dict[str, ast.expr | None] = {}
+        for node in _outside_functions(tree):
+            if isinstance(node, ast.Import):
+                self.imported.update({each.asname or each.name: each.name for each in node.names})
+            elif isinstance(node, ast.ImportFrom):
+                for each in node.names:
+                    name = "task" if (node.module, each.name) == ("scout", "*") else each.name
+                    self.imported[each.asname or name] = f"{node.module}.{name}"
+            elif isinstance(node, (ast.Assign, ast.AnnAssign)):
+                for name in map(ast.unparse, node.targets if isinstance(node, ast.Assign) else [node.target]):
+                    self.assigned[name] = None if name in self.assigned else node.value
+
+    def is_task(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            return node.attr == "task" and self.imported.get(node.value.id) == "scout"
+        return isinstance(node, ast.Name) and self.imported.get(node.id) == "scout.task"
+
+    def spelled_out(self, annotation: ast.expr | None) -> str:
+        """An annotation's text, with aliases and imported names replaced by what they stand for."""
+        imported, pending = self.imported, dict(self.assigned)
+
+        class Expand(ast.NodeTransformer):
+            def visit_Name(self, node: ast.Name) -> Any:
+                if (alias := pending.pop(node.id, None)) is None:
+                    return ast.Name(imported.get(node.id, node.id))
+                expanded = self.visit(_copy(alias))
+                pending[node.id] = alias
+                return expanded
+
+        return ast.unparse(Expand().visit(_copy(annotation))) if annotation else ""
+
+
+def _copy(node: ast.expr) -> ast.expr:
+    return ast.parse(ast.unparse(node), mode="eval").body
+
+
+def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, (*_FUNCTIONS, ast.ClassDef, ast.Lambda)):
+            yield from _outside_functions(child)
+
+
+def _describe(function: ast.FunctionDef | ast.AsyncFunctionDef, names: _Names) -> dict[str, Any]:
+    arguments = function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults, *arguments.kw_defaults]
+    parameters = [
+        {"name": each.arg, "annotation": names.spelled_out(each.annotation), **_default(defaults[index], names)}
+        for index, each in enumerate([*positional, *arguments.kwonlyargs])
+    ]
+    return {
+        "name": function.name,
+        "line": function.lineno,
+        "doc": ast.get_docstring(function) or "",
+        "returns": names.spelled_out(function.returns),
+        "parameters": parameters,
+    }
+
+
+def _default(node: ast.expr | None, names: _Names) -> dict[str, Any]:
+    if node is None:
+        return {"has_default": False}
+    if isinstance(node, ast.Call) and len(node.args) == 1 and names.spelled_out(node.func) == "pathlib.Path":
+        node = node.args[0]
+    try:
+        return {"has_default": True, **default_entry(ast.literal_eval(node))}
+    except (ValueError, TypeError):
+        return {"has_default": True}

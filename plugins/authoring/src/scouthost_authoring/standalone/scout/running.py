@@ -1,0 +1,156 @@
+"""Run a script, then call one of the functions that it registered, or describe them all."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import decimal
+import enum
+import inspect
+import json
+import os
+import sys
+import traceback
+import types
+from collections.abc import Callable, Iterator
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+from . import registered
+from .imports import is_installed
+from .reading import default_entry
+
+
+def call(source: bytes, file: str, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
+    """Return the function's `value` and the files that Python `opened` for reading, or an `error`.
+
+    `forms` names what JSON cannot tell: the inputs, and the `return`, that are a `path`, `bytes` or `text`.
+    """
+    opened = _note_opens()
+
+    def work() -> dict[str, Any]:
+        if name not in registered:
+            raise LookupError(f"The script did not register {name} this time. Call scout.task({name}) unconditionally.")
+        arguments = {key: _build(value, forms.get(key)) for key, value in inputs.items()}
+        value = _encode(_apply(registered[name], arguments), forms.get("return"))
+        return {"value": value, "opened": sorted(opened)}
+
+    return _after_script(source, file, work)
+
+
+def describe(source: bytes, file: str) -> dict[str, Any]:
+    """Return `tasks`, as `reading.read` does, and the `files` that define them; or an `error`."""
+
+    def work() -> dict[str, Any]:
+        codes = (getattr(inspect.unwrap(each), "__code__", None) for each in registered.values())
+        tasks = [_describe(name, function) for name, function in registered.items()]
+        return {"tasks": tasks, "files": [each.co_filename for each in codes if each]}
+
+    return _after_script(source, file, work)
+
+
+def _after_script(source: bytes, file: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    _ignore_bytecode()
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    module.__file__, sys.argv[:] = file, [file]
+    try:
+        try:
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        except SystemExit as ending:
+            if ending.code not in (0, None):
+                raise
+        return work()
+    except (Exception, SystemExit) as error:
+        here = os.path.dirname(__file__) + os.sep
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(here)]
+        message = f"{type(error).__name__}: {error}"
+        print("Traceback (most recent call last):\n", *traceback.format_list(frames), message, sep="", file=sys.stderr)
+        return {"error": message, "places": [(each.filename, each.lineno) for each in frames]}
+
+
+def _ignore_bytecode() -> None:
+    """Compile the project's modules from source: a .pyc passes for current after an edit within the same second."""
+    cached = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> types.CodeType | None:
+        if is_installed(self.path):
+            return cached(self, fullname)
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+
+def _note_opens() -> set[str]:
+    opened: set[str] = set()
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not isinstance(arguments[0], int):
+            path = os.path.abspath(os.fsdecode(arguments[0]))
+            is_read = not arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
+            if is_read and not path.endswith((".py", ".pyc")) and not is_installed(path):
+                opened.add(path)
+
+    sys.addaudithook(hear)
+    return opened
+
+
+def _build(value: Any, form: str | None) -> Any:
+    if value is None or form is None:
+        return value
+    if isinstance(value, list):
+        return [_build(each, form) for each in value]
+    return Path(value) if form == "path" else value.encode()
+
+
+def _apply(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    parameters = inspect.signature(function).parameters.values()
+    positional = [arguments.pop(each.name, each.default) for each in parameters if each.kind is each.POSITIONAL_ONLY]
+    value = function(*positional, **arguments)
+    if inspect.iscoroutine(value):
+        import asyncio
+
+        return asyncio.run(value)
+    return value
+
+
+def _encode(value: Any, form: str | None) -> Any:
+    if form == "bytes":
+        return bytes(value.encode() if isinstance(value, str) else value or b"").decode("latin-1")
+    plain = json.loads(json.dumps(value, default=_plain))
+    if form == "text" and not isinstance(plain, str):
+        return "" if plain is None else json.dumps(plain, ensure_ascii=False)
+    return plain
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (os.PathLike, datetime.date, decimal.Decimal)):
+        return str(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (set, frozenset)):
+        return sorted(value)
+    if isinstance(value, (Iterator, range)):
+        return list(value)
+    if dataclasses.is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise TypeError(f"the result holds a {type(value).__name__}. Return plain data, or declare `-> bytes` for bytes.")
+
+
+def _describe(name: str, function: Callable[..., Any]) -> dict[str, Any]:
+    def text(annotation: Any) -> str:
+        if annotation is inspect.Parameter.empty:
+            return ""
+        return annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+
+    signature = inspect.signature(function)
+    parameters = [
+        {"name": each.name, "annotation": text(each.annotation), "has_default": each.default is not each.empty}
+        | default_entry(str(each.default) if isinstance(each.default, Path) else each.default)
+        for each in signature.parameters.values()
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    doc, returns = inspect.getdoc(function) or "", text(signature.return_annotation)
+    return {"name": name, "line": 1, "doc": doc, "returns": returns, "parameters": parameters}
