@@ -1,0 +1,1 @@
+"""PDF and HTML to Markdown, and downloads. Its interface is its tasks."""

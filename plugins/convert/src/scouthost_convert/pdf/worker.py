@@ -1,0 +1,64 @@
+"""The child process that opens a PDF: `python -m ...worker check|convert PDF SHOWN_NAME OUTPUT`.
+
+It writes its answer to OUTPUT as JSON. On stdout it prints the number of pages, then a byte for each page read.
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from scouthost_convert.pdf.blocks import group
+from scouthost_convert.pdf.headings import find_headings
+from scouthost_convert.pdf.layout import Page, body_size
+from scouthost_convert.pdf.margins import without_running_lines
+from scouthost_convert.pdf.markdown import render
+from scouthost_convert.pdf.reading import Document, Unreadable
+
+_USE_OCR = "Convert it with docling, which has OCR: put it on PATH, and leave backend at auto."
+_UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
+
+
+def convert(document: Document, shown: str) -> dict[str, Any]:
+    os.write(1, f"{document.page_count}\n".encode())
+    pages = []
+    for page in document.pages():
+        pages.append(page)
+        os.write(1, b".")
+    size = body_size(pages)
+    pages = without_running_lines(pages, size)
+    lines = [line for page in pages for line in page.lines]
+    if not lines and any(page.has_graphics for page in pages):
+        raise Unreadable(f"is image-only: it has no text layer, as with a scan. {_USE_OCR}")
+    if not lines:
+        raise Unreadable("has no text: its pages are blank, or their content is damaged. Check it in a PDF viewer.")
+    blocks = group(lines, find_headings(pages, document.outline(), size))
+    markdown = render(blocks, pages, shown)
+    return {"markdown": markdown, "warnings": [f"{shown} {each}" for each in _doubts(document, pages, markdown)]}
+
+
+def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:
+    doubts = []
+    if document.was_repaired:
+        doubts.append("is damaged, and was read as far as it could be repaired. Text may be missing; get it again.")
+    if numbers := [str(page.number) for page in pages if page.has_graphics and not page.lines]:
+        listed = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
+        doubts.append(f"has images but no text on page {listed}. {_USE_OCR}")
+    if len(_UNMAPPED.findall(markdown)) > len(markdown) / 20:
+        doubts.append(f"has fonts that do not say which letters they draw, so its text is garbled. {_USE_OCR}")
+    return doubts
+
+
+def main(action: str, pdf: str, shown: str, output: str) -> None:
+    try:
+        document = Document(Path(pdf))
+        answer = convert(document, shown) if action == "convert" else {"markdown": "", "warnings": []}
+    except Unreadable as error:
+        answer = {"refusal": f"{shown} {error}"}
+    Path(output).write_text(json.dumps(answer), encoding="ascii")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

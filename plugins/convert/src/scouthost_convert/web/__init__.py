@@ -1,0 +1,1 @@
+"""Fetching URLs, and converting HTML."""

@@ -1,0 +1,78 @@
+"""From HTML to Markdown."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from html_to_markdown import ConversionError, ConversionOptions, InvalidInputError, PreprocessingOptions, convert
+from w3lib.encoding import html_to_unicode
+
+from scouthost import Context, ParameterError
+
+MOST_MEGABYTES = 50
+# Links resolve only against a URL, so these stand for the disk and the project until the result is written.
+_DISK = "https://disk.invalid"
+_PROJECT = f"{_DISK}/.project/"
+
+
+class Source(NamedTuple):
+    text: str
+    url: str | None = None
+    is_html: bool = True
+
+
+def decode(content: bytes, content_type: str | None, shown: str) -> str:
+    if content.startswith(b"%PDF-"):
+        raise ParameterError(f"{shown} is a PDF, not HTML. Convert the file with pdf2md.")
+    return html_to_unicode(content_type, content)[1]
+
+
+def choose_source(context: Context, html: str | None, file: Path | None, page: dict[str, str] | None) -> Source:
+    if file and not html:
+        shown = context.host.access.relative(file)
+        _check_size(file.stat().st_size, shown)
+        place = (_DISK if shown.startswith("/") else _PROJECT) + quote(shown, errors="replace")
+        return Source(decode(file.read_bytes(), None, shown), place)
+    if file or html is None:
+        raise ParameterError("Give either html (the HTML itself, or a URL) or file.")
+    if page:
+        return Source(page["text"], page["url"], page["format"] == "html")
+    _check_size(len(html), "html")
+    if len(html) < 4096 and re.fullmatch(r"[^<\n]*\.x?html?|[^\s<]*[./][^\s<.]+", html.strip(), re.IGNORECASE):
+        raise ParameterError(f"html is {html!r}, which is not HTML. Give a file as file, and a URL with its https://.")
+    return Source(html)
+
+
+def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
+    if not source.is_html:
+        return source.text
+    if base_url and not re.match(r"[a-z][a-z0-9+.-]*://", base_url, re.IGNORECASE):
+        raise ParameterError(f"base_url is {base_url[:200]!r}. Give a whole URL, such as https://example.org/docs/.")
+    options = ConversionOptions(
+        base_url=base_url or source.url,
+        compact_tables=True,
+        extract_metadata=False,
+        hidden_content="reachable",
+        inline_data_media="alt_text_only",
+        # The library's own cleaning also takes headers with the title in them, and pages that lie within a form.
+        preprocessing=PreprocessingOptions(remove_navigation=False, remove_forms=False),
+        exclude_selectors=["nav"],
+    )
+    try:
+        result = convert(source.text.removeprefix("\ufeff"), options)
+    except UnicodeEncodeError:
+        raise ParameterError("html is not UTF-8 text. Give it as file, which may have any encoding.") from None
+    except (ConversionError, InvalidInputError) as error:
+        raise ParameterError(f"This cannot be read as HTML: {error}. Check what the file or URL holds.") from None
+    for warning in result.warnings:
+        context.warn(warning.message)
+    markdown = (result.content or "").replace(_PROJECT, "./").replace(_DISK, "")
+    if not markdown.strip():
+        context.warn("The HTML holds no text. If scripts build the page, save it from a browser and convert that.")
+    return markdown
+
+
+def _check_size(size: int, shown: str) -> None:
+    if size > MOST_MEGABYTES * 1e6:
+        raise ParameterError(f"{shown} is over {MOST_MEGABYTES} MB. Split it.")

@@ -1,0 +1,1 @@
+"""Questions answered from documents. Its interface is its tasks."""

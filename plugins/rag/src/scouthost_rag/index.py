@@ -1,0 +1,50 @@
+"""Writing the index: one SQLite file, in which an excerpt's number is its row in each table."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from scouthost import Context, ParameterError
+from scouthost_rag import terms
+from scouthost_rag.splitting import Excerpt
+
+_SCHEMA = """
+    PRAGMA user_version = 1;
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE embedder (identity TEXT NOT NULL);
+    CREATE TABLE excerpts (number INTEGER PRIMARY KEY, text TEXT NOT NULL, heading TEXT, page INTEGER);
+    CREATE TABLE vectors (number INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE VIRTUAL TABLE terms USING fts5(words, names, content='', tokenize='porter unicode61 remove_diacritics 2');
+"""
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+
+
+def build_index(context: Context, excerpts: list[Excerpt], embedder: dict[str, str] | None) -> Path:
+    if not excerpts:
+        raise ParameterError("The text is empty, so there is nothing to search.")
+    texts = [_in_context(excerpt) for excerpt in excerpts]
+    vectors = []
+    if embedder:
+        from scouthost_rag.vectors import embed_all
+
+        # The address behind a link says little, and would take up most of the tokens.
+        vectors = embed_all(context, embedder, [_LINK_TARGET.sub("]", text) for text in texts])
+    path = context.files / "index.sqlite"
+    with closing(sqlite3.connect(path)) as index, index:
+        index.executescript(_SCHEMA)
+        index.execute("INSERT INTO embedder VALUES (?)", [json.dumps(embedder)])
+        index.executemany("INSERT INTO excerpts VALUES (?, ?, ?, ?)", ((n, *each) for n, each in enumerate(excerpts)))
+        index.executemany("INSERT INTO vectors VALUES (?, ?)", enumerate(vectors))
+        index.executemany(
+            "INSERT INTO terms (rowid, words, names) VALUES (?, ?, ?)",
+            ((n, " ".join(terms.words(text)), " ".join(terms.names(text))) for n, text in enumerate(texts)),
+        )
+    return path
+
+
+def _in_context(excerpt: Excerpt) -> str:
+    """An excerpt with its nearest heading, which often alone says what it is about."""
+    title = (excerpt.heading or "").rpartition(" > ")[2]
+    return excerpt.text if title in excerpt.text else f"{title}\n{excerpt.text}"

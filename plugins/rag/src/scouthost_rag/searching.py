@@ -1,0 +1,78 @@
+"""Ranking an index's excerpts for a prompt."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from scouthost import Context, ParameterError
+from scouthost_rag import terms
+
+Scores = dict[int, float]
+"""By the excerpt's number."""
+
+_LONGEST_PROMPT = 10_000
+
+
+def search(context: Context, path: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
+    if not prompt.strip() or len(prompt) > _LONGEST_PROMPT:
+        raise ParameterError(f"prompt must be a question or some words, of at most {_LONGEST_PROMPT:,} characters.")
+    if num < 1:
+        raise ParameterError(f"num must be 1 or more, not {num}.")
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as index:
+        scores = _score(context, index, prompt, ranking)
+        matches: dict[str, dict[str, Any]] = {}
+        for number in sorted(scores, key=lambda number: (-scores[number], number)):
+            row = index.execute("SELECT text, heading, page FROM excerpts WHERE number = ?", [number])
+            text, heading, page = row.fetchone()
+            matches.setdefault(
+                text, {"text": text, "score": round(scores[number], 4), "heading": heading, "page": page}
+            )
+            if len(matches) == num:
+                break
+    if not matches:
+        context.warn("No excerpt holds a word of the prompt. Try other words, or rank by embeddings too.")
+    return list(matches.values())
+
+
+def _score(context: Context, index: sqlite3.Connection, prompt: str, ranking: str) -> Scores:
+    embedder = json.loads(index.execute("SELECT identity FROM embedder").fetchone()[0])
+    if ranking == "embeddings" and not embedder:
+        raise ParameterError("ranking=embeddings needs a model, but embed_model is none. Change one of them.")
+    if ranking == "bm25" or not embedder:
+        return _by_words(index, prompt)
+    by_meaning = _by_meaning(context, index, embedder, prompt)
+    return by_meaning if ranking == "embeddings" else _fused(_by_words(index, prompt), by_meaning)
+
+
+def _by_words(index: sqlite3.Connection, prompt: str) -> Scores:
+    """BM25, as a share of the best match's. Excerpts with no term of the prompt are left out."""
+    if not (expression := terms.match_expression(prompt)):
+        return {}
+    scores = dict(index.execute("SELECT rowid, -bm25(terms) FROM terms WHERE terms MATCH ?", [expression]))
+    best = max(scores.values(), default=1)
+    return {number: score / best for number, score in scores.items()}
+
+
+def _by_meaning(context: Context, index: sqlite3.Connection, embedder: dict[str, str], prompt: str) -> Scores:
+    """The cosine of each excerpt's vector and the prompt's."""
+    import numpy as np
+
+    from scouthost_rag.embedders import open_embedder
+    from scouthost_rag.vectors import STORED, unit_rows
+
+    rows = [vector for (vector,) in index.execute("SELECT vector FROM vectors ORDER BY number")]
+    vectors = np.frombuffer(b"".join(rows), dtype=STORED).reshape(len(rows), -1)
+    [wanted] = unit_rows(open_embedder(context, embedder).embed_prompt(prompt))
+    return dict(enumerate((vectors @ wanted).tolist()))
+
+
+def _fused(by_words: Scores, by_meaning: Scores) -> Scores:
+    """The mean of the two, each scaled from 0 to 1.
+
+    Fusing by rank would hide how far the one excerpt that holds an identifier stands above all the others.
+    """
+    least = min(by_meaning.values())
+    spread = max(by_meaning.values()) - least or 1
+    return {number: (by_words.get(number, 0) + (cosine - least) / spread) / 2 for number, cosine in by_meaning.items()}

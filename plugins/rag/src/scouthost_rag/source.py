@@ -1,0 +1,42 @@
+"""The text to split, from either input."""
+
+import re
+from pathlib import Path
+
+from scouthost import Context, ParameterError
+
+_MOST_CHARACTERS = 20_000_000
+
+
+def read_source(context: Context, text: str | None, file: Path | None) -> str:
+    if file and not text:
+        return _read(file, context.host.access.relative(file))
+    if file or text is None:
+        raise ParameterError("Give either text (the Markdown itself) or file.")
+    if len(text) > _MOST_CHARACTERS:
+        raise _too_long("text")
+    if re.fullmatch(r"\S{1,500}\.(md|markdown|txt|rst|pdf|html?)|https?://\S+", text):
+        raise ParameterError(
+            f"text is {text!r}, a name and not a text. Give it as file, or use pdf_query or html_query."
+        )
+    if re.search("[\ud800-\udfff]", text):
+        raise ParameterError("text is not UTF-8. Save it as UTF-8.")
+    return text.removeprefix("\ufeff")
+
+
+def _read(file: Path, shown: str) -> str:
+    not_text = ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8; for a PDF, use pdf_query.")
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(_MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise not_text from None
+    if "\0" in text or text.startswith("%PDF-"):
+        raise not_text
+    if len(text) > _MOST_CHARACTERS:
+        raise _too_long(shown)
+    return text
+
+
+def _too_long(shown: str) -> ParameterError:
+    return ParameterError(f"{shown} has over {_MOST_CHARACTERS:,} characters. Split it.")

@@ -1,0 +1,39 @@
+"""The terms that BM25 sees, in an excerpt and in a prompt."""
+
+import re
+import unicodedata
+
+from scouthost_rag.splitting import UNSPACED
+
+_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f])+")
+_NAME = re.compile(r"[^\W_]+(?:(?:[-_./:]|__|::)[^\W_]+)*")
+# A manual seldom asks questions, so BM25 would take a question's own words for rare and telling ones.
+_QUESTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and are as at be by can could did do does for from how i if in is it its me my of on or s should that "
+        "the there this to was we what when where which who why will with would you your",
+    )
+)
+_MOST_TERMS = 200
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(_folded(text))
+
+
+def names(text: str) -> list[str]:
+    """Each compound, such as `max_size` or `os.path`, as one term, so that it outranks its parts found elsewhere."""
+    return ["".join(filter(str.isalnum, name)) for name in _NAME.findall(_folded(text)) if not name.isalnum()]
+
+
+def match_expression(prompt: str) -> str:
+    """An FTS5 query for any term of the prompt. Terms hold only letters and digits, so none is read as syntax."""
+    every = words(prompt)
+    telling = [word for word in every if word not in _QUESTION_WORDS] or every
+    terms = dict.fromkeys([*(f'names: "{name}"' for name in names(prompt)), *(f'"{word}"' for word in telling)])
+    return " OR ".join(list(terms)[:_MOST_TERMS])
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
