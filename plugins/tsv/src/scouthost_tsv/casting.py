@@ -1,0 +1,103 @@
+"""Ruby's `to_i` and `to_f`: the longest decimal prefix of a text, or else 0."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from scouthost_tsv.grid import PIPE, Grid, map_values
+from scouthost_tsv.header import Cast
+from scouthost_tsv.losses import report
+from scouthost_tsv.options import Warn
+
+_DIGITS = "[0-9]+(?:_[0-9]+)*"
+_PREFIX = {
+    "to_i": rf"^(?-u:\s)*([+-]?{_DIGITS})",
+    "to_f": rf"^(?-u:\s)*([+-]?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][+-]?{_DIGITS})?)",
+}
+_WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
+
+
+def cast_grid(grid: Grid, cast: Cast, warn: Warn) -> Grid:
+    """Rewrite each value as the number that it stands for."""
+
+    def cast_column(cell: str) -> pl.Series:
+        def rewrite(values: pl.Series) -> pl.Series:
+            report_non_numbers(values, cast, grid.name_of(cell), warn)
+            return number_texts(values, cast)
+
+        return map_values(grid.frame[cell], rewrite) if grid.is_multivalued else rewrite(grid.frame[cell])
+
+    return Grid(grid.header._replace(cast=cast), grid.frame.with_columns(map(cast_column, grid.cells)))
+
+
+def report_non_numbers(values: pl.Series, cast: Cast, column: str, warn: Warn) -> None:
+    kind = "whole numbers" if cast == "to_i" else "numbers"
+    what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
+    report(warn, _non_numbers(values, cast), what)
+
+
+def _non_numbers(values: pl.Series, cast: Cast) -> pl.Series:
+    doubtful = values.filter(_quickly(values, cast).is_null() & (values != ""))
+    is_whole = doubtful.str.contains(_WHOLE[cast])
+    return doubtful.filter(~is_whole | _prefixes(doubtful, cast).cast(pl.Float64).is_infinite())
+
+
+def keep_cast_if_true(grid: Grid, new_cells: list[str], warn: Warn) -> Grid:
+    """Take the cast off a table that has gained text, which the next reader would otherwise turn into zeros."""
+    if (cast := grid.header.cast) is None:
+        return grid
+    for cell in new_cells:
+        values = grid.frame[cell].str.split(PIPE).explode() if grid.is_multivalued else grid.frame[cell]
+        if len(texts := _non_numbers(values, cast)):
+            report(warn, texts, f"The result has no cast, since {cast} would change values of {grid.name_of(cell)}")
+            return grid.with_header(grid.header._replace(cast=None))
+    return grid
+
+
+def numbers(values: pl.Series, cast: Cast) -> pl.Series:
+    """Values as numbers; an empty one is null. Whole numbers get the narrowest of Int64, Int128 and Float64."""
+    quick = _quickly(values, cast)
+    slow = (quick.is_null() & (values != "")).arg_true()
+    if slow.is_empty():
+        return quick
+    prefixes = _prefixes(values.gather(slow), cast)
+    for dtype in (pl.Int64, pl.Int128) if cast == "to_i" else ():
+        if not (parsed := prefixes.cast(dtype, strict=False)).has_nulls():
+            return quick.cast(dtype).scatter(slow, parsed)
+    floats = prefixes.cast(pl.Float64)
+    return quick.cast(pl.Float64).scatter(slow, floats.set(floats.is_infinite(), 0.0))
+
+
+def number_texts(values: pl.Series, cast: Cast) -> pl.Series:
+    """Values as Ruby writes their numbers. Null stays null, and an empty value stays empty."""
+    parsed = numbers(values, cast)
+    if cast == "to_f":
+        texts = float_texts(parsed)
+    elif parsed.dtype.is_integer():
+        texts = parsed.cast(pl.String)
+    else:
+        texts = _prefixes(values, cast).str.replace(r"^\+?(-?)0*([0-9])", "${1}${2}").replace("-0", "0")
+    return texts.zip_with(parsed.is_not_null(), values).alias(values.name)
+
+
+def float_texts(floats: pl.Series) -> pl.Series:
+    """polars writes 0.00001 and 1e+16 where Ruby has 1.0e-05 and 1.0e+16."""
+    texts = floats.cast(pl.String)
+    far = ((floats != 0) & ~floats.abs().is_between(1e-4, 1e16, closed="left")).arg_true()
+    if far.is_empty():
+        return texts
+    scientific = texts.gather(far).str.replace(r"^(-?)0\.0000([1-9])([0-9]*)$", "${1}${2}.${3}e-5")
+    scientific = scientific.str.replace(r"^(-?[0-9])\.?e", "${1}.0e").str.replace("e-([0-9])$", "e-0${1}")
+    return texts.scatter(far, scientific)
+
+
+def _quickly(values: pl.Series, cast: Cast) -> pl.Series:
+    """The values that are plainly numbers, which nearly all are; null for the others."""
+    if cast == "to_i":
+        return values.cast(pl.Int64, strict=False)
+    floats = values.cast(pl.Float64, strict=False)
+    return floats.set(~floats.is_finite().fill_null(True), None)
+
+
+def _prefixes(values: pl.Series, cast: Cast) -> pl.Series:
+    return values.str.extract(_PREFIX[cast]).str.replace_all("_", "", literal=True).fill_null("0")

@@ -1,0 +1,107 @@
+"""Between grids and the frames and Python values that users see."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from scouthost import ParameterError, suggest
+from scouthost_tsv.casting import float_texts, numbers
+from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_values, to_cell, to_text
+from scouthost_tsv.header import Cast, Header, Labels, relabel, with_names
+from scouthost_tsv.options import Warn
+from scouthost_tsv.reading.separators import without_breaks
+
+
+def to_frame(grid: Grid) -> pl.DataFrame:
+    """Named columns, with lists for multivalued cells and numbers under a cast."""
+    columns = [grid.keys, *(_typed(grid, grid.frame[cell]) for cell in grid.cells)]
+    names = _distinct(with_names(grid.header, len(grid.cells)).columns)
+    return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+
+def _distinct(names: tuple[str, ...]) -> Iterator[str]:
+    taken, seen = set(names), Counter[str]()
+    for name in names:
+        seen[name] += 1
+        distinct = name
+        while seen[name] > 1 and distinct in taken:
+            distinct = f"{name}_{seen[name]}"
+            seen[name] += distinct in taken
+        taken.add(distinct)
+        yield distinct
+
+
+def _typed(grid: Grid, cells: pl.Series) -> pl.Series:
+    cast = grid.header.cast
+    if not grid.is_multivalued:
+        return numbers(cells, cast) if cast else cells
+    lists = cells.str.split(PIPE)
+    if cast:
+        values = lists.to_frame("value").with_row_index(ROW).explode("value")
+        values = values.with_columns(numbers(values["value"], cast))
+        lists = values.group_by(ROW, maintain_order=True).agg("value")["value"]
+    elif cells.str.contains("\t", literal=True).any():
+        lists = lists.list.eval(to_text(pl.element()))
+    return pl.select(pl.when(cells.is_not_null()).then(lists).otherwise(pl.lit([], lists.dtype))).to_series()
+
+
+def to_items(grid: Grid) -> Iterator[tuple[str, Any]]:
+    """Each key with its row, in the shape of the table's type."""
+    rows = to_frame(grid).iter_rows()
+    if grid.header.type in ("single", "flat"):
+        return ((key, value) for key, value in rows)
+    if grid.is_uneven:
+        return ((row[0], list(row[1 : width + 1])) for row, width in zip(rows, grid.frame[WIDTH], strict=True))
+    return ((key, values) for key, *values in rows)
+
+
+def from_frame(frame: pl.DataFrame, key_field: str | None, warn: Warn) -> Grid:
+    """A row for each of the frame's: a `double` table if any column holds lists, and else a `list`."""
+    if not frame.columns:
+        raise ParameterError("The frame has no columns, but a table needs one for its keys.")
+    key_field = frame.columns[0] if key_field is None else key_field
+    if key_field not in frame.columns:
+        raise ParameterError(f"There is no column {key_field!r}. {suggest(key_field, frame.columns)}")
+    others = frame.drop(key_field)
+    has_lists = any(_is_list(column) for column in others)
+    cells = [_cells(column, warn) if has_lists else _texts(column, warn) for column in others]
+    keys = _texts(frame[key_field], warn).fill_null("").alias(KEY)
+    header = Header("", ("",) * len(cells), "double" if has_lists else "list", _cast_of(others))
+    header = relabel(header, len(cells), Labels(key_field, others.columns))
+    return Grid(header, pl.DataFrame([keys, *(cell.alias(str(at)) for at, cell in enumerate(cells))]))
+
+
+def _is_list(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.List | pl.Array)
+
+
+def _cast_of(frame: pl.DataFrame) -> Cast | None:
+    """The cast that gives back just these values, if there is one."""
+    values = [column.explode() if _is_list(column) else column for column in frame]
+    if values and all(column.dtype.is_integer() for column in values):
+        return "to_i"
+    return "to_f" if values and all(each.dtype.is_float() and each.is_finite().all() for each in values) else None
+
+
+def _cells(column: pl.Series, warn: Warn) -> pl.Series:
+    if not _is_list(column):
+        return pl.select(to_cell(pl.lit(_texts(column, warn)))).to_series()
+    values = column.to_frame("value").with_row_index(ROW).explode("value", keep_nulls=False)
+    values = values.with_columns(value=to_cell(pl.lit(_texts(values["value"].alias(column.name), warn).fill_null(""))))
+    joined = values.group_by(ROW).agg(join_values(pl.col("value")))
+    return pl.repeat(None, len(column), dtype=pl.String, eager=True).scatter(joined[ROW], joined["value"])
+
+
+def _texts(column: pl.Series, warn: Warn) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise ParameterError(
+            f"The column {column.name!r} holds {column.dtype}, which a table cannot. Make it text or numbers or, "
+            "if it is not the key, lists of them."
+        )
+    if column.dtype.is_float():
+        return float_texts(column)
+    return column.cast(pl.String) if column.dtype.is_numeric() else without_breaks(column.cast(pl.String), warn)

@@ -1,0 +1,120 @@
+"""A table in memory: a frame of strings, whose cells are split only where an operation needs their values.
+
+The columns are `key`, then the cells `0`, `1`, ..., then `width` if rows are uneven. In a `double` or `flat` table a
+cell holds its values joined by `|`: null is no value, and "" is one empty value. A `|` inside such a value is kept as a
+tab, which no value can hold. A `flat` table has one cell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import attrs
+import polars as pl
+
+from scouthost import ParameterError
+from scouthost_tsv.header import Header, find_column, rival_columns
+from scouthost_tsv.losses import report
+from scouthost_tsv.options import Warn
+
+KEY = "key"
+WIDTH = "width"
+ROW = "row"
+PIPE = "|"
+INNER_PIPE = "\t"
+
+
+@attrs.frozen(eq=False)
+class Grid:
+    header: Header
+    frame: pl.DataFrame
+
+    @property
+    def cells(self) -> list[str]:
+        """The frame's value columns. Rows that are longer than the header give it more cells than fields."""
+        return [name for name in self.frame.columns if name.isdecimal()]
+
+    @property
+    def keys(self) -> pl.Series:
+        return self.frame[KEY]
+
+    @property
+    def is_multivalued(self) -> bool:
+        return self.header.type in ("double", "flat")
+
+    @property
+    def is_uneven(self) -> bool:
+        return WIDTH in self.frame.columns
+
+    def with_frame(self, frame: pl.DataFrame) -> Grid:
+        return Grid(self.header, frame)
+
+    def with_header(self, header: Header) -> Grid:
+        return Grid(header, self.frame)
+
+    def column(self, name: str, warn: Warn) -> str:
+        """The frame's column for a name that a user gave."""
+        position = find_column(self.header, name, len(self.cells))
+        what = f"{name!r} was taken as the first column that it fits. Others that it fits"
+        report(warn, rival_columns(self.header, name), what, "Give the whole name.")
+        return str(position - 1) if position else KEY
+
+    def field(self, name: str, warn: Warn) -> str:
+        """As `column`, where the word `key` stands for the key, and a flat table has no other column."""
+        column = KEY if name == "key" else self.column(name, warn)
+        if column != KEY and self.header.type == "flat":
+            raise ParameterError(
+                f"A flat table's values are not divided into fields, so {name!r} cannot be picked out. "
+                'Convert it with tsv_read and type="double".'
+            )
+        return column
+
+    def name_of(self, column: str) -> str:
+        position = 0 if column == KEY else int(column) + 1
+        return self.header.columns[position] if position < len(self.header.columns) else str(position)
+
+    def keys_where(self, condition: pl.Expr) -> pl.Series:
+        return self.frame.select(pl.col(KEY).filter(condition)).to_series()
+
+
+def any_of(conditions: list[pl.Expr]) -> pl.Expr:
+    """True for a row that meets any condition. There may be none."""
+    return pl.any_horizontal(conditions).fill_null(False) if conditions else pl.col(KEY).is_null()
+
+
+def has_several(cell: pl.Expr) -> pl.Expr:
+    return cell.str.contains(PIPE, literal=True)
+
+
+def first_value(cell: pl.Expr) -> pl.Expr:
+    return cell.str.split_exact(PIPE, 0).struct[0]
+
+
+def to_cell(text: pl.Expr) -> pl.Expr:
+    """Text as one value of a multivalued cell."""
+    return text.str.replace_all(PIPE, INNER_PIPE, literal=True)
+
+
+def to_text(value: pl.Expr) -> pl.Expr:
+    """One value of a multivalued cell as text."""
+    return value.str.replace_all(INNER_PIPE, PIPE, literal=True)
+
+
+def split_on(text: pl.Expr, sep2: str) -> pl.Expr:
+    """A cell as a file has it, as a multivalued cell."""
+    cell = text if sep2 == PIPE else to_cell(text).str.replace_all(sep2, PIPE, literal=True)
+    return pl.when(text != "").then(cell)
+
+
+def join_values(values: pl.Expr) -> pl.Expr:
+    """In a group: its cells or values as one cell."""
+    return pl.when(values.count() > 0).then(values.str.join(PIPE))
+
+
+def map_values(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change each value of a column of multivalued cells. A value that becomes null leaves its cell."""
+    if not cells.str.contains(PIPE, literal=True).any():
+        return change(cells).alias(cells.name)
+    values = cells.str.split(PIPE).to_frame("value").with_row_index(ROW).explode("value")
+    changed = values.with_columns(value=change(values["value"]))
+    return changed.group_by(ROW, maintain_order=True).agg(join_values(pl.col("value")))["value"].alias(cells.name)

@@ -1,0 +1,55 @@
+"""The choices that are made when a table is opened."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
+
+from scouthost_tsv.header import Cast, TableType
+
+Warn = Callable[[str], None]
+
+
+class Dialect(NamedTuple):
+    """How a file is written. `tsv_read` documents each field; None leaves the choice to the file."""
+
+    sep: str = "\t"
+    sep2: str | None = None
+    header_hash: str = "#"
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    skip: int | None = None
+    quoted: bool | None = None
+
+
+class DialectOptions(TypedDict, total=False):
+    """A `Dialect`, as keywords."""
+
+    sep: str
+    sep2: str | None
+    header_hash: str
+    encoding: str
+    sheet: str | None
+    skip: int | None
+    quoted: bool | None
+
+
+class Opening(NamedTuple):
+    """Which table is made from a file's rows. `tsv_read` documents each field."""
+
+    key_field: str | None = None
+    fields: Sequence[str] | None = None
+    field: str | None = None
+    type: TableType | None = None
+    cast: Cast | None = None
+    merge: bool = True
+    one2one: bool = False
+    select: str | None = None
+    grep: str | None = None
+    keys: Sequence[str] | None = None
+
+
+def warn_by_default(message: str) -> None:
+    import warnings
+
+    warnings.warn(message, stacklevel=2)

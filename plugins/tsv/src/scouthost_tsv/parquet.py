@@ -1,0 +1,40 @@
+"""Tables as Parquet: the columns of `Table.to_polars`, with the preamble among the file's metadata."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from scouthost import ParameterError
+from scouthost_tsv.frames import from_frame, to_frame
+from scouthost_tsv.grid import Grid
+from scouthost_tsv.options import Warn
+from scouthost_tsv.preamble import declared_header, format_preamble, parse_preamble
+from scouthost_tsv.reading.content import Content
+from scouthost_tsv.reading.lines import text_lines
+from scouthost_tsv.reshaping import convert
+from scouthost_tsv.writing import scout_dump
+
+_METADATA_KEY = "scout_tsv_preamble"
+
+
+def write_parquet(grid: Grid, target: Path | IO[bytes]) -> None:
+    to_frame(grid).write_parquet(target, metadata={_METADATA_KEY: format_preamble(grid.header)})
+
+
+def parquet_lines(content: Content, warn: Warn) -> pl.Series:
+    """The rows of any Parquet file as the lines of Scout TSV."""
+    try:
+        frame = pl.read_parquet(io.BytesIO(content.data))
+        preamble = pl.read_parquet_metadata(io.BytesIO(content.data)).get(_METADATA_KEY, "")
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise ParameterError(f"{content.name} is a damaged Parquet file ({error}). Fetch or write it again.") from None
+    grid = from_frame(frame, None, warn)
+    if items := parse_preamble(preamble, "#"):
+        declared = declared_header(content.name, items)
+        grid = convert(grid, declared.type, warn)
+        grid = grid.with_header(declared._replace(key_field=grid.header.key_field, fields=grid.header.fields))
+    return text_lines(Content(content.name, scout_dump(grid, warn).to_bytes()), "utf-8")

@@ -1,0 +1,45 @@
+"""The first line of a Scout TSV file, such as `#: :sep2=|#:type=:list`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from scouthost import ParameterError
+from scouthost_tsv.header import Cast, Header, TableType
+
+# A preamble item of ours, for a table with keys that start with #: the second line is the header, and all else is rows.
+NO_COMMENTS = "no_comments"
+_METADATA = ("cast", "entity_options", "identifiers", "namespace", "serializer", "type")
+_SYMBOLS = {"cast": get_args(Cast), "type": get_args(TableType)}
+
+
+def parse_preamble(line: str, marker: str) -> dict[str, str] | None:
+    """The items of a line; None if it is no preamble."""
+    start = next((each for each in (f"{marker}: ", "#: ") if line.startswith(each)), None)
+    if start is None or "=" not in line:
+        return None
+    items = {}
+    for item in line.removeprefix(start).split("#"):
+        name, _, value = item.partition("=")
+        name = name.strip().removeprefix(":")
+        # A spreadsheet pads the line with empty cells.
+        items[name] = value if name in ("sep", "sep2") and len(value) == 1 else value.rstrip("\t ").removeprefix(":")
+    return {name: value for name, value in items.items() if value}
+
+
+def declared_header(file: str, items: Mapping[str, str]) -> Header:
+    for name, allowed in _SYMBOLS.items():
+        if name in items and items[name] not in allowed:
+            raise ParameterError(
+                f"{file} declares the {name} {items[name]!r} in its first line. Change it to {' or '.join(allowed)}."
+            )
+    metadata: dict[str, Any] = {name: items[name] for name in _METADATA if name in items}
+    return Header(**metadata)
+
+
+def format_preamble(header: Header, *, has_hash_keys: bool = False) -> str:
+    items = {name: getattr(header, name) for name in _METADATA} | {"sep2": "|", NO_COMMENTS: has_hash_keys and "true"}
+    return "#: " + "#".join(
+        f":{name}={':' if name in _SYMBOLS else ''}{value}" for name, value in sorted(items.items()) if value
+    )

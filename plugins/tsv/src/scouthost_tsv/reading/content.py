@@ -1,0 +1,80 @@
+"""A file's bytes. This module does not import polars."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import zlib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from scouthost import ParameterError
+
+MOST_BYTES = 4 << 30
+_CHUNK = 16 << 20
+_GZIP = b"\x1f\x8b"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Content(NamedTuple):
+    """A file's name and its unpacked bytes, or only the first of them if it `is_cut`."""
+
+    name: str
+    data: bytes
+    was_gzipped: bool = False
+    is_cut: bool = False
+
+    @property
+    def kind(self) -> Literal["text", "workbook", "parquet"]:
+        if self.data.startswith(_WORKBOOKS):
+            return "workbook"
+        return "parquet" if self.data.startswith(b"PAR1\x15") else "text"
+
+
+def read_content(path: Path, top: int | None = None) -> Content:
+    """Read a file whole or, if it is text, only its `top` bytes."""
+    try:
+        with path.open("rb") as file:
+            is_gzipped = file.peek(2).startswith(_GZIP)
+            if top is not None:
+                data = (gzip.GzipFile(fileobj=file) if is_gzipped else file).read(top)
+                content = Content(path.name, data, is_gzipped, len(data) == top)
+                return content if content.kind == "text" else read_content(path)
+            _check_size(path, path.stat().st_size)
+            return Content(path.name, _unpack(path) if is_gzipped else file.read(), is_gzipped)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ParameterError(f"{path.name} is a damaged gzip file ({error}). Fetch or pack it again.") from None
+    except OSError as error:
+        raise ParameterError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _unpack(path: Path) -> bytes:
+    chunks: list[bytes] = []
+    with gzip.open(path) as file:
+        while chunk := file.read(_CHUNK):
+            _check_size(path, len(chunks) * _CHUNK + len(chunk))
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise ParameterError(f"{path.name} holds more than the {MOST_BYTES >> 30} GiB that a table may. Split it.")
+
+
+def decode(content: Content, encoding: str) -> str:
+    try:
+        b"a".decode(encoding, errors="ignore")  # refuses codecs that are not for text, such as rot13
+        return codecs.getincrementaldecoder(encoding)().decode(content.data, final=not content.is_cut)
+    except LookupError:
+        raise ParameterError(f"{encoding!r} is not an encoding. Give one such as utf-8, cp1252 or utf-16.") from None
+    except UnicodeError as error:
+        line = content.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise not_text(content, f"is not {encoding} text at line {line}") from None
+
+
+def not_text(content: Content, finding: str) -> ParameterError:
+    return ParameterError(
+        f'{content.name} {finding}. Give tsv_read or tsv_info its encoding: spreadsheets save encoding="cp1252" or '
+        'encoding="utf-16". If it is packed with anything but gzip, unpack it.'
+    )

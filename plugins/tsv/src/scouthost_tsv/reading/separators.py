@@ -1,0 +1,90 @@
+"""From lines with any separator, perhaps with quoted cells, to lines of tab-separated cells."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+import polars as pl
+
+from scouthost import ParameterError
+from scouthost_tsv.losses import open_with, report, shorten
+from scouthost_tsv.options import Warn
+from scouthost_tsv.reading.lines import LINE
+
+_USUAL = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+_INSIDE_QUOTES = '(?:[^"]|"")*'
+
+
+def check_separator(name: str, top: Sequence[str], sep: str) -> None:
+    """Refuse a file whose first lines are plainly divided by another separator."""
+    holding = {each: [line for line in top if each in line] for each in (sep, *_USUAL)}
+    likeliest = max(holding, key=lambda each: len(holding[each]))
+    lines = holding[likeliest]
+    if likeliest != sep and 2 * len(lines) > len(top) and sep not in lines[0]:
+        raise ParameterError(
+            f"{name} is separated by {_USUAL[likeliest]}, as in {shorten(lines[0])!r}: "
+            f"{open_with(f'sep={json.dumps(likeliest)}')}. "
+            "If it really has one column, add the first line '#: :type=:list'."
+        )
+
+
+def to_tabs(lines: pl.Series, sep: str, warn: Warn) -> pl.Series:
+    if sep == "\t":
+        return lines
+    return without_breaks(lines, warn).str.replace_all(sep, "\t", literal=True)
+
+
+def without_breaks(texts: pl.Series, warn: Warn) -> pl.Series:
+    """Replace what would end a cell or a row of Scout TSV."""
+    broken = texts.filter(texts.str.contains(r"[\t\r\n]"))
+    report(warn, broken, "Scout TSV cannot hold a tab or a line break in a value, so each became a space in")
+    return texts.str.replace_all(r"\r\n|[\t\r\n]", " ") if len(broken) else texts
+
+
+def report_quotes(lines: pl.Series, warn: Warn) -> None:
+    """For a file that may have come from a spreadsheet, and is read without quoting rules."""
+    lines = lines.filter(lines.str.contains('"', literal=True))
+    quoted = lines.filter(lines.str.contains(f'(?:^|\t)"{_INSIDE_QUOTES}"?(?:\t|$)'))
+    cure = f"If they are CSV quotes, {open_with('quoted=true')}."
+    report(warn, quoted, "Rows with a cell in quotes, which were kept as text", cure)
+
+
+def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> pl.Series:
+    """Read lines by the rules of CSV. A quote in the middle of a bare cell, as in `5" disk`, is text."""
+    if not lines.str.contains('"', literal=True).any():
+        return to_tabs(lines, sep, warn)
+    if len(sep) != 1:
+        raise ParameterError(f"Quoted cells need a separator of one character, not {sep!r}. Pass quoted=false.")
+    mark = pl.escape_regex(sep)
+    padding = "" if sep == " " else " *"
+    records = _join_records(name, lines, mark, padding, is_cut)
+    # A line holds no CR, so CR can mark the ends of cells while their own tabs are dealt with.
+    cell = f'(?:{padding}"({_INSIDE_QUOTES})"{padding}|([^{mark}]*)){mark}'
+    marked = (records + sep).str.replace_all(cell, "${1}${2}\r").str.strip_suffix("\r")
+    broken = records.filter(marked.str.contains(r"[\t\n]"))
+    report(warn, broken, "Scout TSV cannot hold a tab or a line break in a value, so each became a space in")
+    return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"])
+
+
+def _join_records(name: str, lines: pl.Series, mark: str, padding: str, is_cut: bool) -> pl.Series:
+    """Join the lines over which a quoted cell runs."""
+    cell = f'(?:{padding}"{_INSIDE_QUOTES}"{padding}|{padding}(?:[^" {mark}][^{mark}\n]*)?)'
+    if not lines.str.contains(f'^(?:{cell}{mark})*{padding}"{_INSIDE_QUOTES}$').any():
+        return lines
+    quotes = pl.col(LINE).str.count_matches('"', literal=True)
+    starts_record = (quotes.cum_sum() - quotes) % 2 == 0
+    records = (
+        lines.to_frame(LINE)
+        .group_by(starts_record.cum_sum().alias("record"), maintain_order=True)
+        .agg(pl.col(LINE).str.join("\n"))
+    )
+    records = records.head(-1) if is_cut else records
+    is_suspect = pl.col(LINE).str.contains("\n", literal=True) | (quotes % 2 == 1)
+    faulty = records.filter(is_suspect & ~pl.col(LINE).str.contains(f"^{cell}(?:{mark}{cell})*$"))
+    if len(faulty):
+        raise ParameterError(
+            f"{name} has a quote that is never closed, in {shorten(faulty[LINE][0])!r}. Close it or, to keep all "
+            f"quotes as text, {open_with('quoted=false')}."
+        )
+    return records[LINE]

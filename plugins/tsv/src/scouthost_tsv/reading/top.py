@@ -1,0 +1,99 @@
+"""Finding the header among the first lines of a file, and the titles and comments around it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scouthost_tsv.losses import open_with, report, shorten
+from scouthost_tsv.options import Warn
+
+MOST_TITLE_LINES = 30
+
+
+class Top(NamedTuple):
+    """The names of the columns, if the file has a header, and the number of lines above its first row."""
+
+    names: Sequence[str]
+    length: int
+
+
+def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
+    """Scout's rule: the header is the last of the first lines that start with the marker. None if there is none."""
+    start = _title_above_marker(lines, marker) if may_have_title else 0
+    _report_title(lines[:start], warn)
+    end = next((at for at in range(start, len(lines)) if lines[at].strip() and not lines[at].startswith(marker)), None)
+    marked = [line.removeprefix(marker) for line in lines[start:end] if line.strip()]
+    row = "" if end is None else lines[end]
+    if "\t" in row or any(_extent(line) > 1 for line in marked):
+        # A remark in one cell cannot name several columns.
+        marked = [line for line in marked if _extent(line) > 1] or [line for line in marked[-1:] if " " not in line]
+    if not marked:
+        return None
+    rivals = [line for line in marked[:-1] if _extent(line) == _extent(marked[-1]) > 1]
+    what = f"The header is taken to be {shorten(marked[-1])!r}. Lines above it with as many cells, taken as comments"
+    report(warn, rivals, what, "If one of them is the header, move it down.")
+    return Top(_names(marked[-1], warn), len(lines) if end is None else end)
+
+
+def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
+    """The header is the first line below any title. It need not have the marker."""
+    start = _title_above_table(lines) if may_have_title else 0
+    at = next((at for at in range(start, len(lines)) if lines[at].strip()), None)
+    if at is None:
+        return None
+    _report_title([line for line in lines[:at] if not line.startswith("#")], warn)
+    key_field, *fields = _names(lines[at], warn)
+    return Top([key_field.removeprefix(marker) or key_field, *fields], at + 1)
+
+
+def _extent(line: str) -> int:
+    """The number of cells up to the last that is filled."""
+    return line.rstrip().count("\t") + 1 if line.strip() else 0
+
+
+def _title_above_marker(lines: Sequence[str], marker: str) -> int:
+    widest = 0
+    for at, line in enumerate(lines[:MOST_TITLE_LINES]):
+        if not line.startswith(marker):
+            widest = max(widest, _extent(line))
+        elif _extent(line) > 1:
+            return at if _extent(line) > widest > 0 else 0
+    return 0
+
+
+def _title_above_table(lines: Sequence[str]) -> int:
+    """A title is lines of one cell, or narrow lines that a blank row sets apart from the table."""
+    extents = [_extent(line) for line in lines]
+    first_wide = next((at for at, extent in enumerate(extents) if extent > 1), 0)
+    has_lone_cells = any(extents[:first_wide])
+    for at in range(first_wide + 1, min(len(lines), MOST_TITLE_LINES)):
+        if extents[at] and not extents[at - 1]:
+            labels = [line.partition("\t")[0] for line in lines[first_wide:at] if line.strip()]
+            if extents[at] > max(extents[:at]) or all(label.endswith(":") for label in labels):
+                return at
+            break
+    # In a list of one column, a stray separator does not make all that is above it a title.
+    is_mostly_wide = 2 * sum(extent > 1 for extent in extents) >= sum(
+        bool(extent) and not line.startswith("#") for extent, line in zip(extents, lines, strict=True)
+    )
+    return first_wide if is_mostly_wide or not has_lone_cells else 0
+
+
+def _report_title(lines: Sequence[str], warn: Warn) -> None:
+    title = [line.strip() for line in lines if line.strip()]
+    cure = f"If that is wrong, {open_with('skip, the number of lines above the header,')}."
+    report(warn, title, "Lines above the header, which were skipped as a title", cure)
+
+
+def _names(line: str, warn: Warn) -> list[str]:
+    names = line.rstrip("\t").split("\t")
+    counts = Counter(names)
+    doubtful = [f"column {at}" for at, name in enumerate(names[1:], 2) if not name]
+    doubtful += [name for name, count in counts.items() if name and count > 1]
+    cure = f"If the header is further down, {open_with('skip, the number of lines above it,')}."
+    report(warn, doubtful, "Columns with no name or a repeated one", cure)
+    spaced = [name for name in names if name != name.strip()]
+    report(warn, spaced, "Column names with spaces around them, which were kept", "rename_fields gives new names.")
+    return names

@@ -1,0 +1,48 @@
+"""From a spreadsheet to lines."""
+
+from __future__ import annotations
+
+import fastexcel
+import polars as pl
+
+from scouthost import ParameterError, suggest
+from scouthost_tsv.losses import report
+from scouthost_tsv.options import Warn
+from scouthost_tsv.reading.content import Content
+from scouthost_tsv.reading.lines import LINE
+from scouthost_tsv.reading.separators import without_breaks
+
+
+def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series:
+    try:
+        workbook = fastexcel.read_excel(content.data)
+        name = _choose_sheet(content.name, workbook.sheet_names, sheet, warn)
+        texts = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        numbers = workbook.load_sheet(name, header_row=None, dtypes="float").to_polars()
+    except fastexcel.FastExcelError as error:
+        raise ParameterError(
+            f"{content.name} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as xlsx "
+            "without a password or, if it is a zip archive, unpack it."
+        ) from None
+    if texts.is_empty():
+        return pl.Series(LINE, [], pl.String)
+    columns = [without_breaks(_exact(text, numbers[text.name]), warn) for text in texts]
+    return pl.DataFrame(columns).select(pl.concat_str(pl.all().fill_null(""), separator="\t").alias(LINE)).to_series()
+
+
+def _choose_sheet(file: str, sheets: list[str], wanted: str | None, warn: Warn) -> str:
+    if wanted in sheets:
+        return wanted
+    if not wanted:
+        report(warn, sheets[1:], f"Only the sheet {sheets[0]!r} was read. Other sheets", "Choose one with sheet.")
+        return sheets[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise ParameterError(f"{file} has no sheet {wanted!r}. {suggest(wanted, sheets)}")
+
+
+def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
+    """fastexcel rounds a number to nine decimals when it makes text of it, and gives each date a time."""
+    was_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+    exact = number.cast(pl.String).zip_with(was_rounded, text)
+    return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")

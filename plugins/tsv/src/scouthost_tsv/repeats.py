@@ -1,0 +1,47 @@
+"""Repeated keys: each keeps its first position, and either gathers the values of all its rows or takes the last."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from scouthost_tsv.grid import KEY, ROW, WIDTH, Grid, join_values
+from scouthost_tsv.losses import report
+from scouthost_tsv.options import Warn
+
+
+def merge_repeats(grid: Grid, warn: Warn, *, append: bool = True, one2one: bool = False) -> Grid:
+    """Leave one row a key. Only `double` and `flat` tables can append."""
+    # Hashes are quicker to compare than text. Keys that share one by chance are told apart by the grouping.
+    is_repeated = grid.keys.hash().is_duplicated()
+    if not is_repeated.any():
+        return grid
+    frame = grid.frame.with_row_index(ROW)
+    repeats = frame.filter(is_repeated)
+    if append and grid.is_multivalued:
+        merged = _append(grid, repeats, one2one and grid.header.type == "double", warn)
+    else:
+        merged = _overwrite(grid, repeats, warn)
+    rows = frame.filter(~is_repeated).merge_sorted(merged.select(frame.columns).sort(ROW), ROW)
+    return grid.with_frame(rows.drop(ROW))
+
+
+def _append(grid: Grid, repeats: pl.DataFrame, one2one: bool, warn: Warn) -> pl.DataFrame:
+    cells = grid.cells
+    if one2one:
+        repeats = repeats.with_columns(pl.col(cells).fill_null(""))
+    elif len(cells) > 1 and any(repeats[cell].has_nulls() for cell in cells):
+        counts = repeats.group_by(KEY, maintain_order=True).agg(pl.col(cells).count())
+        filled = [pl.when(pl.col(cell) > 0).then(cell) for cell in cells]
+        shifted = counts.filter(pl.min_horizontal(filled) != pl.max_horizontal(filled))[KEY]
+        what = "Repeated keys with an empty cell, whose values no longer line up across fields"
+        report(warn, shifted, what, "one2one=true in tsv_read keeps a place for each empty cell.")
+    widths = [pl.col(WIDTH).max()] if grid.is_uneven else []
+    return repeats.group_by(KEY).agg(pl.col(ROW).min(), *(join_values(pl.col(cell)) for cell in cells), *widths)
+
+
+def _overwrite(grid: Grid, repeats: pl.DataFrame, warn: Warn) -> pl.DataFrame:
+    distinct = repeats.drop(ROW).unique(maintain_order=True)[KEY]
+    overwritten = distinct.filter(distinct.is_duplicated()).unique(maintain_order=True)
+    cure = "" if grid.is_multivalued else "A double table keeps them all."
+    report(warn, overwritten, "Repeated keys whose earlier rows were overwritten by the last", cure)
+    return repeats.group_by(KEY).agg(pl.col(ROW).min(), pl.exclude(ROW, KEY).last())

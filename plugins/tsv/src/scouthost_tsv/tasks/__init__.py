@@ -1,0 +1,1 @@
+"""What each task does with its tables. plugin.py declares the tasks."""

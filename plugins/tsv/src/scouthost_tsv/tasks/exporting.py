@@ -1,0 +1,85 @@
+"""tsv_export."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from scouthost import Context, ParameterError
+from scouthost_tsv.grid import Grid
+from scouthost_tsv.opening import PREPARED, open_source
+from scouthost_tsv.options import Warn
+from scouthost_tsv.parquet import write_parquet
+from scouthost_tsv.reading.content import Content, read_content
+from scouthost_tsv.reading.source import read_source
+from scouthost_tsv.table import Table
+from scouthost_tsv.writing import plain_dump, scout_dump
+
+Format = Literal["scout", "tsv", "parquet"]
+_MISLEADING_SUFFIXES = (".csv", ".xls", ".xlsx", ".json")
+
+
+def export(
+    context: Context, file: Path | None, job: str | None, target: Path, format: Format | None, overwrite: bool
+) -> dict[str, object]:
+    shown = context.host.access.relative(target)
+    format = format or _format_of(target)
+    grid = _open(_origin(context, file, job), context.warn)
+    data = _encode(grid, format, context.warn)
+    with context.change(f"export a table to {shown}") as change:
+        if target.exists() and not overwrite:
+            raise ParameterError(f"{shown} already exists. Pass overwrite, or choose a new path.")
+        change.write(target, gzip.compress(data, 6, mtime=0) if target.suffix.lower() == ".gz" else data)
+    return {"path": shown, "format": format, "rows": len(grid.frame)}
+
+
+def _format_of(target: Path) -> Format:
+    suffix = Path(target.name.lower().removesuffix(".gz")).suffix
+    if suffix in _MISLEADING_SUFFIXES:
+        raise ParameterError(f"A table cannot be saved as {suffix}. End the target in .tsv or .parquet.")
+    return "parquet" if suffix == ".parquet" else "scout"
+
+
+def _origin(context: Context, file: Path | None, job: str | None) -> Path:
+    if file is not None and not job:
+        return file
+    if file is not None or not job:
+        raise ParameterError("Give either file or job.")
+    record = context.host.jobs.get(job)
+    if record.status != "done":
+        raise ParameterError(f"The job {record.id} has no result: its status is {record.status}. Run it again.")
+    return context.host.access.check_read(record.path)
+
+
+def _open(path: Path, warn: Warn) -> Grid:
+    content = read_content(path)
+    if path.suffix.lower() == ".json":
+        content = Content(content.name, _table_in_json(content, warn))
+    return open_source(read_source(content, PREPARED, warn))
+
+
+def _table_in_json(content: Content, warn: Warn) -> bytes:
+    """The Scout TSV text of a page from tsv_sort, or of an array of objects."""
+    try:
+        value = json.loads(content.data)
+        if isinstance(value, dict) and isinstance(value.get("tsv"), str):
+            return str(value["tsv"]).encode()
+        if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+            frame = pl.from_dicts(value, infer_schema_length=None, strict=False)
+            return str(Table.from_polars(frame, warn=warn)).encode()
+    except (ValueError, TypeError, RecursionError, pl.exceptions.PolarsError):
+        pass
+    raise ParameterError(f"{content.name} holds no table. Give a table, a page from tsv_sort, or an array of objects.")
+
+
+def _encode(grid: Grid, format: Format, warn: Warn) -> bytes:
+    if format != "parquet":
+        return (scout_dump if format == "scout" else plain_dump)(grid, warn).to_bytes()
+    buffer = io.BytesIO()
+    write_parquet(grid, buffer)
+    return buffer.getvalue()
