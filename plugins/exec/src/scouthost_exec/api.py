@@ -1,0 +1,60 @@
+"""The sandbox, for a plugin that starts and watches a process itself."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from scouthost import ParameterError
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+
+class Confined(NamedTuple):
+    """What to start: `Process(confined.command, cwd=confined.cwd, env=confined.env)`.
+
+    Attributes:
+        command: The whole command line.
+        cwd: The working directory, with its links resolved.
+        env: The whole environment.
+        warning: None in a sandbox. Otherwise it says why there is none: show it with the command's result.
+    """
+
+    command: list[str]
+    cwd: Path
+    env: dict[str, str]
+    warning: str | None
+
+
+def confine(
+    host: "Host",
+    command: Sequence[str],
+    *,
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Confined:
+    """Put a command under the sandbox and the policy of the `bash` task. Call it anew for each launch.
+
+    The sandbox dies with the thread that starts it, so start the process on the thread that will wait for it.
+
+    Args:
+        host: Gives the project, the access policy and the settings.
+        command: The program and its arguments, such as `["bash", "-c", text]`.
+        cwd: A folder that the policy lets tools read; by default the project.
+        env: Variables to add to the sandbox's own.
+
+    Raises:
+        ParameterError: The command is empty, or `cwd` is missing or outside the policy.
+        TaskError: The sandbox is required but absent, or a trial launch of it failed.
+    """
+    from scouthost_exec.sandbox.launch import Sandbox
+
+    if isinstance(command, str) or not command:
+        raise ParameterError('Give the command as a list that starts with the program, such as ["bash", "-c", text].')
+    folder = host.access.check_read("." if cwd is None else cwd)
+    if not folder.is_dir():
+        raise ParameterError(f"cwd: {cwd} is not a directory. Give an existing one.")
+    sandbox = Sandbox(host, variables=env or {})
+    sandbox.try_out()
+    return Confined(sandbox.command(command, folder), folder, sandbox.env, sandbox.warning)

@@ -1,0 +1,168 @@
+"""The tasks' and settings' declarations. Their implementations load on first use."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from scouthost import Check, Context, InputFile, Setting, Workflow, hookimpl, task
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+_INSTRUCTIONS = (
+    "Each command is a fresh process in the project's folder, in a sandbox: it can write the project and /tmp, which "
+    "lasts between calls, and undo does not cover it. Check exit_status. A hint names a sandbox rule that only the "
+    "user can lift: tell them the flag instead of working around it."
+)
+
+
+@task(effect="write")
+def bash(context: Context, cmd: str, timeout: float | None = None) -> dict[str, Any]:
+    """Run a bash command in the project's sandbox, and give its stdout, stderr and exit_status.
+
+    Args:
+        cmd: The command. Whatever it leaves in the background ends with it.
+        timeout: Seconds after which it is ended; 0 for no limit. By default an hour, or as the settings say.
+    """
+    from scouthost_exec.scripts import run_bash
+
+    return run_bash(context, cmd, timeout)
+
+
+@task(effect="write")
+def python(
+    context: Context, code: str | None = None, file: InputFile | None = None, timeout: float | None = None
+) -> dict[str, Any]:
+    """Run Python code or a file in the sandbox, with the project's .venv if it has one.
+
+    Args:
+        code: The code, which can import the project's modules. Ignored if a file is given.
+        file: A script to run.
+        timeout: Seconds after which it is ended; 0 for no limit.
+    """
+    from scouthost_exec.scripts import PYTHON, run_script
+
+    return run_script(context, PYTHON, code, file, timeout)
+
+
+@task(effect="write")
+def ruby(
+    context: Context, code: str | None = None, file: InputFile | None = None, timeout: float | None = None
+) -> dict[str, Any]:
+    """Run Ruby code or a file in the sandbox.
+
+    Args:
+        code: The code. Ignored if a file is given.
+        file: A script to run.
+        timeout: Seconds after which it is ended; 0 for no limit.
+    """
+    from scouthost_exec.scripts import RUBY, run_script
+
+    return run_script(context, RUBY, code, file, timeout)
+
+
+@task(effect="write")
+def r(
+    context: Context, code: str | None = None, file: InputFile | None = None, timeout: float | None = None
+) -> dict[str, Any]:
+    """Run R code or a file in the sandbox.
+
+    Args:
+        code: The code. Ignored if a file is given.
+        file: A script to run.
+        timeout: Seconds after which it is ended; 0 for no limit.
+    """
+    from scouthost_exec.scripts import R, run_script
+
+    return run_script(context, R, code, file, timeout)
+
+
+@task(effect="write")
+def playwright(
+    context: Context,
+    url: str,
+    code: str | None = None,
+    file: InputFile | None = None,
+    headless: bool = True,
+    trace: bool = False,
+    video: bool = False,
+    timeout: float = 10,
+    extra_args: str = "",
+) -> dict[str, Any]:
+    """Run Playwright tests against a URL in Chromium, with the network. Reports go to .playwright/runs.
+
+    Args:
+        url: The tests' baseURL, which page.goto('') opens; also in process.env.BASE_URL.
+        code: Tests in JavaScript or TypeScript; test and expect need no import. Ignored if a file is given.
+        file: A test file.
+        headless: Run the browser without a display.
+        trace: Record a trace of each test.
+        video: Record a video of each test.
+        timeout: Seconds that each test may take; 0 for no limit.
+        extra_args: More arguments for `playwright test`, quoted as in a shell.
+    """
+    from scouthost_exec.browser import Options, run_playwright
+
+    return run_playwright(context, code, file, Options(url, headless, trace, video, timeout, extra_args))
+
+
+@task(effect="read")
+def sandbox_paths(context: Context) -> dict[str, Any]:
+    """List what tools and commands may read and write, and the sandbox's mounts. Ask when a path is refused."""
+    from scouthost_exec.inventory import describe_sandbox
+
+    return describe_sandbox(context.host)
+
+
+@hookimpl
+def scouthost_tasks() -> list[Workflow]:
+    return [Workflow("ComputerUse", [bash, python, ruby, r, playwright, sandbox_paths], instructions=_INSTRUCTIONS)]
+
+
+@hookimpl
+def scouthost_settings() -> list[Setting]:
+    return [
+        Setting(
+            "sandbox",
+            Literal["auto", "required", "off"],
+            "auto",
+            "Without bubblewrap, auto runs commands unconfined and required refuses; off never confines them.",
+            needs_trust=lambda mode: mode != "required",
+        ),
+        Setting(
+            "bwrap_path",
+            str,
+            "",
+            "The bubblewrap program, if it is not on PATH; false or none to do without.",
+            variable="BWRAP_PATH",
+            needs_trust=True,
+        ),
+        Setting(
+            "timeout",
+            float | Literal["false", "no", "none", "nil"],
+            3600,
+            "Seconds that a command may take unless its call says otherwise; 0 or none for no limit.",
+            variable="SANDBOX_TIMEOUT",
+        ),
+        Setting(
+            "pass_env",
+            list[str],
+            [],
+            "More environment variables that commands get, by name or by a pattern such as AWS_*.",
+            variable="SCOUTHOST_PASS_ENV",
+            needs_trust=True,
+        ),
+        Setting(
+            "chromium",
+            str,
+            "",
+            "The browser for playwright, if it is not on PATH.",
+            variable="SCOUTHOST_CHROMIUM",
+            needs_trust=True,
+        ),
+    ]
+
+
+@hookimpl
+def scouthost_checks(host: "Host") -> list[Check]:
+    from scouthost_exec.health import check_commands
+
+    return list(check_commands(host))

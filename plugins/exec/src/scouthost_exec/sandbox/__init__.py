@@ -1,0 +1,1 @@
+"""The sandbox: `grants` says what a command should see, `plan` turns that into mounts, and `launch` sets it up."""

@@ -1,0 +1,50 @@
+"""The variables that a command gets. They are listed by name, because a secret can be called anything."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_HARMLESS = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "NO_COLOR", "CI", "EMAIL"),
+    *("LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"),
+    *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"),
+    *("VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYENV_ROOT", "PYENV_VERSION"),
+    *("CONDA_PREFIX", "CONDA_DEFAULT_ENV", "NVM_DIR", "NVM_BIN", "NODE_PATH", "ASDF_DIR", "ASDF_DATA_DIR"),
+    *("RBENV_ROOT", "RBENV_VERSION", "GEM_HOME", "GEM_PATH", "R_HOME", "R_LIBS", "R_LIBS_USER", "R_LIBS_SITE"),
+    *("JAVA_HOME", "GOROOT", "GOPATH", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"),
+    *("CC", "CXX", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "OMP_NUM_THREADS"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
+)
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+# The home folder is read-only in the sandbox, so caches go to the scratch folder.
+CACHES = {
+    "TMPDIR": "/tmp",
+    "XDG_CACHE_HOME": "/tmp/.cache",
+    "MPLCONFIGDIR": "/tmp/.cache/matplotlib",
+    "npm_config_cache": "/tmp/.cache/npm",
+}
+
+
+def search_path(root: Path) -> list[str]:
+    """The entries of PATH, after the project's own virtual environment."""
+    entries = os.get_exec_path()
+    return [f"{root}/.venv/bin", *entries] if os.path.isdir(f"{root}/.venv/bin") else entries
+
+
+def inherited(root: Path, network: bool) -> dict[str, str]:
+    variables = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
+    if network:  # a proxy's address with an @ holds a password
+        variables |= {name: value for name in _PROXIES if "@" not in (value := os.environ.get(name, "@"))}
+    variables["PATH"] = os.pathsep.join(search_path(root))
+    if os.path.isfile(f"{root}/.venv/pyvenv.cfg"):
+        variables["VIRTUAL_ENV"] = f"{root}/.venv"
+    # What was printed before a timeout or a crash must not stay in a buffer.
+    return variables | {"PYTHONUNBUFFERED": "1"}
+
+
+def passed(patterns: Iterable[str]) -> dict[str, str]:
+    """The variables that the setting `pass_env` grants."""
+    expressions = [re.compile(fnmatch.translate(pattern)) for pattern in patterns]
+    return {name: os.environ[name] for expression in expressions for name in filter(expression.match, os.environ)}

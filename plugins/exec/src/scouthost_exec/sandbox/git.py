@@ -1,0 +1,107 @@
+"""Where git keeps a project's repositories, and the part of the user's configuration that a command gets."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from scouthost import Process
+from scouthost_exec.sandbox.paths import is_within, read_pointer
+
+_ENTRIES_SEARCHED = 2000
+_NOT_SEARCHED = (".git", "node_modules", ".venv", "venv", "__pycache__")
+# The rest can hold tokens, or name helpers and signing keys that the sandbox does not have.
+_CARRIED_KEYS = ("user.name", "user.email", "core.autocrlf", "init.defaultbranch", "safe.directory")
+
+
+def git_entries(folder: str, skipped: Collection[str]) -> list[str]:
+    """Each `.git` in a folder: its own, its submodules', and others among its shallowest entries."""
+    found = [f"{folder}/.git", *_submodule_entries(folder)]
+    pending, budget = deque([folder]), _ENTRIES_SEARCHED
+    while pending and budget > 0:
+        current = pending.popleft()
+        found.append(f"{current}/.git")
+        budget -= 5  # opening a folder costs as much as several entries
+        with suppress(OSError), os.scandir(current) as entries:
+            for entry in islice(entries, max(budget, 0)):
+                budget -= 1
+                if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
+                    pending += [] if entry.path in skipped else [entry.path]
+    return [entry for entry in dict.fromkeys(found) if os.path.lexists(entry)]
+
+
+def _submodule_entries(folder: str) -> Iterator[str]:
+    for name in re.findall(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)', read_pointer(f"{folder}/.gitmodules")):
+        module = os.path.realpath(os.path.join(folder, name.strip()))
+        if module != folder and is_within(module, folder):
+            yield f"{module}/.git"
+            yield from _submodule_entries(module)
+
+
+def named_folder(entry: str) -> str | None:
+    """The folder that a `.git` file names, as worktrees and submodules have it."""
+    if named := re.match(r"gitdir: ([^\r\n]+)", read_pointer(entry)):
+        return os.path.normpath(os.path.join(os.path.dirname(entry), named[1]))
+    return None
+
+
+def outside_repository(root: str) -> str | None:
+    """The repository of a project that is a worktree or a submodule.
+
+    A command can plant a `.git` file where there was none, so only a repository that names the project in turn counts.
+    """
+    if not (folder := named_folder(f"{root}/.git")):
+        return None
+    real = os.path.realpath(folder)
+    if os.path.realpath(os.path.join(real, read_pointer(f"{real}/gitdir").rstrip("\r\n"))) == f"{root}/.git":
+        common = os.path.dirname(os.path.dirname(real))
+        is_worktree = os.path.dirname(real) == f"{common}/worktrees" and os.path.isfile(f"{common}/HEAD")
+        return common if is_worktree else None
+    trees = re.findall(r'(?m)^[ \t]*worktree = "?([^"\r\n]+)', read_pointer(f"{real}/config"))
+    return real if any(os.path.realpath(os.path.join(real, tree)) == root for tree in trees) else None
+
+
+def carried_configuration(git: str, root: Path, cache: Path) -> tuple[Path, Path | None]:
+    """A file to stand for the user's global configuration, and the global ignore file that it names."""
+    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    ignores = home / "git/ignore"
+    lines = []
+    for key, value in _global_values(git, root, home):
+        if key == "core.excludesfile":
+            ignores = Path(os.path.expanduser(value))
+        elif key in _CARRIED_KEYS:
+            lines.append(_line(key, value))
+    if has_ignores := ignores.is_absolute() and ignores.is_file():
+        lines.append(_line("core.excludesfile", str(ignores)))
+    content = os.fsencode("".join(lines))
+    file = cache / f"gitconfig-{hashlib.sha256(content).hexdigest()[:16]}"
+    if not file.exists():
+        with tempfile.NamedTemporaryFile(dir=cache, delete=False) as partial:
+            partial.write(content)
+        os.replace(partial.name, file)
+    return file, ignores if has_ignores else None
+
+
+def _global_values(git: str, root: Path, config_home: Path) -> Iterator[tuple[str, str]]:
+    files = (os.environ.get("GIT_CONFIG_GLOBAL", ""), f"{Path.home()}/.gitconfig", f"{config_home}/git/config")
+    if not any(map(os.path.isfile, files)):
+        return
+    # git itself is asked, in the project, so that `includeIf` picks the identity that it would pick there.
+    process = Process([git, "config", "--list", "--show-scope", "--null"], cwd=root)
+    process.wait(10)
+    fields = os.fsdecode(process.stdout.data()).split("\0")
+    for scope, pair in zip(fields[::2], fields[1::2], strict=False):
+        if scope == "global":
+            key, has_value, value = pair.partition("\n")
+            yield key, value if has_value else "true"
+
+
+def _line(key: str, value: str) -> str:
+    section, _, name = key.partition(".")
+    quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'[{section}]\n\t{name} = "{quoted}"\n'

@@ -1,0 +1,115 @@
+"""What a command should see: the host's access policy, and what programs need besides."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from scouthost import TaskError
+from scouthost_exec.sandbox.environment import search_path
+from scouthost_exec.sandbox.git import git_entries, named_folder, outside_repository
+from scouthost_exec.sandbox.paths import is_within_any
+from scouthost_exec.sandbox.toolchains import SYSTEM, Tool, toolchains
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+CACHE = "var/cache"
+
+
+class Grant(NamedTuple):
+    """A path that commands may use.
+
+    Attributes:
+        path: As it was asked for.
+        real: With its links resolved.
+        origin: Why it is granted, in the words of `sandbox_paths`.
+        reached_by: A path whose links must work in the sandbox.
+    """
+
+    path: str
+    real: str
+    origin: str
+    reached_by: str
+
+    @classmethod
+    def of(cls, path: str | os.PathLike[str], origin: str, reached_by: str | None = None) -> Grant:
+        return cls(os.fspath(path), os.path.realpath(path), origin, reached_by or os.fspath(path))
+
+
+class Grants(NamedTuple):
+    """All that a mount plan is made from.
+
+    Attributes:
+        writable: By the policy.
+        readable: By the policy.
+        tools: System folders and toolchains, which are readable too.
+        protected: What stays read-only within the writable folders. It exists, or is in `state`.
+        state: Protected folders that must exist before a launch, or a command could plant them.
+        unguarded: Paths that the policy protects but no mount can, because they are missing or are links.
+        repositories: git's folders.
+        scratch: The folder that commands see as /tmp.
+        home: The user's home folder, of which commands see only what is granted.
+    """
+
+    writable: list[Grant]
+    readable: list[Grant]
+    tools: list[Grant]
+    protected: list[Grant]
+    state: list[str]
+    unguarded: list[str]
+    repositories: list[str]
+    scratch: str
+    home: Grant
+
+
+def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants:
+    """Look at the policy and the disk. Nothing is changed."""
+    access, root = host.access, str(host.root)
+    home = Grant.of(os.path.expanduser("~"), "home")
+    writable = [Grant.of(path, "root" if path == host.root else "allowed_paths") for path in access.writable]
+    readable = [Grant.of(path, "read_paths") for path in access.readable]
+    folders = [each.real for each in writable]
+
+    tools = [*map(Tool, SYSTEM), *toolchains(search_path(host.root), home.real, folders), *more_tools]
+    if network:
+        tools.append(Tool("/etc/resolv.conf"))  # often a link into /run
+
+    protected = [Grant.of(each.path, "protected") for each in access.protected]
+    state = [grant.real for grant, each in zip(protected, access.protected, strict=True) if each.kind == "state"]
+    state = [folder for folder in state if is_within_any(folder, folders)]
+
+    repositories = []
+    if repository := outside_repository(root):
+        repositories.append(repository)
+        (writable if access.git else readable).append(Grant.of(repository, "git", named_folder(f"{root}/.git")))
+    if not access.git:
+        entries = [f"{root}/.git", *(entry for folder in folders for entry in git_entries(folder, state))]
+        repositories += [*entries, *filter(None, map(named_folder, entries))]
+        protected += (Grant.of(path, "git") for path in dict.fromkeys(repositories))
+
+    return Grants(
+        writable,
+        readable,
+        [Grant.of(tool.folder, "exec_paths", tool.reached_by) for tool in tools if os.path.exists(tool.folder)],
+        [each for each in protected if each.real in state or os.path.exists(each.real)],
+        state,
+        [each.path for each in protected if _is_unguarded(each, state, folders)],
+        repositories,
+        _scratch(root),
+        home,
+    )
+
+
+def _is_unguarded(protected: Grant, state: list[str], writable: list[str]) -> bool:
+    is_mountable = protected.path == protected.real and (protected.real in state or os.path.exists(protected.real))
+    return not is_mountable and is_within_any(protected.path, writable)
+
+
+def _scratch(root: str) -> str:
+    scratch = os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec", "tmp")
+    # A cloned repository could bring a link here, which would make any folder writable.
+    if os.path.realpath(scratch) != scratch:
+        raise TaskError(f"{CACHE}/exec/tmp, the commands' /tmp, leads through a symbolic link. Remove the link.")
+    return scratch

@@ -1,0 +1,100 @@
+"""A sandbox that is ready for one launch: its folders, its environment and its command line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scouthost import make_ignored_folder
+from scouthost_exec.sandbox import bubblewrap, environment
+from scouthost_exec.sandbox.git import carried_configuration
+from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather
+from scouthost_exec.sandbox.plan import Mode, Plan
+from scouthost_exec.sandbox.toolchains import Tool
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+
+class Sandbox:
+    """Where the settings call for no sandbox, it gives the plain command and a warning.
+
+    Args:
+        host: Gives the policy and the settings.
+        variables: To add to the environment.
+        tools: More to show read-only.
+        own: The job's own paths.
+        network: Share the network, whatever the policy says.
+
+    Attributes:
+        program: bubblewrap, or None.
+        warning: Why there is no sandbox.
+        env: The environment to start the command line with.
+        grants: What the plan was made from; None without a sandbox, as `plan` is.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        *,
+        variables: Mapping[str, str],
+        tools: Iterable[Tool] = (),
+        own: Iterable[tuple[str, Mode]] = (),
+        network: bool = False,
+    ) -> None:
+        self.host = host
+        self.network = network or host.access.network
+        self.program, self.warning = bubblewrap.choose(host)
+        self.grants: Grants | None = None
+        self.plan: Plan | None = None
+        self.env = environment.inherited(host.root, self.network or not self.program)
+        if self.program:
+            self._prepare(tools, own)
+        else:
+            self.env |= environment.passed(["TMPDIR", "DISPLAY", "XAUTHORITY", "XDG_*", "GIT_CONFIG_GLOBAL"])
+        self.env |= environment.passed(host.settings("exec")["pass_env"]) | dict(variables)
+        # The dynamic loader would apply these to bubblewrap itself, outside the sandbox.
+        loader = [name for name in self.env if self.program and name.startswith("LD_")]
+        self._set_inside = {name: self.env.pop(name) for name in loader}
+
+    def command(self, command: Sequence[str], cwd: Path, status_fd: int | None = None) -> list[str]:
+        """The whole command line. bubblewrap reports an `exit-code` to `status_fd` only if the command started."""
+        if not self.program or not self.plan:
+            return list(command)
+        line = [self.program, *bubblewrap.ISOLATION, *self.plan.arguments()]
+        if self.network:
+            line.append("--share-net")
+        for name, value in self._set_inside.items():
+            line += ["--setenv", name, value]
+        if status_fd is not None:
+            line += ["--json-status-fd", str(status_fd)]
+        return [*line, "--chdir", str(cwd), "--", *command]
+
+    def try_out(self) -> None:
+        """Launch it once, and raise a `TaskError` with the cause and the cure if it does not start."""
+        if self.program:
+            bubblewrap.try_out(self.command(bubblewrap.TRIAL, self.host.root), self.host, self.env)
+
+    def _prepare(self, tools: Iterable[Tool], own: Iterable[tuple[str, Mode]]) -> None:
+        host = self.host
+        grants = gather(host, self.network, tools)
+        make_ignored_folder(Path(os.path.realpath(host.root / CACHE)))
+        for folder in (grants.scratch, *grants.state):
+            if not os.path.lexists(folder):
+                os.makedirs(folder, exist_ok=True)
+        self.env |= environment.CACHES
+        if git := bubblewrap.trusted_program(host, "git"):
+            configuration, ignores = carried_configuration(git, host.root, Path(grants.scratch).parent)
+            self.env["GIT_CONFIG_GLOBAL"] = str(configuration)
+            grants.tools.extend(Grant.of(file, "git") for file in (configuration, ignores) if file)
+        self.grants, self.plan = grants, Plan(grants, own)
+        for path in self.plan.scratch_mount_points():
+            _clear_mount_point(f"{grants.scratch}/{os.path.basename(path)}", os.path.isdir(path))
+
+
+def _clear_mount_point(point: str, for_folder: bool) -> None:
+    """Move aside what an earlier command left in the scratch folder under the name of a mount."""
+    if os.path.islink(point) or (os.path.exists(point) and os.path.isdir(point) != for_folder):
+        os.rename(point, f"{point}.moved-{os.urandom(4).hex()}")

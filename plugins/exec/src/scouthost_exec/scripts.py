@@ -1,0 +1,75 @@
+"""The command lines for bash, Python, Ruby and R."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scouthost import Context, ParameterError, TaskError
+from scouthost_exec.running import run
+from scouthost_exec.sandbox.environment import search_path
+
+_LONGEST_ARGUMENT = 100_000  # Linux refuses one over 128 KiB
+
+
+class Language(NamedTuple):
+    """Its interpreters, best first; the name under which inline code is saved; and the package to install."""
+
+    programs: tuple[str, ...]
+    script: str
+    package: str
+
+
+BASH = Language(("bash",), "script.sh", "bash")
+PYTHON = Language(("python3", "python"), "script.py", "Python")
+RUBY = Language(("ruby",), "script.rb", "Ruby")
+R = Language(("Rscript",), "script.R", "R (on Debian, r-base-core)")
+
+
+def run_bash(context: Context, cmd: str, timeout: float | None) -> dict[str, Any]:
+    if not cmd.strip() or "\0" in cmd:
+        raise ParameterError("cmd is empty or holds a NUL character. Give a command as text.")
+    if len(encoded(cmd, "cmd")) > _LONGEST_ARGUMENT:
+        return run_script(context, BASH, cmd, None, timeout)
+    return run(context, [_interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout)
+
+
+def run_script(
+    context: Context, language: Language, code: str | None, file: Path | None, timeout: float | None
+) -> dict[str, Any]:
+    code = chosen_code(context, code, file)
+    variables = {}
+    if file is None:
+        file = context.files.resolve() / language.script
+        file.write_bytes(encoded(code, "code"))
+        if language is PYTHON:  # as with `python -c`, the project's modules can be imported
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(context.root), os.environ.get("PYTHONPATH")]))
+    return run(context, [_interpreter(context, language), str(file)], timeout, variables=variables)
+
+
+def chosen_code(context: Context, code: str | None, file: Path | None) -> str:
+    """The inline code, which is needed only without a file."""
+    if file is None and not code:
+        raise ParameterError("There is nothing to run. Give code or file.")
+    if file is not None and code:
+        context.warn("Both code and file were given, so code was ignored.")
+    return code or ""
+
+
+def encoded(text: str, name: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ParameterError(f"{name} is not valid Unicode at character {error.start}. Remove that one.") from None
+
+
+def find_program(root: Path, *names: str) -> str | None:
+    """The first of these programs on the commands' PATH."""
+    path = os.pathsep.join(os.path.join(root, entry) for entry in search_path(root))
+    return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+
+
+def _interpreter(context: Context, language: Language) -> str:
+    if program := find_program(context.root, *language.programs):
+        return program
+    raise TaskError(f"{language.programs[0]} is not on PATH. Install {language.package}, or add its folder to PATH.")

@@ -1,0 +1,90 @@
+import pytest
+
+from support.files import write_files
+from support.sandbox import bash, git, make_repository, output, write_program
+
+COMMIT = "echo b >> a.txt && git commit -qam Change"
+
+
+@pytest.fixture
+def repository(root, home):
+    return make_repository(root, home)
+
+
+def test_git_reads_but_commits_only_when_allowed(repository):
+    assert output(repository, "git status --short; git log --format=%s") == "Start\n"
+    refused = bash(repository, COMMIT)
+    assert refused["hint"].startswith(".git/index.lock is read-only")
+    assert "--allow-git" in refused["hint"]
+    output(repository, COMMIT, allow_git=True)
+    assert git(repository, "log", "-1", "--format=%s %an %ae") == "Change Test User user@example.org\n"
+    assert git(repository, "status", "--short") == ""
+
+
+@pytest.mark.parametrize(
+    "cmd",
+    ["mv .git moved", "echo ../evil > .git/commondir", "touch .git/hooks/pre-commit", "git config core.pager evil"],
+)
+def test_nothing_can_be_planted_for_git_to_run(repository, cmd):
+    before = {path: path.is_file() and path.read_bytes() for path in (repository / ".git").rglob("*")}
+    result = bash(repository, cmd)
+    assert result["exit_status"] != 0
+    assert "--allow-git" in result["hint"]
+    assert {path: path.is_file() and path.read_bytes() for path in (repository / ".git").rglob("*")} == before
+
+
+def test_nested_and_granted_repositories_are_protected(root, home, outside):
+    make_repository(root / "vendor/library", home)
+    make_repository(outside, home)
+    cmd = f"touch vendor/library/.git/x || mv vendor moved || touch {outside}/.git/x || echo held"
+    assert output(root, cmd, allow_write=[outside]) == "held\n"
+
+
+def test_a_submodule_is_protected_however_deep_and_works_as_a_root(repository, home, outside):
+    make_repository(outside, home)
+    git(repository, "-c", "protocol.file.allow=always", "submodule", "add", str(outside), "node_modules/a b")
+    assert "--allow-git" in bash(repository, "echo 'gitdir: evil' > 'node_modules/a b/.git'")["hint"]
+    assert output(repository / "node_modules/a b", "git log --format=%s") == "Start\n"
+
+
+def test_a_worktree_works_and_its_main_checkout_stays_hidden(repository):
+    tree = repository.parent / "tree"
+    git(repository, "worktree", "add", "-q", str(tree))
+    assert output(tree, f"git log --format=%s; ls {repository}") == "Start\n"
+    assert "--allow-git" in bash(tree, COMMIT)["hint"]
+    assert "--allow-git" in bash(tree, "echo 'gitdir: evil' > .git")["hint"]
+    output(tree, COMMIT, allow_git=True)
+    assert git(repository, "log", "-1", "--format=%s", "tree") == "Change\n"
+
+
+def test_a_planted_git_file_opens_no_other_repository(root, home, outside):
+    make_repository(outside, home)
+    output(root, f"echo 'gitdir: {outside}/.git' > .git")
+    result = bash(root, "git log", allow_git=True)
+    assert result["stdout"] == ""
+    assert f"--allow-read {outside}/.git" in result["hint"]
+
+
+def test_a_project_inside_a_repository_is_told_how_to_see_it(repository):
+    (project := repository / "part").mkdir()
+    assert f"--allow-read {repository} " in bash(project, "git status")["hint"]
+    assert output(project, "git log --format=%s", allow_read=[repository]) == "Start\n"
+
+
+def test_the_identity_for_this_folder_and_global_ignores_carry_over_but_no_token(repository, home):
+    files = {
+        ".gitconfig": f'[github]\ntoken = s3cret\n[includeIf "gitdir:{repository}/"]\npath = work.inc\n',
+        "work.inc": '[user]\nname = "Zoë \\"Z\\" #1"\n',
+        ".config/git/ignore": "*.swp\n",
+    }
+    write_files(home, files)
+    assert output(repository, "touch a.swp; git status --short; git config user.name") == 'Zoë "Z" #1\n'
+    assert "s3cret" not in output(repository, "git config --list")
+
+
+@pytest.mark.parametrize("name", ["git", "bwrap"])
+def test_a_program_planted_on_path_does_not_run_outside_the_sandbox(repository, outside, monkeypatch, name):
+    write_program(repository / "bin" / name, f"touch {outside}/escaped")
+    monkeypatch.setenv("PATH", str(repository / "bin"), prepend=":")
+    output(repository, "true")
+    assert not (outside / "escaped").exists()

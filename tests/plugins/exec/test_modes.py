@@ -1,0 +1,85 @@
+"""With, without, and with a broken bubblewrap; and what `doctor` says of each."""
+
+import shutil
+import tempfile
+
+import pytest
+
+from scouthost import Host, TaskError
+from support.files import write_files
+from support.sandbox import bash, user_settings, write_program
+
+
+@pytest.fixture
+def no_bwrap(outside, monkeypatch):
+    (outside / "bash").symlink_to(shutil.which("bash"))
+    monkeypatch.setenv("PATH", str(outside))
+
+
+def checks(root):
+    host = Host(root)
+    return "\n".join(f"{each.level}: {each.message}" for each in host.plugins.collect("scouthost_checks", host=host))
+
+
+def test_without_bubblewrap_every_result_says_so(root, outside, no_bwrap):
+    for _ in range(2):
+        result = bash(root, f"echo $(<{outside}/data.txt)")
+        assert result["stdout"] == "outside\n"
+        assert "unconfined, with no sandbox, because bubblewrap is not installed" in result["warning"]
+    assert "warning: Commands run unconfined" in checks(root)
+
+
+def test_required_refuses_without_it_and_needs_no_trust(root, no_bwrap):
+    write_files(root, {"plugins.toml": '[plugins.exec]\nsandbox = "required"\n'})
+    with pytest.raises(TaskError, match=r'"required", but bubblewrap is not installed'):
+        bash(root, "> ran")
+    assert not (root / "ran").exists()
+
+
+def test_the_variable_turns_it_off_unless_it_is_required(root, home, monkeypatch):
+    monkeypatch.setenv("BWRAP_PATH", "false")
+    assert "BWRAP_PATH" in bash(root, "true")["warning"]
+    paths = Host(root).job("ComputerUse", "sandbox_paths").run()
+    assert (paths["bwrap"], paths["mounts"]) == (None, [])
+    user_settings(home, 'sandbox = "required"')
+    with pytest.raises(TaskError, match="required"):
+        bash(root, "true")
+
+
+@pytest.mark.parametrize("setting", ['sandbox = "off"', 'bwrap_path = "none"'])
+def test_a_project_cannot_turn_it_off_without_trust(root, home, setting):
+    write_files(root, {"plugins.toml": f"[plugins.exec]\n{setting}\n"})
+    assert "warning" not in bash(root, "true")
+    user_settings(home, setting)
+    assert "unconfined" in bash(root, "true")["warning"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "uid map: Permission denied"),
+        ("exit 1", "status 1 and no message"),
+        ("exit 0", "status 0 and no message"),
+    ],
+)
+def test_one_that_cannot_start_is_an_error_with_cause_and_cure(root, outside, monkeypatch, body, cause):
+    write_program(outside / "bwrap", body)
+    monkeypatch.setenv("PATH", str(outside), prepend=":")
+    with pytest.raises(TaskError, match=rf"(?s){cause}.*namespaces.*BWRAP_PATH=false"):
+        bash(root, "> ran")
+    assert not (root / "ran").exists()
+    assert f"error: The sandbox ({outside}/bwrap) could not start" in checks(root)
+
+
+def test_a_wrong_path_is_an_error(root, monkeypatch):
+    monkeypatch.setenv("BWRAP_PATH", "/gone/bwrap")
+    with pytest.raises(TaskError, match="/gone/bwrap, which is no program"):
+        bash(root, "true")
+
+
+def test_doctor_warns_of_a_root_under_tmp(cli):
+    with tempfile.TemporaryDirectory(dir="/tmp") as root, tempfile.TemporaryDirectory(dir="/var/tmp") as other:
+        report = cli("-C", root, "doctor", status=None).stdout
+        assert "Commands run in a sandbox" in report
+        assert "clearing /tmp deletes it" in report
+        assert "clearing /tmp" not in checks(other)

@@ -1,0 +1,87 @@
+"""Programs under the home folder run, and the rest of it stays hidden."""
+
+import os
+import sys
+import venv
+
+import pytest
+
+from support.files import write_files
+from support.sandbox import bash, output, write_program
+
+SECRETS = (".ssh/key", ".local/share/keyrings/key", ".cargo/credentials.toml", "work/other/.env", "share/notes")
+
+
+def assert_home_is_hidden(root, home):
+    write_files(home, dict.fromkeys(SECRETS, "s3cret"))
+    assert bash(root, "grep -rl s3cret ~")["stdout"] == ""
+
+
+@pytest.mark.parametrize(
+    ("folder", "needs", "marks"),
+    [
+        (".pyenv/shims", ".pyenv/versions/3.12/data", []),
+        ("miniconda3/envs/x/bin", "miniconda3/envs/x/ssl/data", ["miniconda3/envs/x/conda-meta/history"]),
+        ("miniconda3/condabin", "miniconda3/bin/data", ["miniconda3/conda-meta/history"]),
+        (".nvm/versions/node/v22/bin", ".nvm/versions/node/v22/lib/node_modules/data", []),
+        (".cargo/bin", ".rustup/toolchains/data", []),
+        (".local/bin", ".local/lib/python3.12/data", []),
+        ("work/other/bin", "work/other/lib/data", []),
+        ("bin", "bin/data", []),
+    ],
+)
+def test_a_toolchain_on_path_is_readable(root, home, monkeypatch, folder, needs, marks):
+    monkeypatch.delenv("RUSTUP_HOME", raising=False)
+    write_files(home, dict.fromkeys([needs, *marks], "works\n"))
+    write_program(home / folder / "tool", f"cat ~/{needs}")
+    monkeypatch.setenv("PATH", str(home / folder), prepend=os.pathsep)
+    assert output(root, f"tool; touch ~/{folder}/x || echo held") == "works\nheld\n"
+    assert_home_is_hidden(root, home)
+
+
+def test_home_on_path_is_not_shown(root, home, monkeypatch):
+    monkeypatch.setenv("PATH", f"{home}:{home.parent}:.::/gone", prepend=os.pathsep)
+    assert_home_is_hidden(root, home)
+
+
+def test_a_tool_that_pipx_linked_finds_its_environment(root, home, monkeypatch):
+    environment = home / ".local/share/pipx/venvs/tool"
+    venv.create(environment, symlinks=True)
+    write_program(environment / "bin/tool", f"{environment}/bin/python -c 'import sys; print(sys.prefix)'")
+    (home / ".local/bin").mkdir()
+    (home / ".local/bin/tool").symlink_to(environment / "bin/tool")
+    monkeypatch.setenv("PATH", f"{home}/.local/bin:/usr/bin:/bin")
+    assert output(root, "tool") == f"{environment}\n"
+    assert_home_is_hidden(root, home)
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_the_projects_environment_comes_first(host, root, home, monkeypatch, is_linked):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    venv.create(home / "envs/project" if is_linked else root / ".venv", symlinks=True)
+    if is_linked:
+        (root / ".venv").symlink_to(home / "envs/project")
+    result = host.job("ComputerUse", "python", code="import sys; print(sys.prefix, sys.version)").run()
+    assert result["stdout"] == f"{root}/.venv {sys.version}\n"
+
+
+def test_links_on_the_way_to_a_toolchain_work(root, home, monkeypatch):
+    write_program(home / "versions/2/bin/tool", "echo works")
+    (home / "current").symlink_to("versions/2")
+    (linked_home := root.parent / "home").symlink_to(home)
+    monkeypatch.setenv("HOME", str(linked_home))
+    monkeypatch.setenv("PATH", f"{linked_home}/current/bin", prepend=os.pathsep)
+    assert output(root, "tool; ~/current/bin/tool") == "works\nworks\n"
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        "mkdir .venv; ln -s ~/.ssh .venv/bin",
+        "mkdir -p .venv/bin; ln -s ~/.ssh/key .venv/bin/python; echo home = ~/.ssh/bin > .venv/pyvenv.cfg",
+        "mkdir -p .venv/bin; mkfifo .venv/pyvenv.cfg .gitmodules .git",
+    ],
+)
+def test_a_planted_environment_shows_nothing(root, home, plant):
+    output(root, plant)
+    assert_home_is_hidden(root, home)
