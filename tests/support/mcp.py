@@ -44,8 +44,14 @@ class Session:
 
 @contextmanager
 def connect(transport, **options):
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(transport, **options)) as client:
-        yield Session(portal, client)
+    with start_blocking_portal() as portal:
+        connection = portal.wrap_async_context_manager(Client(transport, **options))
+        client = connection.__enter__()
+        try:
+            yield Session(portal, client)
+        finally:
+            # Told of a failed assertion, the client would bury it in exception groups.
+            connection.__exit__(None, None, None)
 
 
 def serve(root, *arguments, **options):

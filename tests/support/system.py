@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,17 @@ def require(program):
     """The program's path. Without it a test is skipped on a user's machine, and fails in CI."""
     if path := shutil.which(program):
         return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return _missing(f"{program} is not installed")
+
+
+def require_npm(program):
+    """As `require`, for a program of tests/package.json."""
+    path = Path(__file__).parents[1] / "node_modules/.bin" / program
+    return path if path.exists() else _missing(f"{program} is not installed: run `make npm`")
+
+
+def _missing(reason):
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def wait_until(condition, seconds=60):

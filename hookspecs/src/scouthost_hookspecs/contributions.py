@@ -98,12 +98,14 @@ class DraftFolder:
         drafts: The folder, relative to the project.
         promoted: Where that import looks next; `{workflow}` stands for the workflow's name.
         rank: Folders load in this order.
+        nested: Its promoted files all lie in subfolders, and those at the top belong to another package.
     """
 
     package: str
     drafts: str
     promoted: str
     rank: int
+    nested: bool = attrs.field(default=False, kw_only=True)
 
 
 @attrs.frozen

@@ -65,7 +65,7 @@ class FileLock:
 
     def release(self) -> None:
         if self._descriptor in _open_descriptors:
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # a file left behind is harmless
                 os.unlink(self._path)
             _close(self._descriptor)
         self._descriptor = -1

@@ -73,12 +73,12 @@ class Change:
         self.delete(origin)
 
     def _copy(self, origin: str, target: str) -> None:
+        if not os.path.lexists(origin):
+            raise ParameterError(f"{self._access.relative(origin)} does not exist. Check the path.")
         if is_within(target, origin) or (os.path.exists(target) and os.path.samefile(origin, target)):
             raise ParameterError(
                 f"{self._access.relative(origin)} cannot go onto or into itself. Choose another target."
             )
-        if not os.path.lexists(origin):
-            raise ParameterError(f"{self._access.relative(origin)} does not exist. Check the path.")
         for entry in _tree(origin):
             restore(self, target + entry[len(origin) :], state_at(entry), Path(entry))
 
@@ -167,14 +167,10 @@ def _with_parents(change: Change) -> dict[str, State | None]:
 
 
 def _chunks(content: str | bytes | Iterable[bytes]) -> Iterable[bytes]:
+    if not isinstance(content, str):
+        return [content] if isinstance(content, bytes) else content
     try:
-        return (
-            [content.encode(errors="surrogateescape")]
-            if isinstance(content, str)
-            else [content]
-            if isinstance(content, bytes)
-            else content
-        )
+        return [content.encode(errors="surrogateescape")]
     except UnicodeEncodeError as error:
         raise ParameterError(
             f"The text is not valid Unicode at character {error.start}. Send it again whole."

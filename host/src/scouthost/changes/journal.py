@@ -102,14 +102,14 @@ class Journal:
                     about = {"format": FORMAT, "time": time.time(), "description": description, "job": job}
                     self._write_plan(about | {"undoes": undoes, "seal": self._seal(create=True), "steps": planned})
                     steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
+                # A plugin's store keeps its own history, and is not the user's to undo.
+                if planned and not stores:
+                    self._publish()
+                else:
+                    _discard(self._pending)
             except BaseException:
                 self._roll_back()
                 raise
-            # A plugin's store keeps its own history, and is not the user's to undo.
-            if planned and not stores:
-                self._publish()
-            else:
-                _discard(self._pending)
 
     def recover(self) -> list[str]:
         """Roll back a change whose process was killed, and return what the user should know of it."""
@@ -135,16 +135,17 @@ class Journal:
         # A repository can ship a journal. Only a plan that was made in this very folder is acted on unasked.
         if plan["seal"] != self._seal():
             return [f"{what}, before the project was copied here. `scouthost undo {self._publish()}` rolls it back."]
-        if not (kept := revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)):
+        try:
+            kept = revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)
+        except OSError as error:
+            # Trying again at every call would stop all work in the project.
+            cure = f"Mend that, then run `scouthost undo {self._publish()}`."
+            return [f"{what}, and could not be rolled back ({error}). {cure}"]
+        if not kept:
             _discard(self._pending)
             return [f"{what}, and has been rolled back."]
-        folder = f"{JOURNAL}/{self._publish()}"
-        names = (
-            step.path + (f" (earlier content: {folder}/{step.number}.before)" if step.before else "") for step in kept
-        )
-        return [
-            f"{what}, and has been rolled back. These were edited since, and are kept as they are: {', '.join(names)}."
-        ]
+        names = name_kept(kept, self._publish())
+        return [f"{what}, and has been rolled back. These were edited since, and are kept as they are: {names}."]
 
     def _seal(self, create: bool = False) -> list[int] | None:
         """The inode and ctime of an empty file, which no copy can reproduce."""
@@ -178,6 +179,16 @@ class Journal:
 
     def _lock(self, while_waiting: Callable[[], object] | None = None) -> FileLock:
         return FileLock(make_ignored_folder(self._folder) / "lock", while_waiting)
+
+
+def name_kept(steps: Sequence[Step], number: int) -> str:
+    """The steps' paths, each with where the journal keeps its earlier content."""
+    return ", ".join(
+        f"{step.path} (earlier content: {JOURNAL}/{number}/{step.number}.before)"
+        if step.before and step.before.kind == "file"
+        else step.path
+        for step in steps
+    )
 
 
 def _read_plan(folder: Path) -> dict[str, Any] | None:

@@ -88,26 +88,33 @@ def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *,
 
 def revert(steps: Sequence[Step], root: Path, folder: Path) -> list[Step]:
     """Take back the steps that were carried out. Return those left alone because their path has changed since."""
-    backward, kept = [], []
+    for step in steps:
+        with suppress(OSError):
+            _beside(root / step.path).unlink()
+    backward, changed = reversal(steps, root, folder)
+    apply(backward, root, lambda step: folder / f"{step.number}.before", keep_content=True)
+    return changed
+
+
+def reversal(steps: Sequence[Step], root: Path, folder: Path) -> tuple[list[Step], list[Step]]:
+    """The steps that lead back from what is there now, and the steps whose path is in neither of their states."""
+    backward, changed = [], []
     for step in steps:
         path = root / step.path
-        with suppress(OSError):
-            _beside(path).unlink()
-        if holds(path, step.before, folder / f"{step.number}.before"):
+        if path.parent.resolve() != path.parent:  # a link has taken the place of one of its folders
+            changed.append(step)
+        elif holds(path, step.before, folder / f"{step.number}.before"):
             continue
-        if holds(path, step.after):
+        elif holds(path, step.after):
             backward.append(Step(step.number, step.path, step.after, step.before))
         elif step.clears_first and not os.path.lexists(path):
             backward.append(Step(step.number, step.path, None, step.before))
         else:
-            kept.append(step)
-    apply(
-        without_occupied_folders(backward, root), root, lambda step: folder / f"{step.number}.before", keep_content=True
-    )
-    return kept
+            changed.append(step)
+    return _without_occupied_folders(backward, root), changed
 
 
-def without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
+def _without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
     """Drop the removal of each folder that holds something which the steps do not remove."""
     removed: set[str] = set()
     left = []

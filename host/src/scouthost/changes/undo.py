@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scouthost.changes.change import restore
-from scouthost.changes.journal import Journal, JournalEntry
-from scouthost.changes.steps import Step, holds, without_occupied_folders
+from scouthost.changes.journal import Journal, JournalEntry, name_kept
+from scouthost.changes.steps import Step, reversal
 from scouthost.errors import ParameterError
 
 if TYPE_CHECKING:
@@ -48,22 +48,19 @@ def _last_standing(journal: Journal) -> JournalEntry:
 
 
 def _backward_steps(host: Host, entry: JournalEntry) -> list[Step]:
-    backward, changed = [], []
-    for step in host.journal.steps(entry.number):
-        path, earlier = host.access.check_write(step.path, follow=False), entry.folder / f"{step.number}.before"
+    steps, what = host.journal.steps(entry.number), f"Change {entry.number} ({entry.description})"
+    guard = host.access.write_guard()
+    for step in steps:
+        guard(host.access.resolve(step.path, follow=False), step.path)
+        earlier = entry.folder / f"{step.number}.before"
         if step.before and step.before.kind == "file" and (earlier.is_symlink() or not earlier.is_file()):
-            raise ParameterError(f"Change {entry.number} cannot be undone: the earlier {step.path} is no longer kept.")
-        if holds(path, step.after):
-            backward.append(Step(step.number, step.path, step.after, step.before))
-        elif not holds(path, step.before, earlier):
-            changed.append(
-                f"{step.path} (earlier content: {host.access.relative(earlier)})" if earlier.exists() else step.path
-            )
+            raise ParameterError(f"{what} cannot be undone: the earlier {step.path} is no longer kept.")
+    backward, changed = reversal(steps, host.root, entry.folder)
     if changed:
         raise ParameterError(
-            f"Change {entry.number} ({entry.description}) was not undone, because these have changed since: "
-            f"{', '.join(changed[:10])}. Undo the later changes first, or merge by hand."
+            f"{what} was not undone, because these have changed since: {name_kept(changed[:10], entry.number)}. "
+            "Undo the later changes first, or merge by hand."
         )
     if not backward:
-        raise ParameterError(f"Change {entry.number} ({entry.description}) is already undone.")
-    return without_occupied_folders(backward, host.root)
+        raise ParameterError(f"{what} is already undone.")
+    return backward

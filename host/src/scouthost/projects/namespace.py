@@ -31,6 +31,13 @@ class Source(NamedTuple):
     is_package: bool
 
 
+class Package(NamedTuple):
+    """A top-level package that is spread over a folder of drafts and then one of promoted files."""
+
+    folders: tuple[Path, Path]
+    nested: bool
+
+
 class Namespace:
     """The modules of a project, under the names by which its code imports them.
 
@@ -39,7 +46,7 @@ class Namespace:
         data_files: The project files that each module read while it loaded.
     """
 
-    def __init__(self, root: Path, packages: Mapping[str, Sequence[Path]], watch: Watch, owner: object) -> None:
+    def __init__(self, root: Path, packages: Mapping[str, Package], watch: Watch, owner: object) -> None:
         self.root = root
         self.modules: dict[str, ModuleType] = {}
         self.data_files: dict[str, list[Path]] = {}
@@ -64,16 +71,19 @@ class Namespace:
         if top not in self._owned:
             source = None if top in sys.stdlib_module_names or top == "scouthost" else self.locate(top)
             # A mere folder, such as data/, does not hide an installed package.
-            plain_folder = source is not None and source.file is None and top not in self._packages
-            self._owned[top] = source is not None and not (plain_folder and self._is_installed(top))
+            is_sure = source is not None and (source.file is not None or top in self._packages)
+            is_possible = source is not None or top in self._packages
+            self._owned[top] = is_sure or (is_possible and not self._is_installed(top))
         return self._owned[top]
 
     def locate(self, name: str) -> Source | None:
         top, *rest = name.split(".")
-        folders = [folder for folder in self._packages.get(top, ()) if self._watch.is_folder(folder)]
+        package = self._packages.get(top)
+        folders = [each for each in package.folders if self._watch.is_folder(each)] if package else []
         bases = [folder.joinpath(*rest) for folder in (*folders, self.root / top)]
         for base in bases:
-            single = [] if folders and not rest else [base.with_name(f"{base.name}.py")]
+            is_anothers = package is not None and package.nested and base.parent == package.folders[-1]
+            single = [] if (folders and not rest) or is_anothers else [base.with_name(f"{base.name}.py")]
             for file in (*single, base / "__init__.py"):
                 if (content := self._watch.read(file)) is not None:
                     return Source(file, content, file.name == "__init__.py")
@@ -82,13 +92,12 @@ class Namespace:
     def name_of(self, file: Path) -> str:
         """The module that a file of the project holds. A draft of the same name stands in for a promoted file."""
         names = [
-            ".".join((package, *file.relative_to(folder).with_suffix("").parts))
-            for package, folders in self._packages.items()
-            for folder in folders
-            if file.is_relative_to(folder)
+            ".".join((top, *file.relative_to(folder).with_suffix("").parts))
+            for top, package in sorted(self._packages.items(), key=lambda item: not item[1].nested)
+            for folder in package.folders
+            if file.is_relative_to(folder) and not (package.nested and file.parent == package.folders[-1])
         ]
-        drafted = (name for name in names if (source := self.locate(name)) and source.file not in (None, file))
-        name = next(drafted, names[0] if names else ".".join(file.relative_to(self.root).with_suffix("").parts))
+        name = names[0] if names else ".".join(file.relative_to(self.root).with_suffix("").parts)
         return name.removesuffix(".__init__")
 
     def module_of(self, thing: Any) -> str | None:
@@ -98,6 +107,8 @@ class Namespace:
 
     def load(self, name: str) -> ModuleType:
         with self._lock:
+            if name not in self._started and self.locate(name) is None:
+                raise ModuleNotFoundError(f"No module named {name!r} in this project", name=name)
             parent_name, _, child = name.rpartition(".")
             parent = self.load(parent_name) if parent_name else None
             if name in self._failures:
@@ -109,8 +120,7 @@ class Namespace:
             return self._started[name]
 
     def _execute(self, name: str) -> ModuleType:
-        if (source := self.locate(name)) is None:
-            raise ModuleNotFoundError(f"No module named {name!r} in this project", name=name)
+        source = self.locate(name) or Source(None, b"", True)
         module = ModuleType(f"{self._prefix}.{name}")
         module.__package__ = module.__name__ if source.is_package else module.__name__.rpartition(".")[0]
         module.__file__ = str(source.file) if source.file else None

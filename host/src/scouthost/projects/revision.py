@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError
 from scouthost.projects.faults import describe_exception
-from scouthost.projects.namespace import Namespace, owner_of
+from scouthost.projects.namespace import Namespace, Package, owner_of
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.packages import Code
@@ -67,7 +67,9 @@ class ProjectCode:
 
         folders = catalog.draft_folders()
         packages = {
-            each.package: [self.root / each.drafts, self.root / each.promoted.format(workflow=self.name)]
+            each.package: Package(
+                (self.root / each.drafts, self.root / each.promoted.format(workflow=self.name)), each.nested
+            )
             for each in (*_STANDARD_FOLDERS, *folders)
         }
         self._namespace = Namespace(self.root, packages, self._watch, self)
@@ -109,9 +111,11 @@ class ProjectCode:
         """Yield a list that, once the block ends, holds the project files that this thread opened for reading in it."""
         files: list[Path] = []
         opened: set[str] = set()
-        with noting_opens(opened):
-            yield files
-        files += project_files(opened, self.root)
+        try:
+            with noting_opens(opened):
+                yield files
+        finally:
+            files += project_files(opened, self.root)
 
     def describe(self, error: BaseException) -> str:
         """An error raised by this code, with its file and line."""

@@ -78,7 +78,8 @@ class Catalog:
         info = self.workflow(workflow)
         if found := info.tasks.get(name):
             return found
-        unlisted = self.project_of(workflow).load().find(name) if info.directory else self.installed_task(name)
+        own = self.project_of(workflow).load().find(name) if info.directory else None
+        unlisted = own or self.installed_task(name)
         if unlisted and unlisted.workflow == info.name and hidden:
             return unlisted
         if unlisted and unlisted.workflow != info.name:

@@ -47,10 +47,14 @@ def _entries(context: Context, top: Path, recursive: bool) -> Iterator[os.DirEnt
             context.warn(f"{access.relative(folder)} was not listed: {error.strerror}.")
             continue
         for child in children:
-            if not child.name.startswith(".") and (not child.is_symlink() or access.may_read(child.path)):
+            if not child.name.startswith(".") and (not child.is_symlink() or _leads_inside(context, child)):
                 yield child
                 if recursive and child.is_dir(follow_symlinks=False) and child.path not in state:
                     folders.append(child.path)
+
+
+def _leads_inside(context: Context, link: os.DirEntry[str]) -> bool:
+    return os.path.exists(link) and context.host.access.may_read(link.path)
 
 
 def describe(context: Context, path: Path) -> dict[str, Any]:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MEMBERS := hookspecs host $(wildcard plugins/*)
+INSTALLED := .venv/.installed
+BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
+
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench docs npm
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/demo.py
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(addsuffix /src,$(MEMBERS))
+	$(BIN)/lint-imports
+
+# `make bench BENCH=host` runs one.
+bench: $(INSTALLED) npm
+	$(BIN)/uv pip install -q -p .venv --group bench
+	@for name in $(BENCH); do echo "== $$name"; PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_$$name.py || exit; done
+
+docs: $(INSTALLED)
+	PYTHONPATH=tests $(BIN)/python -m support.task_reference > docs/task-reference.md
+
+# The MCP Inspector, Playwright and a benchmark's peer. Without them, their tests are skipped.
+npm:
+	cd tests && npm install --no-package-lock --no-audit --no-fund --loglevel=error
+
+$(INSTALLED): pyproject.toml $(addsuffix /pyproject.toml,$(MEMBERS))
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11+: make PYTHON=python3.12 ...")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
+	$(BIN)/uv pip install -q -p .venv --no-sources --compile-bytecode $(addprefix -e ,$(MEMBERS)) --group test --group lint
+	touch $@

@@ -1,0 +1,89 @@
+"""The host's own overhead: starting the CLI, replaying and computing a job, and an MCP round trip."""
+
+import functools
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import anyio
+import joblib
+from mcp import Client, StdioServerParameters, stdio_client
+
+from scouthost import Host
+from support.bench import race, report
+from support.cli import SCOUTHOST
+
+WORKFLOW = """
+from scouthost import Workflow, task
+
+@task
+def add(a: int, b: int) -> int:
+    return a + b
+
+workflow = Workflow("Sums", [add])
+"""
+FILESYSTEM_SERVER = Path(__file__).parents[1] / "node_modules/.bin/mcp-server-filesystem"
+
+
+def add(a, b):
+    return a + b
+
+
+def start_up(root):
+    def command(*words):
+        return functools.partial(subprocess.run, words, cwd=root, stdout=subprocess.DEVNULL, check=True)
+
+    installed, own, floor = race(
+        command(SCOUTHOST, "workflow", "task", "ComputerUse", "pwd"),
+        command(SCOUTHOST, "workflow", "task", "Sums", "add", "--a", "1", "--b", "2"),
+        command(sys.executable, "-c", "import click, pluggy, attrs, importlib.metadata"),
+        rounds=30,
+    )
+    report("CLI, a plugin's task / importing four libraries", installed, floor, at_most=2)
+    report("CLI, a project's task / importing four libraries", own, floor, at_most=2)
+
+
+def jobs(root):
+    host, cached = Host(root), joblib.Memory(root / "joblib", verbose=0).cache(add)
+    replayed = race(lambda: host.job("Sums", "add", a=1, b=2).run(), lambda: cached(1, 2), rounds=2000)
+    report("Replayed job / joblib.Memory", *replayed, at_most=2)
+    new = itertools.count(10)
+    fresh = race(lambda: host.job("Sums", "add", a=next(new), b=2).run(), lambda: cached(next(new), 2), rounds=1000)
+    report("Fresh job / joblib.Memory", *fresh, at_most=4)
+
+
+async def round_trip(root):
+    (root / "notes.txt").write_text("A line of an ordinary source file, about this long.\n" * 80)
+    ours = StdioServerParameters(command=SCOUTHOST, args=["-C", str(root), "mcp"])
+    peer = StdioServerParameters(command=str(FILESYSTEM_SERVER), args=[str(root)])
+    with open(os.devnull, "w") as quiet:
+        # The peer speaks only the older protocol. Checking results against its schemas would slow it alone.
+        options = {"mode": "legacy", "validate_tool_results": False}
+        async with (
+            Client(stdio_client(ours), **options) as first,
+            Client(stdio_client(peer, quiet), **options) as second,
+        ):
+            times = [[], []]
+            for _ in range(1500):
+                for seconds, client, tool in zip(times, (first, second), ("read", "read_text_file"), strict=True):
+                    start = time.perf_counter()
+                    answer = await client.call_tool(tool, {"path": str(root / "notes.txt")})
+                    seconds.append(time.perf_counter() - start)
+                    assert answer.content[0].text.count("\n") == 80
+    report(
+        "MCP read / server-filesystem's read_text_file", *(statistics.median(each[500:]) for each in times), at_most=1.5
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        project = Path(folder).resolve()
+        (project / "workflow.py").write_text(WORKFLOW)
+        start_up(project)
+        jobs(project)
+        anyio.run(round_trip, project)

@@ -1,0 +1,76 @@
+"""Several processes at one job, and processes that are killed."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from scouthost import ParameterError
+from support.cli import SCOUTHOST
+from support.projects import write_workflow
+from support.system import is_alive, wait_until
+
+SOURCE = """
+@task
+def slow(job: Context, fork: bool = False) -> str:
+    child = os.fork() if fork else None
+    if child == 0:
+        time.sleep(120)
+        os._exit(0)
+    with open(job.root / "runs", "a") as runs:
+        runs.write(f"{child}\\n")
+    while not (job.root / "go").exists():
+        time.sleep(0.01)
+    return os.urandom(8).hex()
+
+@task
+def again(job: Context) -> str:
+    return job.host.job("W", "again").run()
+"""
+
+
+def start(root, *arguments):
+    command = [SCOUTHOST, "workflow", "task", "W", "slow", *arguments]
+    return subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+
+
+def runs(root):
+    return (root / "runs").read_text().split() if (root / "runs").exists() else []
+
+
+def test_eight_processes_compute_a_job_once(root, host):
+    write_workflow(root, SOURCE + "\nopen(Path(__file__).with_name(f'loaded-{os.getpid()}'), 'w').close()")
+    processes = [start(root) for _ in range(8)]
+    wait_until(lambda: runs(root) and len(list(root.glob("loaded-*"))) == 8)
+    assert host.job("W", "slow").status == "running"
+    (root / "go").touch()
+    assert len({process.communicate()[0] for process in processes}) == 1
+    assert [process.returncode for process in processes] == [0] * 8
+    assert len(runs(root)) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_killed_job_reads_aborted_and_reruns_though_its_forked_child_lives(root, host, number):
+    write_workflow(root, SOURCE)
+    with start(root, "--fork") as process:
+        [child] = wait_until(lambda: runs(root))
+        process.send_signal(number)
+        assert process.wait() in (-number, 128 + number)
+    try:
+        job = host.job("W", "slow", fork=True)
+        assert is_alive(child)
+        assert job.status == "aborted"
+        (root / "go").touch()
+        with start(root, "--fork") as rerun:
+            assert rerun.wait() == 0
+        assert (job.status, len(runs(root))) == ("done", 2)
+    finally:
+        for pid in runs(root):
+            os.kill(int(pid), signal.SIGKILL)
+
+
+def test_a_job_that_runs_itself_fails_and_does_not_hang(root, host):
+    write_workflow(root, SOURCE)
+    with pytest.raises(ParameterError, match="runs itself"):
+        host.job("W", "again").run()

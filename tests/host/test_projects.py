@@ -1,0 +1,178 @@
+"""Loading a project's code: drafts, faults, names, and workflows from elsewhere."""
+
+import sys
+
+import pytest
+
+from scouthost import Host, ParameterError, TaskError
+from support.files import write_files
+from support.plugins import install_plugin
+from support.projects import write_workflow
+
+
+def draft(name, body="return 1", imports=""):
+    return f"from scouthost import task\n{imports}\n@task\ndef {name}():\n    {body}\n"
+
+
+def test_drafts_form_a_workflow_named_after_the_folder_and_follow_their_files(root, host):
+    def tasks():
+        return list(host.workflow("project").tasks)
+
+    assert tasks() == []
+    write_files(root, {f"share/tasks/{name}.py": draft(name[-1]) for name in ("z", "deep/a", "b")})
+    assert tasks() == ["b", "z", "a"]
+    (root / "share/tasks/b.py").unlink()
+    assert tasks() == ["z", "a"]
+
+
+@pytest.mark.parametrize(
+    ("source", "fault"),
+    [
+        ("x = 1\ndef broken(:\n", "share/tasks/bad.py:2: SyntaxError"),
+        ("x = 1\n\n1 / 0", "share/tasks/bad.py:3: ZeroDivisionError"),
+        ("raise SystemExit(3)", "share/tasks/bad.py:1: SystemExit"),
+        ("from helpers.gone import x", "Write share/helpers/gone.py"),
+        (b"x = '\xe9'", "share/tasks/bad.py:1: SyntaxError"),
+        (draft("read"), "share/tasks/bad.py:3: the task name read is already taken by plugin files"),
+        (draft("good"), "the task name good is already taken by share/tasks/a.py:3"),
+    ],
+)
+def test_a_broken_draft_is_reported_with_its_line_while_the_others_work(root, host, source, fault):
+    write_files(root, {"share/tasks/a.py": draft("good"), "share/tasks/bad.py": source})
+    assert host.job("project", "good").run() == 1
+    [reported] = host.workflow("project").faults
+    assert fault in reported
+    with pytest.raises(ParameterError, match="Not loaded: share/tasks/bad"):
+        host.job("project", "bad")
+
+
+def test_source_as_windows_saves_it(root, host):
+    write_files(
+        root,
+        {
+            "workflow.py": "\ufefffrom scouthost import *\r\n@task\r\ndef e():\r\n"
+            "    return 'é'\r\nw = Workflow('W', [e])"
+        },
+    )
+    assert host.job("W", "e").run() == "é"
+
+
+def test_a_broken_workflow_file_keeps_its_name_and_its_drafts(root, host):
+    write_workflow(root, "def broken(:")
+    write_files(root, {"share/tasks/a.py": draft("good")})
+    assert host.job("W", "good").run() == 1
+    assert host.workflow("W").faults[0].startswith("workflow.py:8: SyntaxError")
+
+
+def test_project_code_runs_only_when_its_workflow_is_addressed(root, host):
+    write_workflow(root, "open(Path(__file__).with_name('ran'), 'w').close()")
+    assert "W" in host.workflows()
+    host.job("ComputerUse", "pwd").run()
+    assert not (root / "ran").exists()
+    host.workflow("W")
+    assert (root / "ran").exists()
+
+
+def test_another_tools_workflow_file_is_never_run(root, host):
+    write_files(root, {"workflow.py": "raise SystemExit", "share/tasks/a.py": draft("good")})
+    assert host.workflow("project").faults == ()
+
+
+def test_two_projects_never_share_a_helper_and_leave_no_trace_in_python(tmp_path):
+    path = list(sys.path)
+    for name in ("a", "b"):
+        files = {
+            "share/helpers/who.py": f"NAME = {name!r}",
+            "share/tasks/t.py": draft("who", "from helpers.who import NAME; return NAME"),
+        }
+        write_files(tmp_path / name, files)
+    jobs = [Host(tmp_path / name).job(name, "who") for name in ("a", "b")]
+    assert [job.run() for job in jobs] == ["a", "b"]
+    assert sys.path == path
+    assert "helpers" not in sys.modules
+
+
+def test_promotion_keeps_imports_and_replays_and_a_new_draft_stands_in(root, host):
+    write_workflow(root, "")
+    write_files(
+        root,
+        {"share/tasks/a.py": draft("a"), "share/tasks/b.py": draft("b", "return a() + 1", "from tasks.a import a")},
+    )
+    assert host.job("W", "b").run() == 2
+    write_files(root, {"lib/W/tasks/a.py": draft("a")})
+    (root / "share/tasks/a.py").unlink()
+    assert list(host.workflow("W").tasks) == ["b"]
+    with (root / "workflow.py").open("a") as file:
+        file.write('workflow.include("lib/W/tasks/a.py")\n')
+    job = host.job("W", "b")
+    assert (job.run(), job.replayed, list(host.workflow("W").tasks)) == (2, True, ["a", "b"])
+    write_files(root, {"share/tasks/a.py": draft("a", "return 10")})
+    assert (host.job("W", "a").run(), job.run(), host.workflow("W").faults) == (10, 11, ())
+
+
+def test_packages_relative_imports_and_dataclasses_work_and_a_data_folder_hides_nothing(root, host):
+    write_files(
+        root,
+        {
+            "shapes/__init__.py": "from .point import Point",
+            "shapes/point.py": """
+                from __future__ import annotations
+                import dataclasses
+                @dataclasses.dataclass
+                class Point:
+                    x: int
+                """,
+            "click/data.txt": "",
+        },
+    )
+    write_workflow(
+        root,
+        """
+            import click, shapes
+            @task
+            def move(p: shapes.Point) -> shapes.Point:
+                return shapes.Point(p.x + len(click.unstyle('a')))
+            """,
+    )
+    assert host.job("W", "move", p={"x": 1}).run().x == 2
+
+
+def test_workflows_from_elsewhere_load_by_name_or_path_and_can_be_dependencies(root, home, tmp_path, host):
+    write_workflow(home / ".scout/workflows/Shared", "@task\ndef base(n: int) -> int:\n    return n", "Shared")
+    write_workflow(tmp_path / "other", "@task\ndef two() -> int:\n    return 2", "Other")
+    write_workflow(
+        root, '@task\ndef top(n: int, base: Annotated[int, Dep("Shared#base")]) -> int:\n    return base + n'
+    )
+    assert "Shared" in host.workflows()
+    assert host.job("W", "top", n=2).run(jobs=2) == 4
+    assert host.job("../other", "two").run() == 2
+
+
+def test_an_import_error_says_when_the_project_has_its_own_environment(root, host, cli):
+    write_files(root, {".venv/pyvenv.cfg": ""})
+    write_workflow(root, "@task\ndef need():\n    import only_in_the_project")
+    with pytest.raises(TaskError, match=r"not in the project's \.venv"):
+        host.job("W", "need").run()
+    assert "only the project's .venv has" in cli("doctor", status=None).stdout
+
+
+def test_scouthost_draft_folders_and_scouthost_project_tasks(root, tmp_path, monkeypatch):
+    source = """
+        from scouthost import DraftFolder, hookimpl, task
+        @hookimpl
+        def scouthost_draft_folders():
+            return [DraftFolder("recipes", "share/recipes", "lib/{workflow}/recipes", 5)]
+        @hookimpl
+        def scouthost_project_tasks(code):
+            texts = {file.stem: code.read(file).decode() for file in code.files("sayings", ".txt")}
+            return [task(name=name, version=text)(say(text)) for name, text in texts.items()]
+        def say(text):
+            return lambda: text
+        """
+    install_plugin(tmp_path, monkeypatch, "kitchen", source)
+    host = Host(root)
+    write_files(root, {"share/tasks/a.py": draft("a"), "share/recipes/bake.py": draft("bake")})
+    for text in ("hot", "cold"):
+        write_files(root, {"sayings/motto.txt": text})
+        assert host.job("project", "motto").run() == text
+    assert list(host.workflow("project").tasks) == ["bake", "a", "motto"]
