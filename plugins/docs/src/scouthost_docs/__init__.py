@@ -1,0 +1,1 @@
+"""scouthost's manual, with tools that find, read and write documentation."""

@@ -1,0 +1,76 @@
+"""Writing one task's entry into a README, and nothing else."""
+
+import re
+from typing import Any
+
+from scouthost import Context, ParameterError, markdown_sections, suggest
+from scouthost_docs.documents import README, read_exactly
+
+_LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]+\]: *\S.*")
+
+
+def write_entry(context: Context, name: str, documentation: str) -> dict[str, Any]:
+    file = context.host.access.check_write(README)
+    with context.change(f"document {name}") as change:
+        before = read_exactly(file, README) if file.exists() else ""
+        after, is_new = with_entry(before, name, documentation)
+        change.write(file, after)
+    if name not in (tasks := context.host.project.load().workflow.tasks):
+        context.warn(f"The project offers no task {name} now, so check its name and its wiring. {suggest(name, tasks)}")
+    return {"task_name": name, "file": README, "action": "added" if is_new else "replaced"}
+
+
+def with_entry(readme: str, name: str, documentation: str) -> tuple[str, bool]:
+    """The README with a task's entry put in, and whether that entry is new."""
+    body = _checked_body(name, documentation)
+    newline = match[0] if (match := re.search(r"\r\n?|\n", readme)) else "\n"
+    sections = markdown_sections(readme)
+    blocks = [each for each in sections if each.level == 1 and each.title == "Tasks"]
+    named = (each for each in sections if each.level == 2 and each.title.strip("`") == name)
+    entries = [each for each in named if any(block.start < each.start < block.end for block in blocks)]
+    if len(entries) > 1:
+        raise ParameterError(f"{README} has {len(entries)} entries for {name}. Remove all but one.")
+    end = (entries or blocks)[0].end if blocks else len(readme)
+    if end == len(readme) and _ends_inside_block(readme):
+        raise ParameterError(
+            f"{README} has a code fence or an HTML comment that is never closed, so its entries cannot be told apart. "
+            "Close it, then try again."
+        )
+    if entries:
+        start = entries[0].body
+        links = _link_definitions(readme[start:end], body)
+        added = "\n\n".join(filter(None, (body, links)))
+    else:
+        start, added = end, f"## {name}\n\n{body}" if blocks else f"# Tasks\n\n## {name}\n\n{body}"
+    head, tail = readme[:start], readme[end:]
+    while head.strip("\ufeff") and not re.search(r"\n\r?\n\Z|\r\r\Z", head[-3:]):
+        head += newline
+    return head + f"{added}\n{chr(10) if tail else ''}".replace("\n", newline) + tail, not entries
+
+
+def _checked_body(name: str, documentation: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", name):
+        raise ParameterError(f"{name[:200]!r} is not a task's name. Use letters, digits, _ and -.")
+    body = re.sub(r"\r\n?", "\n", documentation).rstrip().lstrip("\n")
+    if not body or "\0" in body:
+        raise ParameterError("documentation must be text that says what the task does.")
+    if heading := next((each for each in markdown_sections(f"\n{body}") if each.level <= 2), None):
+        raise ParameterError(
+            f"The heading {heading.title!r} in documentation would end the entry. Leave it out, or start it with ###."
+        )
+    if _ends_inside_block(f"\n{body}"):
+        raise ParameterError("documentation has a code fence or an HTML comment that is never closed. Close it.")
+    return body
+
+
+def _ends_inside_block(text: str) -> bool:
+    """Whether a heading that followed the text would not count as one."""
+    return not any(each.start > len(text) for each in markdown_sections(f"{text}\n\n# Next"))
+
+
+def _link_definitions(old_body: str, new_body: str) -> str:
+    """Those that end an entry. They serve the whole file, and lie there only because that entry comes last."""
+    lines, kept = re.split(r"\r\n?|\n", old_body.rstrip()), []
+    while lines and _LINK_DEFINITION.fullmatch(lines[-1]):
+        kept.append(lines.pop())
+    return "\n".join(line for line in reversed(kept) if f"{line.partition(']:')[0].strip()}]:" not in new_body)
