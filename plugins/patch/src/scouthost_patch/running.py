@@ -30,7 +30,7 @@ def run_patch(context: Context, text: str, strip: int | None, dry_run: bool, app
         patches, level = resolve_paths(patches, context.root, strip, context.warn)
         outcomes = _apply(context, patches, dry_run)
     except Refusal as refusal:
-        suggestion = _printable(f"{refusal} No file was changed.".replace("\n No file", "\nNo file"))
+        suggestion = _printable(f"{refusal}\nNo file was changed.")
         context.mark_failed(suggestion)
         return _result(level, stderr=suggestion, suggestion=suggestion)
     return _result(

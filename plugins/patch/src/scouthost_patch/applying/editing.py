@@ -12,15 +12,9 @@ from scouthost_patch.model import BOM, Hunk, Line, Refusal, quoted
 def revise(before: list[str], hunks: Sequence[Hunk], path: str, warn: Callable[[str], None]) -> Revision:
     """Locate hunks in a file, and apply them."""
     editor = _Editor(before)
-    for placed in place([_without_bom(hunk) for hunk in hunks], editor.texts, path, warn):
+    for placed in place(hunks, editor.texts, path, warn):
         editor.apply(placed)
-    has_bom, has_last_newline = editor.has_bom, editor.has_last_newline
-    for hunk in hunks:
-        old_bom, new_bom = (bool(side) and side[0].text.startswith(BOM) for side in (hunk.old, hunk.new))
-        old_ended, new_ended = (all(line.ending for line in side) for side in (hunk.old, hunk.new))
-        has_bom = has_bom if old_bom == new_bom else new_bom
-        has_last_newline = has_last_newline if old_ended == new_ended else new_ended
-    return editor.finish(has_bom, has_last_newline)
+    return editor.finish()
 
 
 def create(hunks: Sequence[Hunk], path: str, warn: Callable[[str], None]) -> Revision:
@@ -49,26 +43,27 @@ def overwrite(before: list[str], content: Sequence[str], path: str) -> Revision:
                 "If it is the whole file, use write.",
             )
     lines = [Line("-", text, "\n") for text in editor.texts] + [Line("+", text, "\n") for text in content]
-    editor.apply(Placed(0, _without_bom(Hunk(lines)), path))
-    return editor.finish(editor.has_bom, editor.has_last_newline)
+    editor.apply(Placed(0, Hunk(lines), path))
+    return editor.finish()
 
 
 class _Editor:
     """Edits lines that all have an ending and none a byte order mark; `finish` sees to the two ends of the file."""
 
     def __init__(self, before: list[str]) -> None:
-        self.has_bom = bool(before) and before[0].startswith(BOM)
-        self.has_last_newline = not before or before[-1].endswith("\n")
+        self._has_bom = bool(before) and before[0].startswith(BOM)
+        self._has_last_newline = not before or before[-1].endswith("\n")
         self._lines = list(before)
-        if self.has_bom:
+        if self._has_bom:
             self._lines[0] = before[0][1:]
-        if not self.has_last_newline:
+        if not self._has_last_newline:
             self._lines[-1] += self._ending_at(len(before) - 2)
         self.texts = [_without_ending(line) for line in self._lines]
         self._revision = Revision(before, self._lines)
 
     def apply(self, placed: Placed) -> None:
         revision, at = self._revision, placed.start
+        placed = self._take_ends(placed)
         fit = fit_indents(placed, self.texts)
         states_endings = self._states_endings(placed)
         for line in placed.hunk.lines:
@@ -83,15 +78,29 @@ class _Editor:
                 neighbour = at - 1 if at > placed.start or not placed.hunk.old else at
                 revision.add(fit(line.text) + ((states_endings and line.ending) or self._ending_at(neighbour)))
 
-    def finish(self, has_bom: bool, has_last_newline: bool) -> Revision:
+    def finish(self) -> Revision:
         revision = self._revision
         revision.keep_until(len(self._lines))
         after = revision.after
-        if after and has_bom:
+        if after and self._has_bom:
             after[0] = BOM + after[0]
-        if after and not has_last_newline:
+        if after and not self._has_last_newline:
             after[-1] = _without_ending(after[-1])
         return revision
+
+    def _take_ends(self, placed: Placed) -> Placed:
+        """Follow a hunk whose two sides differ in the last newline or the byte order mark, and drop its mark."""
+        hunk = placed.hunk
+        old_ended, new_ended = (all(line.ending for line in side) for side in (hunk.old, hunk.new))
+        if old_ended != new_ended:
+            self._has_last_newline = new_ended
+        marked = [side[0] for side in (hunk.old, hunk.new) if side and side[0].text.startswith(BOM)]
+        if placed.start or not marked:
+            return placed
+        if len(marked) == 1 and marked[0].tag != " ":
+            self._has_bom = marked[0].tag == "+"
+        lines = [line._replace(text=line.text[1:]) if line in marked else line for line in hunk.lines]
+        return placed._replace(hunk=replace(hunk, lines=lines))
 
     def _ending_at(self, at: int) -> str:
         return "\r\n" if self._lines and self._lines[max(at, 0)].endswith("\r\n") else "\n"
@@ -108,10 +117,3 @@ class _Editor:
 
 def _without_ending(line: str) -> str:
     return line[:-2] if line.endswith("\r\n") else line.removesuffix("\n")
-
-
-def _without_bom(hunk: Hunk) -> Hunk:
-    firsts = [side[0] for side in (hunk.old, hunk.new) if side and side[0].text.startswith(BOM)]
-    if not firsts:
-        return hunk
-    return replace(hunk, lines=[line._replace(text=line.text[1:]) if line in firsts else line for line in hunk.lines])

@@ -73,8 +73,8 @@ def _foreign_folders(diffs: list[FilePatch], levels: list[int], root: Path) -> i
     depths = []
     for patch, level in zip(diffs, levels, strict=True):
         parts = _parts(patch.name)[level:]
-        # Without old lines to match, nothing would show that the shorter path is another file.
-        if patch.old and parts and parts[-1] not in made and any(hunk.old for hunk in patch.hunks):
+        # Only an edit of lines that must match gives some assurance that the shorter path is the same file.
+        if patch.old and patch.new and parts and parts[-1] not in made and any(hunk.old for hunk in patch.hunks):
             depths.append(next((at for at, part in enumerate(parts) if os.path.lexists(root / part)), 0))
     return min(depths, default=0)
 

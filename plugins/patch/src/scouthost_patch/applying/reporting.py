@@ -31,12 +31,7 @@ class Outcome:
         if self.old is None or self.new is None:
             return f"add {self.new}" if self.new else f"delete {self.old}"
         action = "update" if self.old == self.new else f"{'copy' if self.is_copy else 'move'} {self.old} to"
-        places = [
-            f"{new.start + 1}-{new.stop}" if len(new) > 1 else str(new.start + 1)
-            for _, new in self._spans[:_MOST_SPANS]
-        ]
-        more = ", ..." * (len(self._spans) > _MOST_SPANS)
-        return f"{action} {self.new}" + (f" at line {', '.join(places)}{more}" if places else "")
+        return f"{action} {self.new}{_places(self._spans)}"
 
     def diff(self) -> str:
         old, new = _quoted(f"a/{self.old or self.new}"), _quoted(f"b/{self.new or self.old}")
@@ -53,6 +48,14 @@ class Outcome:
         if self._spans:
             lines += [f"--- {old if self.old else '/dev/null'}", f"+++ {new if self.new else '/dev/null'}"]
         return "\n".join(lines) + "\n" + "".join(self.revision.hunks(self._spans))
+
+
+def _places(spans: list[Span]) -> str:
+    if not spans:
+        return ""
+    places = [f"{new.start + 1}-{new.stop}" if len(new) > 1 else str(new.start + 1) for _, new in spans[:_MOST_SPANS]]
+    text = ", ".join(places) + ", ..." * (len(spans) > _MOST_SPANS)
+    return f" at line {text}" if text.isdigit() else f" at lines {text}"
 
 
 def _quoted(name: str) -> str:

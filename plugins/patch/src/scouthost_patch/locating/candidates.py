@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from scouthost_patch.locating import explaining
 from scouthost_patch.locating.anchors import Anchors
 from scouthost_patch.locating.index import LineIndex
-from scouthost_patch.model import Hunk, Refusal, quoted
+from scouthost_patch.model import BOM, Hunk, Refusal, quoted
 
 
 class Search:
@@ -18,8 +18,8 @@ class Search:
         self._index = index
         self._anchors = anchors
         self._warn = warn
-        self._old = [line.text for line in hunk.old]
-        self._new = [line.text for line in hunk.new]
+        self._old = [line.text.removeprefix(BOM) for line in hunk.old]
+        self._new = [line.text.removeprefix(BOM) for line in hunk.new]
 
     def candidates(self, numbered: Sequence[int]) -> Sequence[int]:
         """Where the hunk may start: at least one place. `numbered` is where its line number puts it, if anywhere."""
@@ -34,8 +34,8 @@ class Search:
         starts_found, drift = self._index.best(self._old)
         if not starts_found:
             raise self._missing()
-        if drift and self.hunk.has("+") and (result := self._index.best(self._new)).drift < drift:
-            raise explaining.already_applied(self.label, result.starts[0])
+        if drift and self.hunk.has("+"):
+            self._check_result_is_not_closer(starts_found, drift)
         # After line numbers, the text is only what diff took for a heading. It may choose, but not forbid.
         if self.hunk.anchors and not (self.hunk.numbers and len(starts_found) == 1):
             return self._below_anchors(starts_found)
@@ -117,6 +117,12 @@ class Search:
             if at < len(starts) and starts[at] < end:
                 return starts[at]
         return None
+
+    def _check_result_is_not_closer(self, starts: Sequence[int], drift: int) -> None:
+        """Old lines that match only loosely may be the hunk's own result, as when it changes white space."""
+        result = self._index.best(self._new)
+        if result.drift < drift and (self.hunk.has(" ") or result.starts == starts):
+            raise explaining.already_applied(self.label, result.starts[0])
 
     def _check_not_applied_below(self, line: int, start: int | None) -> None:
         """Sent twice, an anchored hunk must not move on to the next lines that look the same."""

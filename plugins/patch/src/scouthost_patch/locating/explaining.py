@@ -35,15 +35,14 @@ def absent(hunk: str, old: Sequence[str], index: LineIndex, near: int) -> Refusa
     if start is None:
         return Refusal("absent", f"{hunk} expects {quoted(old[0])}, and no line is like it. Read the file again.")
     differing = next((at for at, line in enumerate(old, start) if not index.holds([line], at)), start)
-    found = (
-        f"line {differing + 1} is {quoted(index.lines[differing])}" if 0 <= differing < len(index) else "it has none"
-    )
+    is_inside = 0 <= differing < len(index)
+    found = f"line {differing + 1} is {quoted(index.lines[differing])}" if is_inside else "the file has no line there"
     shown = range(max(differing - 3, 0), min(differing + 4, len(index)))
     excerpt = "".join(f"\n{at + 1}: {index.lines[at][:160]}" for at in shown)
     return Refusal(
         "absent",
         f"{hunk} is not in the file. Where it fits best it expects {quoted(old[differing - start])}, but {found}. "
-        f"Copy the lines as they are now. The nearest are:{excerpt}\n",
+        f"Copy the lines as they are now. The nearest are:{excerpt}",
     )
 
 

@@ -62,7 +62,7 @@ def _is_hunk(body: list[str], kind: str) -> bool:
     lines = [line for line in body if not is_blank(line) and not _END_OF_FILE.match(line)]
     if kind == "add file":
         return all(line.startswith(("+", "\\ ")) for line in lines)
-    return not lines or (all(map(is_hunk_line, lines)) and any(line.startswith(("+", "-")) for line in lines))
+    return all(map(is_hunk_line, lines))
 
 
 def _without_diff_headers(body: list[str], path: str) -> list[str]:

@@ -6,7 +6,8 @@ import re
 from scouthost_patch.model import FilePatch, Refusal, quoted
 
 GIT_FIELD = re.compile(
-    r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.+)"
+    r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
+    r"|(?:dis)?similarity index|index) (.+)"
 )
 _QUOTED = r'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*"'
 _DATE = re.compile(r" \d{4}-\d\d-\d\d \d\d:\d\d.*")

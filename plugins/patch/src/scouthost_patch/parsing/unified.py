@@ -4,10 +4,20 @@ import re
 
 from scouthost_patch.model import FilePatch, Numbers, Refusal, quoted
 from scouthost_patch.parsing.headers import GIT_FIELD, read_git_header, read_name
-from scouthost_patch.parsing.hunks import check_is_prose, is_blank, is_hunk_line, read_hunk, read_numbers
+from scouthost_patch.parsing.hunks import (
+    check_is_prose,
+    is_blank,
+    is_hunk_line,
+    read_hunk,
+    read_numbers,
+    without_closing_blanks,
+)
 
 _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
-_HEREDOC = re.compile(r"""(?:apply_?patch|patch|git|cat)\b.*<<-? ?['"]?(\w+)""")
+# Prose may speak of `a << b`, so a heredoc needs a command that takes a patch, or no command.
+_HEREDOC = re.compile(
+    r"""(?:(?=.*\b(?:apply_?patch|patch|git|cat)\b).*)?<<-? ?['"]?([A-Z_]{2,})['"]?(?: *[|>].*)? *$"""
+)
 _NOT_TEXT = ("Binary files ", "GIT binary patch", "diff --cc ", "diff --combined ", "@@@ ")
 _BETWEEN_FILES = ("diff -", "Index: ", "Only in ", *_NOT_TEXT)
 _EMPTY_BLOBS = ("e69de29", "473a0f4")
@@ -33,6 +43,7 @@ class _Reader:
         self._patches: list[FilePatch] = []
         self._closers: list[str] = []  # of the fences and heredocs that are open
         self._last_hunk_end = 0
+        self._text_end = len(without_closing_blanks(lines))
 
     def read(self, is_closed: bool) -> list[FilePatch]:
         while self._at < len(self._lines):
@@ -48,7 +59,7 @@ class _Reader:
             raise Refusal("cut off", f"the patch stops before its closing {self._closers[-1]}. Send it again whole.")
         for patch in self._patches:
             _check_has_changes(patch)
-        if not is_closed and self._last_hunk_end and all(map(is_blank, self._lines[self._last_hunk_end :])):
+        if not is_closed and self._patches and self._last_hunk_end >= self._text_end:
             self._mark_open_end()
         return self._patches
 
@@ -150,7 +161,7 @@ class _Reader:
             self._closers.pop()
         elif opener := _FENCE.match(line) or _HEREDOC.match(line):
             # A lone fence at the very end closes one that was not sent along.
-            if not all(map(is_blank, self._lines[self._at + 1 : self._at + 3])) or self._at + 3 < len(self._lines):
+            if self._at < self._text_end - 1:
                 self._closers.append(opener[1])
         elif self._patches or line.startswith("@@"):
             if self._at == len(self._lines) - 1 and line.startswith(("diff", "--- ")):
