@@ -1,0 +1,1 @@
+"""Cortex, a research memory. Its interface is the tasks of the workflow `Cortex`."""

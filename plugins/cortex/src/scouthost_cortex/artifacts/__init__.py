@@ -1,0 +1,1 @@
+"""Artifacts: their versions, their provenance and their evidence."""

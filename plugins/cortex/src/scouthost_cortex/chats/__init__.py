@@ -1,0 +1,1 @@
+"""Conversations and briefs, which are chat files."""

@@ -1,0 +1,95 @@
+"""The searchable text of each resource, kept between searches for as long as its file stays the same."""
+
+import time
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scouthost import ParameterError
+from scouthost_cortex.display import is_utf8
+from scouthost_cortex.store.shelf import Resource, Shelf
+from scouthost_cortex.store.workspace import Workspace
+
+MAX_CACHED = 512 * 1024 * 1024
+
+_SECOND = 1_000_000_000
+
+
+class Text(NamedTuple):
+    """A resource, ready to be searched.
+
+    Attributes:
+        passages: Folded: an artifact's whole content, or each message of a chat.
+        labels: What a hit in each message shows.
+        fault: Why a search may miss something in it.
+    """
+
+    passages: tuple[bytes, ...]
+    labels: tuple[str, ...] = ()
+    fault: str | None = None
+
+
+_Stamp = tuple[int, int, int, int]
+Cache = dict[str, dict[str, tuple[_Stamp, Text]]]
+"""By a shelf's folder, then by name."""
+
+
+def fold(text: str) -> bytes:
+    """One form for all the ways to write a word: upper or lower case, composed or not, with ligatures or without."""
+    if not text.isascii():
+        # The dot that is left of a Turkish capital I would keep it from matching a plain i.
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).replace("i\u0307", "i")
+    return text.encode(errors="replace").lower()
+
+
+def texts_on(workspace: Workspace, shelf: Shelf, cache: Cache) -> Iterator[tuple[str, Text]]:
+    """Each resource's name and text, as its file is now."""
+    known, kept, room = cache.get(str(shelf.folder), {}), {}, MAX_CACHED
+    now = time.time_ns()
+    for name, entry in shelf.entries(workspace.access).items():
+        try:
+            status = entry.stat()
+        except FileNotFoundError:
+            continue
+        stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        found = known.get(name)
+        if found is None or found[0] != stamp:
+            found = stamp, _load(workspace, Resource(shelf, name))
+            # A second write within one tick of the file system's clock would leave the stamp as it is.
+            if now - stamp[3] < (_SECOND // 20 if stamp[3] % _SECOND else 2 * _SECOND):
+                yield name, found[1]
+                continue
+        if stamp[1] <= room:
+            kept[name], room = found, room - stamp[1]
+        yield name, found[1]
+    cache[str(shelf.folder)] = kept
+
+
+def _load(workspace: Workspace, resource: Resource) -> Text:
+    workspace.host.caller.check_cancelled()
+    try:
+        return (
+            _of_artifact(workspace, resource) if resource.shelf.type == "artifacts" else _of_chat(workspace, resource)
+        )
+    except (ParameterError, PermissionError) as error:
+        return Text((), fault=f"{resource} was not searched: {error}")
+
+
+def _of_artifact(workspace: Workspace, resource: Resource) -> Text:
+    content = resource.read(workspace.access) or b""
+    if content.isascii():
+        return Text((content.lower(),))
+    if is_utf8(content):
+        return Text((fold(content.decode()),))
+    if b"\0" in content and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return Text(())  # a figure, say
+    fault = f"{resource} is not UTF-8, so a search may miss words in it. Save it as UTF-8."
+    return Text((fold(content.decode(errors="replace")),), fault=fault)
+
+
+def _of_chat(workspace: Workspace, resource: Resource) -> Text:
+    from scouthost_cortex.chats.chat import Chat
+
+    messages = Chat.load(resource, workspace.access).messages
+    labels = (f"{at}:{each.role}: {' '.join(each.content[:1000].split())[:100]}" for at, each in enumerate(messages))
+    return Text(tuple(fold(each.content) for each in messages), tuple(labels))

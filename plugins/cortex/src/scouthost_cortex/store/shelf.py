@@ -1,0 +1,134 @@
+"""A shelf is one namespace of one map: a folder of resources and their sidecars."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from scouthost import Access, AccessDenied, ParameterError, StorageMap
+from scouthost_cortex.store.names import FILES, INFO
+
+TYPES = ("conversations", "briefs", "artifacts")
+MAX_SIZE = 64 * 1024 * 1024
+
+
+class Shelf(NamedTuple):
+    """`folder` has its links resolved, so two maps of one store give equal folders."""
+
+    type: str
+    map: StorageMap
+    folder: Path
+
+    def entries(self, access: Access, prefix: str = "") -> dict[str, os.DirEntry[str]]:
+        """The resources whose names start with a prefix, in no order. Links to folders are not followed."""
+        found: dict[str, os.DirEntry[str]] = {}
+        pending = [""]
+        while pending:
+            parent = pending.pop()
+            try:
+                with os.scandir(f"{self.folder}/{parent}") as listing:
+                    beside = {entry.name: entry for entry in listing}
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            for part, entry in beside.items():
+                if part[0] == "." or (part.endswith((INFO, FILES)) and _is_sidecar(part, beside)):
+                    continue
+                name = parent + part
+                if entry.is_dir(follow_symlinks=False):
+                    if name.startswith(prefix) or prefix.startswith(f"{name}/"):
+                        pending.append(f"{name}/")
+                elif name.startswith(prefix) and (
+                    entry.is_file(follow_symlinks=False)
+                    or (os.path.isfile(entry) and self.may_read(entry.path, access))
+                ):
+                    found[name] = entry
+        return found
+
+    def may_read(self, path: str | Path, access: Access) -> bool:
+        """A link in a store reaches no further than the store itself or a file tool does."""
+        return Path(os.path.realpath(path)).is_relative_to(self.folder) or access.may_read(path)
+
+
+def _is_sidecar(part: str, beside: Mapping[str, os.DirEntry[str]]) -> bool:
+    owner = part[: part.rindex(".")]
+    if owner in beside and not beside[owner].is_dir():
+        return True
+    # Those of a resource that was deleted by hand.
+    return owner + FILES in beside and (
+        owner + INFO in beside or os.path.isdir(f"{beside[owner + FILES].path}/history")
+    )
+
+
+class Resource(NamedTuple):
+    """A name on a shelf, whether or not anything is there."""
+
+    shelf: Shelf
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.shelf.type}/{self.name}"
+
+    @property
+    def path(self) -> Path:
+        return self.shelf.folder / self.name
+
+    @property
+    def info(self) -> Path:
+        return self.shelf.folder / (self.name + INFO)
+
+    @property
+    def files(self) -> Path:
+        return self.shelf.folder / (self.name + FILES)
+
+    def exists(self) -> bool:
+        return os.path.isfile(self.path) and not self._is_in_sidecar()
+
+    def parts(self) -> list[str]:
+        """The endings of what is there: none for the resource itself, then those of its sidecars."""
+        return [ending for ending in ("", INFO, FILES) if os.path.lexists(f"{self.path}{ending}")]
+
+    def read(self, access: Access, path: Path | None = None) -> bytes | None:
+        """Its content, or that of one of its sidecar files; None if there is no such file."""
+        path = path or self.path
+        if not os.path.isfile(path):
+            return None
+        if not self.shelf.may_read(path, access):
+            access.check_read(path)
+        try:
+            with open(path, "rb") as file:
+                if os.fstat(file.fileno()).st_size > MAX_SIZE:
+                    raise ParameterError(
+                        f"{access.relative(path)} is over {MAX_SIZE >> 20} MiB, which is more than Cortex handles. "
+                        "Split it, or keep it in the project and cite it as evidence."
+                    )
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    def check_changeable(self) -> None:
+        """Refuse what would write through a link, or into something that is not this resource's."""
+        for path in (self.path, self.info, self.files / "history"):
+            if os.path.realpath(path) != str(path):
+                raise AccessDenied(
+                    f"{self} cannot be changed: {path} is, or lies in, a symbolic link. Change its target instead, "
+                    "or replace the link by a copy."
+                )
+        if self.path.is_dir():
+            raise ParameterError(f"{self} is a folder of other resources. Choose another name.")
+        if self.info.is_dir() or self.files.is_file():
+            raise ParameterError(f"{self} needs the names {self.info.name} and {self.files.name}. Rename what has one.")
+        for parent in Path(self.name).parents[:-1]:
+            if (self.shelf.folder / parent).is_file():
+                raise ParameterError(f"{parent} is a resource, so it cannot hold {self.name}. Choose another name.")
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise AccessDenied(f"{self.path} is write-protected. Run chmod u+w on it first.")
+
+    def _is_in_sidecar(self) -> bool:
+        for path in (Path(self.name), *Path(self.name).parents[:-1]):
+            if path.name.endswith((INFO, FILES)):
+                with os.scandir(self.shelf.folder / path.parent) as listing:
+                    if _is_sidecar(path.name, {entry.name: entry for entry in listing}):
+                        return True
+        return False

@@ -1,0 +1,41 @@
+"""`<name>.info`, in the form that Ruby Cortex reads and writes."""
+
+import json
+import time
+from typing import Any
+
+from scouthost import Context, ParameterError
+from scouthost_cortex.store.shelf import Resource
+
+Record = dict[str, Any]
+
+
+class DamagedSidecar(ParameterError):
+    def __init__(self, resource: Resource, reason: str) -> None:
+        super().__init__(
+            f"The provenance of {resource} cannot be read from {resource.info}: {reason}. Mend it, or move it away."
+        )
+
+
+def parse_info(resource: Resource, content: bytes | None) -> Record:
+    """A sidecar, with all the keys that it has. A missing one is empty."""
+    try:
+        info = json.loads(content) if content and content.strip() else {}
+    except (ValueError, RecursionError) as error:
+        raise DamagedSidecar(resource, f"it is not valid JSON ({error})") from None
+    if not isinstance(info, dict):
+        raise DamagedSidecar(resource, "it is not a JSON object")
+    return info
+
+
+def dump_info(info: Record) -> bytes:
+    return json.dumps(info, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def timestamp(seconds: float | None = None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def client_of(context: Context) -> Record:
+    """The key that names the MCP client, if the call came from one."""
+    return {} if (client := context.host.caller.client) is None else {"client": client}
