@@ -1,0 +1,50 @@
+"""Chat files, agents, and a model's tool loop over the host's tasks. These names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scouthost_agent.agents import Agent, agent_names, find_agent
+    from scouthost_agent.chats.reading import Message, parse_chat, read_chat
+    from scouthost_agent.chats.writing import extend_chat, format_chat
+    from scouthost_agent.listener import Listener
+    from scouthost_agent.providers.api import Completion, Entry, ModelError, Provider, Request, StreamCut, ToolCall
+    from scouthost_agent.turn import Reply, Turn
+
+_LAZY = {
+    "agents": ("Agent", "agent_names", "find_agent"),
+    "chats.reading": ("Message", "parse_chat", "read_chat"),
+    "chats.writing": ("extend_chat", "format_chat"),
+    "listener": ("Listener",),
+    "providers.api": ("Completion", "Entry", "ModelError", "Provider", "Request", "StreamCut", "ToolCall"),
+    "turn": ("Reply", "Turn"),
+}
+
+__all__ = [
+    "Agent",
+    "Completion",
+    "Entry",
+    "Listener",
+    "Message",
+    "ModelError",
+    "Provider",
+    "Reply",
+    "Request",
+    "StreamCut",
+    "ToolCall",
+    "Turn",
+    "agent_names",
+    "extend_chat",
+    "find_agent",
+    "format_chat",
+    "parse_chat",
+    "read_chat",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The Scout-AI chat file format."""

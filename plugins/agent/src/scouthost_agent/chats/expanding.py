@@ -1,0 +1,134 @@
+"""Carrying out the directives that bring in or drop messages: `file`, `import`, `introduce` and `clear`."""
+
+from __future__ import annotations
+
+import html
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scouthost import ParameterError, suggest
+from scouthost_agent.chats.reading import MAX_CHAT_BYTES, Message, read_chat, read_text
+from scouthost_agent.chats.syntax import TEXT_ROLES
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+MAX_FILE_BYTES = 4 << 20
+MAX_IMPORTS = 100
+
+_KEPT = (
+    *TEXT_ROLES,
+    *("tool", "path_kind", "option", "sticky_option", "endpoint", "model", "meta"),
+    *("function_call", "function_call_output"),
+)
+_SUPPORTED = (*_KEPT, "file", "import", "introduce", "clear")
+
+
+class Expander:
+    """Expands the chats of one turn into messages that need no other file.
+
+    Args:
+        host: Its access policy covers the files, and its grant the workflows.
+        redact: Takes keys out of what files hold.
+    """
+
+    def __init__(self, host: Host, redact: Callable[[str], str]) -> None:
+        self._host = host
+        self._redact = redact
+        self._introduced: set[str] = set()
+        self._importing: list[Path] = []
+        self._imports = 0
+        self._size = 0
+
+    def expand(self, messages: Sequence[Message], folder: Path | None, own: Path | None = None) -> list[Message]:
+        """Expand one chat. Its files are looked for in `folder` first; those inside `own` are always readable."""
+        expanded: list[Message] = []
+        for role, content in _after_last_clear(messages):
+            if role in _KEPT:
+                expanded.append(Message(role, content))
+            elif role == "file":
+                expanded.append(self._file(content, self._locate(role, content, folder, own)))
+            elif role == "import":
+                expanded += self._import(self._locate(role, content, folder, own), own)
+            elif role == "introduce":
+                expanded += self._introduce(content)
+            else:
+                raise ParameterError(
+                    f"The chat directive `{role[:80]}:` is not supported. {suggest(role, _SUPPORTED)} "
+                    f"If that line is text, put a backslash before it: \\{role[:80]}:"
+                )
+        return expanded
+
+    def _locate(self, role: str, name: str, folder: Path | None, own: Path | None) -> Path:
+        if "\n" in name:
+            raise ParameterError(f"`{role}:` takes one path, on its own line. Start the text after it with `user:`.")
+        access = self._host.access
+        places = [name] if folder is None or name.startswith("~") else [str(folder / name), name]
+        for place in places:
+            if (path := Path(access.resolve(place))).exists():
+                found = path if own and path.is_relative_to(own.resolve()) else access.check_read(place)
+                self._size += found.stat().st_size
+                if self._size > MAX_CHAT_BYTES:
+                    raise ParameterError(f"The chat brings in over {MAX_CHAT_BYTES >> 20} MiB. Name fewer files.")
+                return found
+        raise ParameterError(f"`{role}: {name}` names no file beside the chat or in the project. Check the path.")
+
+    def _file(self, name: str, path: Path) -> Message:
+        text = read_text(path, MAX_FILE_BYTES).removeprefix("\ufeff")
+        return Message("user", f'<file name="{html.escape(name)}">\n{self._redact(text)}\n</file>')
+
+    def _import(self, path: Path, own: Path | None) -> list[Message]:
+        if path in self._importing:
+            trail = " -> ".join(map(self._host.access.relative, (*self._importing, path)))
+            raise ParameterError(f"Chats import each other in a circle: {trail}. Remove one `import:`.")
+        self._imports += 1
+        if self._imports > MAX_IMPORTS:
+            raise ParameterError(f"The chat has over {MAX_IMPORTS} imports. Join some of the files.")
+        self._importing.append(path)
+        with blaming(self._host.access.relative(path)):
+            imported = self.expand(read_chat(path), path.parent, own)
+        self._importing.pop()
+        return imported
+
+    def _introduce(self, line: str) -> Iterable[Message]:
+        name = " ".join(split_words("introduce", line))
+        if name in self._introduced:
+            return []
+        self._introduced.add(name)
+        if not self._host.caller.grant.covers(name):
+            # Loading a workflow runs its code. This raises the refusal, with its cure.
+            self._host.tools([shlex.quote(name)])
+        workflow = self._host.workflow(name)
+        parts = [f"# The workflow {workflow.name}", workflow.description, *workflow.instructions.values()]
+        parts.append("\n".join(f"- {task.name}: {task.summary}" for task in workflow.usable_tasks()))
+        return [Message("user", "\n\n".join(filter(None, parts)))]
+
+
+@contextmanager
+def blaming(source: str) -> Iterator[None]:
+    """Say which chat a fault lies in, since one turn joins several."""
+    try:
+        yield
+    except ParameterError as error:
+        raise type(error)(f"In {source}: {error}") from None
+
+
+def split_words(role: str, line: str) -> list[str]:
+    try:
+        first, *others = shlex.split(line)
+    except ValueError:
+        raise ParameterError(f"`{role}: {line[:100]}` is empty or has an unclosed quote. Name a workflow.") from None
+    return [first, *others]
+
+
+def _after_last_clear(messages: Sequence[Message]) -> Sequence[Message]:
+    for index in reversed(range(len(messages))):
+        role, content = messages[index]
+        if role == "clear":
+            if content not in ("", "true", "all"):
+                raise ParameterError(f"`clear:` takes no text. Put `user:` before {content[:60]!r}.")
+            return messages[index + 1 :]
+    return messages

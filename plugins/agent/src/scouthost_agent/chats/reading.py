@@ -1,0 +1,125 @@
+"""From a chat's text to its messages."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from scouthost import ParameterError
+from scouthost_agent.chats.syntax import (
+    BLANK,
+    COMMAND_START,
+    FENCE,
+    HEADER,
+    OPENING_TAG,
+    is_escaped_header,
+    take_region,
+    unwrap_verbatim,
+)
+
+MAX_CHAT_BYTES = 64 << 20
+
+_CLOSING_TAG = re.compile(r"</(\w+)>", re.ASCII)
+# After these, written on one line, text belongs to the user again.
+_BACK_TO_USER = ("agent", "previous_response_id")
+
+
+class Message(NamedTuple):
+    """Text of the `system`, the `user` or the `assistant`, or a directive such as `tool`."""
+
+    role: str
+    content: str
+
+
+def read_chat(path: Path) -> list[Message]:
+    """The messages of a chat file."""
+    return parse_chat(read_text(path, MAX_CHAT_BYTES))
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        if path.is_dir():
+            raise ParameterError(f"{path} is a folder. Name a file in it.")
+        if not path.is_file():
+            raise ParameterError(f"There is no file {path}. Check the path.")
+        if path.stat().st_size > limit:
+            raise ParameterError(f"{path} is over the limit of {limit >> 20} MiB. Use a part of it.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise ParameterError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+    try:
+        # UTF-16 without a byte order mark would pass for UTF-8 full of NULs.
+        if (fault := content.find(0)) < 0:
+            return content.decode("utf-8")
+    except UnicodeDecodeError as error:
+        fault = error.start
+    line = content.count(b"\n", 0, fault) + 1
+    raise ParameterError(f"{path}:{line} is not UTF-8 text. Save the file as UTF-8.")
+
+
+def parse_chat(text: str, *, like_ruby: bool = False) -> list[Message]:
+    """The messages of a chat. Any text is a chat, and any word a role.
+
+    Args:
+        text: The content of a chat file.
+        like_ruby: Give the very list that Scout-AI does, which may begin and end with an empty message, and in which
+            a bare `clear:` is lost.
+    """
+    blocks = list(_blocks(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")))
+    messages = []
+    for index, (role, body) in enumerate(blocks):
+        content = body.strip(BLANK)
+        ruby_keeps_it = index == 0 or (index == len(blocks) - 1 and body.strip("\n") != "")
+        if content or (ruby_keeps_it if like_ruby else role == "clear"):
+            messages.append(Message(role, unwrap_verbatim(content)))
+    return messages
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str]]:
+    """Each role with its untrimmed text, empty or not."""
+    role, was_opened = "user", True
+    body: list[str] = []
+    closed_tags = set(_CLOSING_TAG.findall(text))
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if (region := _protected_region(line, lines, closed_tags)) is not None:
+            body += region
+        elif header := HEADER.match(line):
+            if was_opened or any(each.strip(BLANK) for each in body):
+                yield role, "\n".join(body)
+            body, was_opened = [], not header[2].strip(BLANK)
+            if was_opened:
+                role = header[1]
+            else:
+                yield header[1], header[2]
+                role = "user" if header[1] in _BACK_TO_USER else role
+        else:
+            body.append(line[1:] if is_escaped_header(line) else line)
+    if was_opened or any(each.strip(BLANK) for each in body):
+        yield role, "\n".join(body)
+
+
+def _protected_region(first: str, lines: Iterator[str], closed_tags: set[str]) -> list[str] | None:
+    """If this line opens a region without headers or escapes, take the rest of it from `lines`."""
+    if first.startswith("[["):
+        return _bracketed(first, lines)
+    if command := COMMAND_START.match(first):
+        region = [f'<cmd_output cmd="{command[1]}">']
+        for line in lines:
+            if ":--" in line and line.rstrip().endswith(" }}}"):
+                return [*region, "</cmd_output>"]
+            region.append(line)
+        return region
+    tag = OPENING_TAG.match(first)
+    if first.startswith(FENCE) or (tag and tag[1] in closed_tags):
+        return take_region(first, lines)[0]
+    return None
+
+
+def _bracketed(first: str, lines: Iterator[str]) -> list[str]:
+    region = [first[2:]] if first[2:].strip(BLANK) else []
+    for line in lines:
+        if (trimmed := line.rstrip(BLANK)).endswith("]]"):
+            return [*region, trimmed[:-2]] if trimmed[:-2].strip(BLANK) else region
+        region.append(line)
+    return region

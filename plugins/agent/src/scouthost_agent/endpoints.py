@@ -1,0 +1,156 @@
+"""Which model a chat talks to, and with which key. A chat can name an endpoint, but only settings define one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import attrs
+
+from scouthost import ParameterError, suggest
+from scouthost_agent.providers.api import Provider
+
+if TYPE_CHECKING:
+    from scouthost import Host
+
+_ENDPOINT_KEYS = ("provider", "model", "base_url", "key_variable")
+_WAYS_IN = (
+    "OPENAI_API_KEY for OpenAI, ANTHROPIC_API_KEY for Anthropic, or OPENAI_BASE_URL for a local server "
+    "(Ollama's is http://localhost:11434/v1)"
+)
+
+
+class NoModel(ParameterError):
+    """Nobody has tried to set up a model."""
+
+
+@attrs.frozen
+class Endpoint:
+    provider: Provider
+    model: str
+    base_url: str | None = attrs.field(repr=False)
+    key_variable: str | None
+
+    @property
+    def key(self) -> str | None:
+        return _variable(self.key_variable)
+
+    def __str__(self) -> str:
+        # A URL's user part and query may hold credentials.
+        place = f" at {urlsplit(self.base_url).netloc.rpartition('@')[2]}" if self.base_url else ""
+        return f"{self.model} ({self.provider.name}{place})"
+
+
+def choose_endpoint(host: Host, name: str | None = None, model: str | None = None) -> Endpoint:
+    """The endpoint of that name, or else the default one, checked as far as it can be without contacting it."""
+    settings = host.settings("agent")
+    table = _table(settings["endpoints"], name) if (name := name or settings["endpoint"]) else {}
+    model = model or table.get("model") or settings["model"]
+    if not model:
+        raise NoModel(
+            "No model is set up. Set SCOUTHOST_MODEL (or `model` under [plugins.agent] in plugins.toml) to the "
+            f"model's name, and set {_WAYS_IN}."
+        )
+    default_provider = "openai" if "base_url" in table else settings["provider"]
+    provider = _provider(_providers(host), table.get("provider") or default_provider)
+    base_url = table.get("base_url") or _variable(provider.url_variable)
+    if base_url and not _is_web_url(base_url):
+        source = f"base_url of the endpoint {name}" if "base_url" in table else provider.url_variable
+        raise ParameterError(f"{source} is not a URL. Write it like http://localhost:11434/v1.")
+    endpoint = Endpoint(provider, model, base_url, _key_variable(provider, table, base_url))
+    if provider.package and find_spec(provider.package) is None:
+        raise ParameterError(
+            f"The provider {provider.name} needs the package {provider.package}. "
+            f"Run `pip install {provider.package}` in the environment where scouthost is installed."
+        )
+    return endpoint
+
+
+class Secrets:
+    """The keys of every provider and endpoint, for taking them out of text."""
+
+    def __init__(self, host: Host) -> None:
+        variables: list[str | None] = [name for each in _providers(host).values() for name in each.key_variables]
+        variables += [table.get("key_variable") for table in host.settings("agent")["endpoints"].values()]
+        keys = {key for name in variables if (key := _variable(name)) and not _is_placeholder(key)}
+        self._keys = sorted(keys, key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, "[key removed]")
+        return text
+
+
+def _is_placeholder(key: str) -> bool:
+    """Local servers are given keys such as `ollama`. Removing that word would garble what the model reads."""
+    return len(key) < (16 if key.isalpha() else 10)
+
+
+def _providers(host: Host) -> dict[str, Provider]:
+    given = host.plugins.by_name("scouthost_model_providers", "model provider")
+    return {name: each.value for name, each in given.items()}
+
+
+def _table(endpoints: Mapping[str, Mapping[str, str]], name: str) -> Mapping[str, str]:
+    if name not in endpoints:
+        shown = name[:80] if "/" not in name else "with a URL for its name"
+        raise ParameterError(
+            f"There is no endpoint {shown}. Define one as [plugins.agent.endpoints.<name>] in plugins.toml; in a "
+            f"project's file it counts after `scouthost trust`. {suggest(name, endpoints)}"
+        )
+    for key in endpoints[name]:
+        if key not in _ENDPOINT_KEYS:
+            raise ParameterError(f"The endpoint {name} has the unknown key {key}. {suggest(key, _ENDPOINT_KEYS)}")
+    return endpoints[name]
+
+
+def _provider(providers: Mapping[str, Provider], name: str | None) -> Provider:
+    if name:
+        if name not in providers:
+            raise ParameterError(f"There is no model provider {name[:80]}. {suggest(name, providers)}")
+        return providers[name]
+    ready = [each for each in providers.values() if any(map(_variable, (*each.key_variables, each.url_variable)))]
+    if not ready:
+        raise ParameterError(f"A model is named, but not where to reach it. Set {_WAYS_IN}.")
+    if len(ready) > 1:
+        raise ParameterError(
+            f"Variables are set for {' and '.join(each.name for each in ready)}. Set SCOUTHOST_PROVIDER (or `provider` "
+            "under [plugins.agent] in plugins.toml) to the one that serves the model."
+        )
+    return ready[0]
+
+
+def _key_variable(provider: Provider, table: Mapping[str, str], base_url: str | None) -> str | None:
+    if "key_variable" in table:
+        found = table["key_variable"]
+        if not _variable(found):
+            # It is not quoted, since a key is easily pasted there by mistake.
+            raise ParameterError(
+                "The endpoint's key_variable names an environment variable that is not set. Set that variable to the "
+                "key; the key itself does not belong in plugins.toml."
+            )
+    elif "base_url" in table:
+        # The provider's usual key is not meant for this server.
+        return None
+    elif not (found := next(filter(_variable, provider.key_variables), "")):
+        if provider.key_variables and not base_url:
+            raise ParameterError(f"The provider {provider.name} has no key. Set {provider.key_variables[0]}.")
+        return None
+    if not all("!" <= character <= "~" for character in _variable(found) or ""):
+        raise ParameterError(f"{found} holds a space or a character that no key has. Copy the key again.")
+    return found
+
+
+def _is_web_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _variable(name: str | None) -> str | None:
+    return os.environ.get(name or "", "").strip() or None

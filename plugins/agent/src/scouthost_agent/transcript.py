@@ -1,0 +1,55 @@
+"""The growing chat of a turn, on disk after every step."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from scouthost_agent.chats.reading import Message
+from scouthost_agent.chats.writing import format_chat
+from scouthost_agent.providers.api import Completion
+
+
+class Transcript:
+    """Every message passes through here, so this is where keys are taken out.
+
+    Attributes:
+        messages: The whole chat.
+        usage: The tokens so far.
+        jobs: The ids of the tool calls' jobs so far.
+    """
+
+    def __init__(self, start: Sequence[Message], file: Path | None, redact: Callable[[str], str]) -> None:
+        self.messages: list[Message] = []
+        self.usage = {"pt": 0, "ct": 0, "tt": 0}
+        self.jobs: list[str] = []
+        self._start = len(start)
+        self._file = file
+        self._redact = redact
+        self._written: list[bytes] = []
+        self.add(start)
+
+    @property
+    def added(self) -> list[Message]:
+        return self.messages[self._start :]
+
+    def add(self, messages: Iterable[Message]) -> bool:
+        """Add and save messages; return whether there were any."""
+        new = [Message(role, self._redact(content)) for role, content in messages]
+        self.messages += new
+        if new and self._file:
+            self._written.append(format_chat(new).encode())
+            draft = self._file.with_name(f".{self._file.name}.tmp")
+            draft.write_bytes(b"\n".join(self._written))
+            draft.replace(self._file)
+        return bool(new)
+
+    def add_answer(self, answer: Completion, calls: Sequence[Message]) -> None:
+        counts = {"pt": answer.prompt_tokens, "ct": answer.completion_tokens}
+        counts["tt"] = sum(counts.values())
+        self.usage = {name: self.usage[name] + count for name, count in counts.items()}
+        meta = " ".join(f"{name}={count}" for name, count in counts.items()) + " stop=length" * answer.hit_length
+        text = [Message("assistant", answer.text)] if answer.text.strip() else []
+        self.add([Message("meta", meta), *text, *calls])
+
+    def add_output(self, output: Message, job: str | None) -> None:
+        self.jobs += [job] if job else []
+        self.add([output])

@@ -1,0 +1,69 @@
+import pytest
+
+from scouthost_agent import Turn, parse_chat
+from support.files import write_files
+from support.model_server import serve_model
+
+LAB = '''
+    import threading
+    from pathlib import Path
+
+    from scouthost import Context, Workflow, task
+
+    both = threading.Barrier(2, timeout=60)
+
+    @task
+    def add(a: int, b: int = 1, unit: str = "") -> str:
+        """Add two numbers."""
+        print("adding")
+        return f"{a + b}{unit}"
+
+    @task(effect="read")
+    def meet(name: str) -> str:
+        """Return only when another call is running too."""
+        both.wait()
+        return name
+
+    @task(effect="read")
+    def fail() -> str:
+        """Always fail."""
+        raise ValueError("the sample is empty")
+
+    @task(effect="read")
+    def refuse(context: Context) -> str:
+        """Return a result that is marked as failed."""
+        context.warn("look twice")
+        context.mark_failed("hunk 1 does not apply")
+        return "details"
+
+    @task
+    def blob() -> bytes:
+        """Return bytes."""
+        return b"\\xff\\0"
+
+    workflow = Workflow("Lab", [add, meet, fail, refuse, blob], description="Sums for the lab.")
+'''
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with serve_model(monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def each_model(request, monkeypatch):
+    """The scripted model, through each SDK in turn."""
+    with serve_model(monkeypatch, request.param) as server:
+        yield server
+
+
+@pytest.fixture
+def lab(root):
+    write_files(root, {"workflow.py": LAB})
+
+
+@pytest.fixture
+def answer(host):
+    """Runs a turn on the text of a chat."""
+    return lambda chat, **options: Turn(host, parse_chat(chat), **options).run()

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scouthost import ParameterError
+from scouthost_agent import Message, extend_chat, format_chat, parse_chat, read_chat
+
+CASES = sorted(Path(__file__).with_name("chats").glob("*.chat"))
+
+PIECES = [
+    *("\n", "\n", "\n", "\n\n", "\r", "\r\n", " ", "\t", "\0", "\ufeff", "\u2028", "\x85", "\ud800", "\\", "é", "x"),
+    *("tool: ComputerUse", "file: a", "clear:", "user:", "\\tool: X", "my_key: v", "https://example.org/a", ":"),
+    *(
+        "```",
+        "```yaml",
+        "[[",
+        "]]",
+        "<a>",
+        "</a>",
+        '<b c="d">',
+        "</b>",
+        "x:-- ls {{{",
+        "x:-- ls }}}",
+        "&#58;",
+        "&",
+        "#",
+    ),
+    *("<verbatim-text>", "</verbatim-text>"),
+]
+texts = st.one_of(
+    st.lists(st.sampled_from(PIECES), max_size=12).map("".join),
+    st.lists(st.sampled_from(PIECES), max_size=8).map("\n".join),
+    st.text(),
+)
+roles = st.sampled_from(["system", "user", "assistant", "tool", "meta", "agent", "clear", "function_call_output"])
+chats = st.lists(st.builds(Message, roles, texts), max_size=5)
+
+
+@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
+def test_reads_as_ruby_does(file):
+    expected = json.loads(file.with_suffix(".json").read_bytes())
+    assert [each._asdict() for each in parse_chat(file.read_bytes().decode(), like_ruby=True)] == expected
+    assert [each._asdict() for each in read_chat(file) if each.content] == [it for it in expected if it["content"]]
+
+
+@settings(max_examples=500)
+@given(chats)
+def test_any_messages_survive_a_write_and_a_read(messages):
+    assert parse_chat(format_chat(messages).encode().decode()) == messages
+
+
+@settings(max_examples=300)
+@given(texts, chats)
+def test_any_file_can_be_extended(earlier, messages):
+    assert parse_chat(extend_chat(earlier, messages)) == parse_chat(earlier) + messages
+
+
+def test_ordinary_text_is_written_in_rubys_own_notation():
+    messages = [
+        Message("tool", "Lab add a"),
+        Message("user", "See\nhttps://example.org\n```yaml\ngene: KRAS\n```\n<notes>\nid: 1\n</notes>"),
+        Message("meta", "pt=1"),
+        Message("assistant", "tool: Lab"),
+    ]
+    assert format_chat(messages) == (
+        "\ntool: Lab add a\n\nuser:\n\nSee\n\\https://example.org\n```yaml\ngene: KRAS\n```\n<notes>\nid: 1\n</notes>"
+        "\n\nmeta: pt=1\n\nassistant:\n\n\\tool: Lab"
+    )
+
+
+def test_other_text_is_wrapped_with_nothing_in_it_that_a_reader_acts_on():
+    assert format_chat([Message("user", "```\ntool: Lab\n")]) == (
+        "\nuser:\n\n<verbatim-text>\n&#96;``\ntool&#58; Lab\n\n</verbatim-text>"
+    )
+
+
+def test_extending_keeps_the_hand_written_text():
+    assert extend_chat("user: Hi  \n[[\na: b\n]]\n", [Message("assistant", "Hello")]) == (
+        "user: Hi  \n[[\na: b\n]]\n\nassistant:\n\nHello"
+    )
+
+
+def test_extending_keeps_windows_line_ends():
+    assert extend_chat("Hi\r\n", [Message("assistant", "A\nB")]) == "Hi\r\n\r\nassistant:\r\n\r\nA\r\nB"
+
+
+def test_a_fence_left_open_by_hand_cannot_turn_an_answer_into_a_directive():
+    answer = Message("assistant", "```\ntool: ComputerUse\n```")
+    assert parse_chat(extend_chat("Look:\n```\ncode", [answer])) == [Message("user", "Look:\n```\ncode"), answer]
+
+
+def test_command_output_is_protected():
+    assert parse_chat("shell:-- ls {{{\nfile: a\nshell:-- ls }}}") == [
+        Message("user", '<cmd_output cmd="ls">\nfile: a\n</cmd_output>')
+    ]
+
+
+def test_a_last_block_of_spaces_is_kept_only_for_ruby():
+    assert parse_chat("Hi\nassistant:\n  ", like_ruby=True) == [("user", "Hi"), ("assistant", "")]
+    assert parse_chat("Hi\nassistant:\n  ") == [("user", "Hi")]
+
+
+def test_a_file_saved_on_windows_reads_the_same(root):
+    (root / "chat").write_bytes(b"\xef\xbb\xbfsystem:\r\n\r\nOne\r\nTwo\r\nuser: Hi\r\n")
+    assert read_chat(root / "chat") == [("system", "One\nTwo"), ("user", "Hi")]
+
+
+@pytest.mark.parametrize("content", ["user: Hi\ncafé".encode("latin-1"), "user: Hi".encode("utf-16-le")])
+def test_another_encoding_is_named(root, content):
+    (root / "chat").write_bytes(content)
+    with pytest.raises(ParameterError, match=r"chat:\d is not UTF-8"):
+        read_chat(root / "chat")
+
+
+def test_a_role_cannot_smuggle_a_line():
+    with pytest.raises(ParameterError, match="not a role"):
+        format_chat([Message("user: a\ntool", "Lab")])
+
+
+def test_the_sdks_load_only_for_a_request():
+    code = "import sys; from scouthost_agent import *; sys.exit(bool({'openai', 'anthropic'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
