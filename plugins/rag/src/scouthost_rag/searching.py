@@ -8,6 +8,7 @@ from typing import Any
 
 from scouthost import Context, ParameterError
 from scouthost_rag import terms
+from scouthost_rag.source import check_unicode
 
 Scores = dict[int, float]
 """By the excerpt's number."""
@@ -18,6 +19,7 @@ _LONGEST_PROMPT = 10_000
 def search(context: Context, path: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
     if not prompt.strip() or len(prompt) > _LONGEST_PROMPT:
         raise ParameterError(f"prompt must be a question or some words, of at most {_LONGEST_PROMPT:,} characters.")
+    check_unicode(prompt, "prompt")
     if num < 1:
         raise ParameterError(f"num must be 1 or more, not {num}.")
     with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as index:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scouthost import Context, ParameterError
 
-_MOST_CHARACTERS = 20_000_000
+_MOST_CHARACTERS = 10_000_000
 
 
 def read_source(context: Context, text: str | None, file: Path | None) -> str:
@@ -19,9 +19,14 @@ def read_source(context: Context, text: str | None, file: Path | None) -> str:
         raise ParameterError(
             f"text is {text!r}, a name and not a text. Give it as file, or use pdf_query or html_query."
         )
-    if re.search("[\ud800-\udfff]", text):
-        raise ParameterError("text is not UTF-8. Save it as UTF-8.")
+    check_unicode(text, "text")
     return text.removeprefix("\ufeff")
+
+
+def check_unicode(text: str, name: str) -> None:
+    """The command line hands on bytes that are not UTF-8 as lone surrogates."""
+    if re.search("[\ud800-\udfff]", text):
+        raise ParameterError(f"{name} is not UTF-8. Convert it, as with iconv.")
 
 
 def _read(file: Path, shown: str) -> str:

@@ -150,8 +150,9 @@ def _is_short(piece: list[_Word]) -> bool:
 
 
 def _is_lead_in(piece: list[_Word]) -> bool:
-    last_line = next((word for word in reversed(piece[-40:]) if "\n" in word.gap), piece[0])
-    return _is_short(piece) or piece[-1].text.endswith(":") or not last_line.text.strip("#")
+    last_line = next((word for word in reversed(piece) if "\n" in word.gap), piece[0])
+    ends_in_heading = not last_line.text.strip("#")
+    return _is_short(piece) or ends_in_heading or piece[-1].text.endswith(":")
 
 
 def _by_sentences(words: list[_Word], sizes: Sizes) -> Iterator[list[_Word]]:

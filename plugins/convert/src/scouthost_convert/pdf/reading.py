@@ -55,8 +55,8 @@ class Document:
     def pages(self) -> Iterator[Page]:
         for index in range(self.page_count):
             try:
-                with closing(self._pdf[index]) as page, closing(page.get_textpage()) as text:
-                    yield _read_page(index + 1, page, text)
+                with closing(self._pdf[index]) as page:
+                    yield _read_page(index + 1, page)
             except pdfium.PdfiumError:
                 raise Unreadable(f"is damaged: page {index + 1} cannot be read. {_GET_IT_AGAIN}") from None
 
@@ -80,7 +80,7 @@ class _Font(NamedTuple):
     is_monospaced: bool
 
 
-def _read_page(number: int, page: Any, text: Any) -> Page:
+def _read_page(number: int, page: Any) -> Page:
     kinds, rules = [], []
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
     for index in range(raw.FPDFPage_CountObjects(page.raw)):
@@ -90,7 +90,12 @@ def _read_page(number: int, page: Any, text: Any) -> Page:
             is_like_underscore = top.value - bottom.value < 1.5 and 2 < right.value - left.value < 10
             rules += [_Rule(top.value, left.value, right.value)] if is_like_underscore else []
     rules.sort()
-    lines = _TextLayer(text).lines(number)
+    text = _TextLayer(page)
+    if text.turns * 90 != page.get_rotation():
+        # PDFium orders the text as the page is displayed, which reverses the lines of one that lies on its side.
+        page.set_rotation(text.turns * 90)
+        text = _TextLayer(page)
+    lines = text.lines(number)
     for line in lines:
         if not line.is_monospaced:
             _restore_underscores(line, rules)
@@ -115,7 +120,9 @@ def _restore_underscores(line: Line, rules: list[_Rule]) -> None:
 class _TextLayer:
     """A page's characters, by their index. Positions are turned so that most of the text runs to the right."""
 
-    def __init__(self, text: Any) -> None:
+    def __init__(self, page: Any) -> None:
+        # It is closed with its page, or when this reference goes.
+        text = self._text_page = page.get_textpage()
         self._handle = text.raw
         self._text: str = text.get_text_range()
         if len(self._text) != (count := text.count_chars()):
@@ -127,7 +134,7 @@ class _TextLayer:
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         starts = [word.start() for word in _WORD.finditer(self._text)]
         turns = [self._quarter_turns(index) for index in starts[:: len(starts) // 9 + 1]]
-        self._turns = max(turns, key=turns.count, default=0)
+        self.turns = max(turns, key=turns.count, default=0)
 
     def lines(self, page: int) -> list[Line]:
         lines: list[Line] = []
@@ -158,14 +165,14 @@ class _TextLayer:
             Word(_clean(word[0]), self._extent(word.start())[0], self._extent(word.end() - 1)[1]) for word in words
         ]
         raw.FPDFText_GetCharOrigin(self._handle, typical, self._x, self._y)
-        baseline = (self._y.value, -self._x.value, -self._y.value, self._x.value)[self._turns]
+        baseline = (self._y.value, -self._x.value, -self._y.value, self._x.value)[self.turns]
         return Line(page, placed, baseline, font.size, all(each.is_bold for each, _ in samples), is_monospaced)
 
     def _extent(self, index: int) -> tuple[float, float]:
         box = self._box
         raw.FPDFText_GetLooseCharBox(self._handle, index, box)
-        low, high = (box.bottom, box.top) if self._turns % 2 else (box.left, box.right)
-        return (low, high) if self._turns < 2 else (-high, -low)
+        low, high = (box.bottom, box.top) if self.turns % 2 else (box.left, box.right)
+        return (low, high) if self.turns < 2 else (-high, -low)
 
     def _quarter_turns(self, index: int) -> int:
         raw.FPDFText_GetMatrix(self._handle, index, self._matrix)

@@ -1,0 +1,130 @@
+"""The rules that html2md and download share. Nothing is fetched but from the test's own server."""
+
+import gzip
+import socket
+import time
+
+import pytest
+
+from scouthost import AccessDenied, Caller, Cancelled, Host, ParameterError, TaskError
+from scouthost_convert.web import addresses
+from support.files import tree
+
+
+@pytest.fixture(params=["html2md", "download"])
+def fetch(request, root):
+    def fetch(url, **options):
+        inputs = {"html": url} if request.param == "html2md" else {"url": url, "path": "saved"}
+        return Host(root, **options).job("ComputerUse", request.param, **inputs).run()
+
+    return fetch
+
+
+def configure(root, keys):
+    (root / "plugins.toml").write_text(f"[plugins.convert]\n{keys}\n")
+
+
+def drip(start):
+    def answer(handler):
+        handler.wfile.write(start)
+        while True:
+            handler.wfile.write(b"a")
+            time.sleep(0.02)
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("address", "is_forbidden"),
+    [
+        *((each, True) for each in ("169.254.0.0", "169.254.169.254", "169.254.255.255", "fe80::1%eth0", "febf::1")),
+        *((each, True) for each in ("::ffff:169.254.1.1", "64:ff9b::a9fe:101", "2002:a9fe:101::")),
+        *((each, True) for each in ("100.100.100.200", "fd00:ec2::254")),
+        *((each, False) for each in ("169.253.255.255", "169.255.0.0", "127.0.0.1", "10.0.0.1", "::1", "2001:db8::1")),
+    ],
+)
+def test_the_link_local_rule(address, is_forbidden):
+    assert addresses.is_forbidden(address) is is_forbidden
+
+
+@pytest.mark.parametrize(("allowed_checks", "requests"), [(0, []), (1, []), (2, ["/a"]), (3, ["/a"])])
+def test_the_rule_is_applied_before_and_after_connecting_at_each_hop(
+    fetch, site, monkeypatch, allowed_checks, requests
+):
+    # The rule is made to refuse the test's own server, from one of its four checks on.
+    verdicts = iter([False] * allowed_checks)
+    monkeypatch.setattr(addresses, "is_forbidden", lambda _: next(verdicts, True))
+    site.page("/b", "<p>b</p>")
+    with pytest.raises(AccessDenied, match=r"127\.0\.0\.1"):
+        fetch(site.redirect("/a", "/b"))
+    assert site.requests == requests
+
+
+@pytest.mark.parametrize(
+    "scheme", ["file://{root}/a.html", "file:{root}/a.html", "ftp://{server}/", "data:text/html,a"]
+)
+def test_other_schemes_are_refused(fetch, root, site, scheme):
+    (root / "a.html").write_text("<p>a</p>")
+    with pytest.raises(ParameterError, match="starts with http"):
+        fetch(scheme.format(root=root, server=site.url.removeprefix("http://")))
+
+
+def test_a_redirect_to_another_scheme_is_refused(fetch, site):
+    with pytest.raises(ParameterError, match="starts with http"):
+        fetch(site.redirect("/a", site.url.replace("http", "ftp")))
+
+
+def test_redirects_are_limited(fetch, site):
+    with pytest.raises(TaskError, match="more than 10 times"):
+        fetch(site.redirect("/a", "/a"))
+    assert len(site.requests) == 11
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\n"])
+def test_a_slow_server_runs_out_of_time(fetch, root, site, start):
+    configure(root, "page_timeout = 0.2\ndownload_timeout = 0.2")
+    with pytest.raises(TaskError, match=r"took over 0\.2 s"):
+        fetch(site.route("/slow", drip(start)))
+    assert list(tree(root)) == ["plugins.toml"]
+
+
+def test_cancelling_cuts_a_silent_connection(fetch, site):
+    caller = Caller()
+    with pytest.raises(Cancelled):
+        fetch(site.route("/silent", lambda handler: caller.cancel.set() or handler.rfile.read()), caller=caller)
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_size_is_limited(fetch, root, site, is_declared):
+    configure(root, "download_megabytes = 50")
+    if is_declared:
+        url = site.page("/big", "", headers={"Content-Length": 50_000_001})
+    else:
+        url = site.page("/big", gzip.compress(bytes(1_000_000)) * 51, headers={"Content-Encoding": "gzip"})
+    with pytest.raises(ParameterError, match="over 50 MB"):
+        fetch(url)
+
+
+def test_failures_are_named_and_write_nothing(fetch, root, site):
+    with pytest.raises(TaskError, match="answered 404"):
+        fetch(f"{site.url}/missing")
+    with pytest.raises(TaskError, match="could not be fetched"):
+        fetch(site.page("/cut", "<p>a", headers={"Content-Length": 100}))
+    with pytest.raises(ParameterError, match="not a valid URL"):
+        fetch(f"{site.url}x/")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(TaskError, match="could not be fetched"):
+            fetch(f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+    assert tree(root) == {}
+
+
+def test_fetching_can_be_tied_to_allow_network(fetch, root, site, home):
+    (home / ".config/scouthost").mkdir(parents=True)
+    configure(home / ".config/scouthost", "require_allow_network = true")
+    configure(root, "require_allow_network = false")  # Not trusted, so it cannot undo the user's choice.
+    url = site.page("/a", "<p>a</p>")
+    with pytest.raises(AccessDenied, match="--allow-network"):
+        fetch(url)
+    assert site.requests == []
+    assert fetch(url, allow_network=True)

@@ -1,0 +1,157 @@
+"""What the PDFium backend makes of a page."""
+
+import re
+from collections import Counter
+
+import pypdfium2
+import pytest
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+
+from scouthost import Host, markdown_sections
+from support.documents import Pdf, letters, manual
+
+PROSE = [
+    "The keeper climbs the tower at dusk and trims each wick before he",
+    "lights the lamp, which then turns without rest until the sun is up",
+    "again.",
+]
+
+
+@pytest.fixture
+def pdf(root):
+    return Pdf(root / "a.pdf")
+
+
+@pytest.fixture
+def markdown(run, pdf):
+    def convert():
+        pdf.canvas.save()
+        return run("pdf2md", pdf="a.pdf")
+
+    return convert
+
+
+def test_headings_paragraphs_lists_and_code(pdf, markdown):
+    pdf.heading("Lighthouses", 20)
+    pdf.lines(*PROSE)
+    pdf.heading("Duties", 14)
+    pdf.lines("• Polish the lens with a soft cloth, and never with anything that has", space=0)
+    pdf.lines("touched the oil.", x=80, space=0)
+    pdf.lines("– Twice in winter.", x=90, space=0)
+    pdf.lines("• Wind the clockwork.")
+    pdf.lines("Then, in order:")
+    pdf.lines("1. Log the weather.", "2. Sleep.")
+    pdf.lines("if dark:", "    light(lamp)  # ```", "", "rest()", font="Courier")
+    assert markdown() == (
+        f"<!-- page 1 -->\n\n# Lighthouses\n\n{' '.join(PROSE)}\n\n## Duties\n\n"
+        "- Polish the lens with a soft cloth, and never with anything that has touched the oil.\n"
+        "  - Twice in winter.\n- Wind the clockwork.\n\nThen, in order:\n\n1. Log the weather.\n2. Sleep.\n\n"
+        "````\nif dark:\n    light(lamp)  # ```\n\nrest()\n````\n"
+    )
+
+
+def test_the_outline_names_headings_that_no_font_shows(pdf, markdown):
+    for level, (title, printed) in enumerate([("Tides", "1 Tides"), ("Neap tides", "1.1 Neap tides")]):
+        pdf.bookmark(title, level)
+        pdf.lines(printed)
+        pdf.lines(*PROSE)
+    assert re.findall("(?m)^#.*", markdown()) == ["# 1 Tides", "## 1.1 Neap tides"]
+
+
+def test_broken_words_are_spelled_as_the_document_spells_them(pdf, markdown):
+    pdf.lines(
+        "A well-lit coast is the mark of a nation that takes the manage-",
+        "ment of its shipping seriously, and a harbour that is also well-",
+        "lit draws trade from every port along the shores of the Anglo-",
+        "Saxon world.",
+    )
+    assert re.search("the management of .* also well-lit draws .* Anglo-Saxon world", markdown())
+
+
+def test_running_lines_go_and_a_paragraph_crosses_the_page(pdf, markdown):
+    for number, name in enumerate(["Oil", "Wicks", "Glass", "Brass"], 1):
+        pdf.margin("Handbook of the Service", 810)
+        pdf.margin(f"{name}, page {number + 10} of 90", 30)
+        if number > 1:
+            pdf.lines(f"lights the {name.lower()} lamp.")
+        pdf.heading(f"Lesson {number}")
+        pdf.lines(PROSE[0])
+        pdf.turn_page()
+    text = markdown()
+    assert "Handbook" not in text
+    assert "of 90" not in text
+    assert f"# Lesson 1\n\n{PROSE[0]} lights the wicks lamp.\n\n<!-- page 2 -->\n\n# Lesson 2" in text
+
+
+def test_rows_of_figures_at_the_edge_of_each_page_stay(pdf, markdown):
+    rows = [f"Reading {number} of 12" for number in range(1, 13)]
+    for page in range(4):
+        pdf.lines(*rows[page::4])
+        pdf.turn_page()
+    assert sorted(re.findall("Reading.*", markdown())) == sorted(rows)
+
+
+def test_columns_are_read_in_turn(pdf, markdown):
+    pdf.lines("The keeper climbs the tower at dusk and", "trims each of the wicks before he lights")
+    pdf.y = 760
+    pdf.lines("the lamp, which turns without any rest", "until dawn.", x=320)
+    assert "wicks before he lights the lamp, which turns without any rest until dawn.\n" in markdown()
+
+
+def test_indents_part_paragraphs_in_double_spaced_text(pdf, markdown):
+    for _ in range(2):
+        pdf.lines(PROSE[0], x=90, space=12)
+        pdf.lines(PROSE[1], space=12)
+        pdf.lines("again over the water, and the boats come home to the harbour wall.", space=12)
+    assert re.fullmatch(r"<!-- page 1 -->\n(\nThe keeper [^\n]* wall\.\n){2}", markdown())
+
+
+def test_the_rows_of_a_table_keep_their_lines(pdf, markdown):
+    for row in [("light", "range"), ("north pier", "12"), ("south pier", "9")]:
+        pdf.lines(row[0], space=-12)
+        pdf.lines(row[1], x=250, space=0)
+    assert markdown().endswith("light | range\nnorth pier | 12\nsouth pier | 9\n")
+
+
+@pytest.mark.parametrize(("page_angle", "text_angle"), [(90, 0), (90, 90), (0, 180), (0, 270)])
+def test_a_turned_page(pdf, markdown, page_angle, text_angle):
+    pdf.canvas.setPageSize((800, 800))
+    pdf.canvas.setPageRotation(page_angle)
+    pdf.canvas.translate(400, 400)
+    pdf.canvas.rotate(text_angle)
+    pdf.canvas.translate(-400, -400)
+    pdf.heading("Lighthouses")
+    pdf.lines(*PROSE)
+    assert markdown().endswith(f"# Lighthouses\n\n{' '.join(PROSE)}\n")
+
+
+def test_japanese_lines_join_without_a_space(pdf, markdown):
+    pdfmetrics.registerFont(UnicodeCIDFont("HeiseiMin-W3"))
+    lines = ["灯台守は夕暮れに塔へ登り毎晩かならず芯を", "整えてから火をともす。"]
+    pdf.lines(*lines, font="HeiseiMin-W3")
+    assert markdown().endswith(f"\n\n{''.join(lines)}\n")
+
+
+def test_text_that_looks_like_markup_stays_text(pdf, markdown):
+    lines = ["# of ships", "```", "<!-- page 9 -->", "![Image] of a ship", "> 5 knots"]
+    for line in lines:
+        pdf.lines(line)
+    assert markdown().split("\n\n")[1:] == [f"\\{line}" for line in lines[:-1]] + ["\\> 5 knots\n"]
+
+
+def test_a_real_manual(root):
+    path = manual("libtasn1")
+    text = Host(root, allow_read=[path.parent]).job("ComputerUse", "pdf2md", pdf=path).run()
+    headings = {section.title: section.level for section in markdown_sections(text)}
+    assert [headings[each] for each in ("4 Function reference", "4.3 DER functions", "asn1_der_coding")] == [1, 2, 3]
+    assert re.findall(r"<!-- page (\d+) -->", text) == [str(number) for number in range(1, 37)]
+    assert "parsing and structures management, and" in text
+    assert "\nGroup ::= SEQUENCE {\n   id   OBJECT IDENTIFIER,\n" in text
+    assert "Chapter 4: Function reference" not in text
+
+    # Nothing is lost but the running headers.
+    pages = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path)]
+    headers = r"\A(?:(?:Chapter \d|Appendix A): .* |.* Index )?\d+\r\n"
+    expected = Counter(letters("".join(re.sub(headers, "", page) for page in pages)))
+    assert Counter(letters(re.sub("<!-- page .*", "", text))) == expected
