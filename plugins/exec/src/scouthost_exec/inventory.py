@@ -26,7 +26,7 @@ def describe_sandbox(host: Host) -> dict[str, Any]:
     program, warning = bubblewrap.choose(host)
     grants = gather(host, access.network)
     plan = Plan(grants)
-    scratch = [Grant(TMP, grants.scratch, "dirs", TMP)] if program and not plan.shows(TMP) else []
+    scratch = [Grant(TMP, grants.scratch, "dirs", {})] if program and not plan.shows(TMP) else []
     mounted = (line.split() for line in read_pointer("/proc/mounts").splitlines())
     return {
         "root": str(host.root),

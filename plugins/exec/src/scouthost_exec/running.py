@@ -128,5 +128,5 @@ def _end_tree(process: Process, is_sandboxed: bool) -> None:
         process.send_signal(signal.SIGKILL)
 
 
-def _identity(path: str) -> tuple[bool, str]:
-    return os.path.lexists(path), os.path.realpath(path)
+def _identity(path: str) -> str | None:
+    return os.path.realpath(path) if os.path.lexists(path) else None

@@ -74,7 +74,7 @@ def trusted_program(host: Host, name: str) -> str | None:
     """A program to run outside the sandbox, so never one that a command could have put on PATH."""
     writable = [str(folder) for folder in host.access.writable]
     for folder in filter(os.path.isabs, os.get_exec_path()):
-        if program := shutil.which(f"{folder}/{name}"):
+        if os.access(program := f"{folder}/{name}", os.X_OK) and os.path.isfile(program):
             is_plantable = any(is_within_any(path, writable) for path in (program, os.path.realpath(program)))
             if not is_plantable or folder in ("/usr/bin", "/bin"):
                 return program

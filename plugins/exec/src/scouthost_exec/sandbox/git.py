@@ -7,13 +7,15 @@ import tempfile
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from scouthost import Process
 from scouthost_exec.sandbox.paths import is_within, read_pointer
 
-_ENTRIES_SEARCHED = 2000
+# Every command waits for the search, so it is bounded. Opening a folder costs as much as reading so many entries.
+_ENTRIES_SEARCHED, _FOLDER_COST = 1000, 10
 _NOT_SEARCHED = (".git", "node_modules", ".venv", "venv", "__pycache__")
 # The rest can hold tokens, or name helpers and signing keys that the sandbox does not have.
 _CARRIED_KEYS = ("user.name", "user.email", "core.autocrlf", "init.defaultbranch", "safe.directory")
@@ -21,18 +23,17 @@ _CARRIED_KEYS = ("user.name", "user.email", "core.autocrlf", "init.defaultbranch
 
 def git_entries(folder: str, skipped: Collection[str]) -> list[str]:
     """Each `.git` in a folder: its own, its submodules', and others among its shallowest entries."""
-    found = [f"{folder}/.git", *_submodule_entries(folder)]
+    found = [entry for entry in (f"{folder}/.git", *_submodule_entries(folder)) if os.path.lexists(entry)]
     pending, budget = deque([folder]), _ENTRIES_SEARCHED
     while pending and budget > 0:
-        current = pending.popleft()
-        found.append(f"{current}/.git")
-        budget -= 5  # opening a folder costs as much as several entries
-        with suppress(OSError), os.scandir(current) as entries:
-            for entry in islice(entries, max(budget, 0)):
-                budget -= 1
-                if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_SEARCHED:
-                    pending += [] if entry.path in skipped else [entry.path]
-    return [entry for entry in dict.fromkeys(found) if os.path.lexists(entry)]
+        with suppress(OSError), os.scandir(pending.popleft()) as listing:
+            entries = list(islice(listing, budget))
+            budget -= len(entries)
+            found += [each.path for each in entries if each.name == ".git"]
+            folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
+            pending += [each.path for each in folders if each.name not in _NOT_SEARCHED and each.path not in skipped]
+        budget -= _FOLDER_COST
+    return found
 
 
 def _submodule_entries(folder: str) -> Iterator[str]:
@@ -87,18 +88,25 @@ def carried_configuration(git: str, root: Path, cache: Path) -> tuple[Path, Path
     return file, ignores if has_ignores else None
 
 
-def _global_values(git: str, root: Path, config_home: Path) -> Iterator[tuple[str, str]]:
-    files = (os.environ.get("GIT_CONFIG_GLOBAL", ""), f"{Path.home()}/.gitconfig", f"{config_home}/git/config")
-    if not any(map(os.path.isfile, files)):
-        return
-    # git itself is asked, in the project, so that `includeIf` picks the identity that it would pick there.
+def _global_values(git: str, root: Path, config_home: Path) -> list[tuple[str, str]]:
+    named = os.environ.get("GIT_CONFIG_GLOBAL")
+    text = "\n".join(
+        map(read_pointer, [named] if named else [f"{Path.home()}/.gitconfig", f"{config_home}/git/config"])
+    )
+    if not text.strip():
+        return []
+    # Included files can change while this text does not.
+    return _ask_git.__wrapped__(git, root, text) if "[include" in text.lower() else _ask_git(git, root, text)
+
+
+@lru_cache(maxsize=8)
+def _ask_git(git: str, root: Path, configuration: str) -> list[tuple[str, str]]:
+    """It is asked in the project, so that `includeIf` picks the identity that it would pick there."""
     process = Process([git, "config", "--list", "--show-scope", "--null"], cwd=root)
     process.wait(10)
     fields = os.fsdecode(process.stdout.data()).split("\0")
-    for scope, pair in zip(fields[::2], fields[1::2], strict=False):
-        if scope == "global":
-            key, has_value, value = pair.partition("\n")
-            yield key, value if has_value else "true"
+    pairs = (pair for scope, pair in zip(fields[::2], fields[1::2], strict=False) if scope == "global")
+    return [(key, value if has_value else "true") for key, has_value, value in (pair.partition("\n") for pair in pairs)]
 
 
 def _line(key: str, value: str) -> str:

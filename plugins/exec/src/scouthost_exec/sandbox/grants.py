@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost import TaskError
 from scouthost_exec.sandbox.environment import search_path
 from scouthost_exec.sandbox.git import git_entries, named_folder, outside_repository
-from scouthost_exec.sandbox.paths import is_within_any
+from scouthost_exec.sandbox.paths import follow, is_within_any
 from scouthost_exec.sandbox.toolchains import SYSTEM, Tool, toolchains
 
 if TYPE_CHECKING:
@@ -25,17 +27,18 @@ class Grant(NamedTuple):
         path: As it was asked for.
         real: With its links resolved.
         origin: Why it is granted, in the words of `sandbox_paths`.
-        reached_by: A path whose links must work in the sandbox.
+        links: The symbolic links by which it is reached, which must work in the sandbox too.
     """
 
     path: str
     real: str
     origin: str
-    reached_by: str
+    links: Mapping[str, str]
 
     @classmethod
     def of(cls, path: str | os.PathLike[str], origin: str, reached_by: str | None = None) -> Grant:
-        return cls(os.fspath(path), os.path.realpath(path), origin, reached_by or os.fspath(path))
+        real, links = follow(os.fspath(path))
+        return cls(os.fspath(path), real, origin, (links | follow(reached_by)[1]) if reached_by else links)
 
 
 class Grants(NamedTuple):
@@ -67,14 +70,15 @@ class Grants(NamedTuple):
 def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants:
     """Look at the policy and the disk. Nothing is changed."""
     access, root = host.access, str(host.root)
-    home = Grant.of(os.path.expanduser("~"), "home")
+    home = Grant.of(os.path.abspath(os.path.expanduser("~")), "home")
     writable = [Grant.of(path, "root" if path == host.root else "allowed_paths") for path in access.writable]
     readable = [Grant.of(path, "read_paths") for path in access.readable]
     folders = [each.real for each in writable]
 
-    tools = [*map(Tool, SYSTEM), *toolchains(search_path(host.root), home.real, folders), *more_tools]
+    entries = tuple(search_path(host.root))
+    tools = [*_tools(entries, home.real, tuple(folders), _stamps([home.real, *entries])), *map(_tool, more_tools)]
     if network:
-        tools.append(Tool("/etc/resolv.conf"))  # often a link into /run
+        tools.append(_tool(Tool("/etc/resolv.conf")))  # often a link into /run
 
     protected = [Grant.of(each.path, "protected") for each in access.protected]
     state = [grant.real for grant, each in zip(protected, access.protected, strict=True) if each.kind == "state"]
@@ -85,14 +89,14 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
         repositories.append(repository)
         (writable if access.git else readable).append(Grant.of(repository, "git", named_folder(f"{root}/.git")))
     if not access.git:
-        entries = [f"{root}/.git", *(entry for folder in folders for entry in git_entries(folder, state))]
-        repositories += [*entries, *filter(None, map(named_folder, entries))]
+        found = {f"{root}/.git", *(entry for folder in folders for entry in git_entries(folder, state))}
+        repositories += [*sorted(found), *filter(None, map(named_folder, found))]
         protected += (Grant.of(path, "git") for path in dict.fromkeys(repositories))
 
     return Grants(
         writable,
         readable,
-        [Grant.of(tool.folder, "exec_paths", tool.reached_by) for tool in tools if os.path.exists(tool.folder)],
+        [tool for tool in tools if os.access(tool.real, os.F_OK)],
         [each for each in protected if each.real in state or os.path.exists(each.real)],
         state,
         [each.path for each in protected if _is_unguarded(each, state, folders)],
@@ -100,6 +104,25 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
         _scratch(root),
         home,
     )
+
+
+@lru_cache(maxsize=8)
+def _tools(entries: tuple[str, ...], home: str, writable: tuple[str, ...], stamps: object) -> tuple[Grant, ...]:
+    """Finding toolchains takes longer than a launch, so it is done anew only when the folders' `stamps` change."""
+    return tuple(map(_tool, dict.fromkeys([*map(Tool, SYSTEM), *toolchains(entries, home, writable)])))
+
+
+def _tool(tool: Tool) -> Grant:
+    return Grant.of(tool.folder, "exec_paths", tool.reached_by)
+
+
+def _stamps(folders: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
+    stamps = []
+    for folder in folders:
+        with suppress(OSError):
+            status = os.stat(folder)
+            stamps.append((folder, status.st_ino, status.st_ctime_ns))
+    return tuple(stamps)
 
 
 def _is_unguarded(protected: Grant, state: list[str], writable: list[str]) -> bool:

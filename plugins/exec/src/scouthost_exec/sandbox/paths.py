@@ -11,30 +11,34 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def is_within_any(path: str, folders: Iterable[str]) -> bool:
-    return any(is_within(path, folder) for folder in folders)
+    return f"{path}/".startswith(tuple(f"{folder.rstrip('/')}/" for folder in folders))
 
 
 def parents(path: str) -> Iterator[str]:
     """The folders above a path, nearest first."""
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
+    while path != "/":
+        yield (path := path.rpartition("/")[0] or "/")
 
 
-def links_along(path: str) -> dict[str, str]:
-    """Each symbolic link that is followed to reach a path, by its real location, with its target as written."""
+def follow(path: str) -> tuple[str, dict[str, str]]:
+    """The real path, and each symbolic link on the way to it: its real location, and its target as written."""
     links: dict[str, str] = {}
-    reached, pending, followed = "/", path.split("/")[::-1], 0
-    while pending and followed < _MOST_LINKS:
-        step = os.path.normpath(os.path.join(reached, pending.pop()))
-        try:
-            links[step] = target = os.readlink(step)
-        except OSError:
-            reached = step
-        else:
-            followed += 1
-            reached = "/" if target.startswith("/") else reached
-            pending += target.split("/")[::-1]
-    return links
+    reached, pending, followed = "", path.split("/")[::-1], 0
+    while pending:
+        name = pending.pop()
+        if name == "..":
+            reached = reached.rpartition("/")[0]
+        elif name not in ("", "."):
+            step = f"{reached}/{name}"
+            if followed < _MOST_LINKS and os.path.islink(step):
+                links[step] = target = os.readlink(step)
+                followed += 1
+                reached = "" if target.startswith("/") else reached
+                pending += target.split("/")[::-1]
+            else:
+                reached = step
+    # Past the limit lies a loop. The path as given fails to open, whereas the point reached might not.
+    return (reached or "/", links) if followed < _MOST_LINKS else (path, {})
 
 
 def read_pointer(file: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from scouthost_exec.sandbox.grants import Grant, Grants
-from scouthost_exec.sandbox.paths import is_within_any, links_along, parents
+from scouthost_exec.sandbox.paths import is_within_any, parents
 
 TMP = "/tmp"
 Mode = Literal["ro", "rw", "empty", "proc", "dev"]
@@ -60,7 +60,9 @@ class Plan:
 
     def covering(self, path: str) -> Mount | None:
         """The mount in which a path lies."""
-        return next((self._mounts[each] for each in (path, *parents(path)) if each in self._mounts), None)
+        while path and path not in self._mounts:
+            path = path.rpartition("/")[0]
+        return self._mounts.get(path or "/")
 
     def shows(self, path: str) -> bool:
         """Whether a real path means in the sandbox what it means outside."""
@@ -114,10 +116,7 @@ class Plan:
                         self._mounts.setdefault(parent, Mount(parent, "rw", parent, parent))
 
     def _links(self, grants: list[Grant]) -> dict[str, str]:
-        links: dict[str, str] = {}
-        for grant in grants:
-            if grant.reached_by != grant.real:
-                links |= links_along(grant.reached_by)
+        links = {link: target for grant in grants for link, target in grant.links.items()}
         # One directly in /tmp would have to be written into the scratch folder.
         return {
             link: target

@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from scouthost_exec.sandbox.paths import is_within, is_within_any, links_along, read_pointer
+from scouthost_exec.sandbox.paths import follow, is_within, is_within_any, read_pointer
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/gnu/store", "/snap"),
@@ -18,7 +18,7 @@ SYSTEM = (
 # A folder that holds one of these is all toolchain: a venv, conda, pyenv and its kin, Homebrew, Go, Java.
 _MARKS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules")
 _PREFIX_PARTS = ("lib", "lib64", "libexec", "include", "share")
-_USER_LIBRARIES = (".local/lib", ".gem/ruby", ".local/share/gem/ruby", "R/*-library")
+_USER_LIBRARIES = (".local/lib", ".gem/ruby", ".local/share/gem/ruby")
 
 
 class Tool(NamedTuple):
@@ -29,13 +29,15 @@ class Tool(NamedTuple):
 
 
 def toolchains(search_path: Iterable[str], home: str, writable: Sequence[str]) -> Iterator[Tool]:
-    """The folders to show for a PATH. None of them holds the home folder."""
-    found = [Tool(path) for name in _USER_LIBRARIES for path in glob.glob(f"{glob.escape(home)}/{name}")]
+    """The folders to show for a PATH. Some may not exist; none holds the home folder."""
+    found = [Tool(f"{home}/{name}") for name in _USER_LIBRARIES]
+    found += map(Tool, glob.glob(f"{glob.escape(home)}/R/*-library"))
     for entry in dict.fromkeys(map(os.path.normpath, search_path)):
         if not os.path.isabs(entry) or not os.path.isdir(entry):
             continue
         prefix = os.path.dirname(entry)
-        if any(is_within_any(path, writable) for path in (os.path.realpath(entry), *links_along(entry))):
+        real, links = follow(entry)
+        if any(is_within_any(path, writable) for path in (real, *links)):
             # A command may have planted this, so it leads only to what is plainly a Python environment.
             found += _python_environment(prefix)
         elif is_within_any(entry, SYSTEM) and not is_within(entry, home):
