@@ -1,0 +1,67 @@
+"""Finding entity types and their formats: those that plugins install, and the project's own."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from scouthost import Host, ParameterError, ProjectCode, suggest
+from scouthost_entities.definition import Definition
+from scouthost_entities.entity import Entity
+from scouthost_entities.identifiers import IdentifierFile
+
+
+def entity_type(host: Host, name: str) -> type[Entity]:
+    """An entity type by its name, or by one of its formats. This loads the project's code as it is now."""
+    code = host.project.load()
+    own = defined_in(code)
+    everything = [*own, *installed(host)]
+    matches = (
+        [each for each in own if each.name == name]
+        or [each for each in everything if each.name == name]
+        or [each for each in everything if _has_format(each, name)]
+    )
+    if not matches:
+        faults = "".join(f"\nNot loaded: {fault}" for fault in code.faults)
+        hint = suggest(name, (each.name for each in everything))
+        raise ParameterError(f"There is no entity type {name[:200]}. {hint}{faults}")
+    if len(matches) > 1:
+        rivals = " and ".join(f"{each.name} in {host.access.relative(each.source[0])}" for each in matches)
+        raise ParameterError(f"{name} could mean {rivals}. Give the type's name, which must be that of only one.")
+    return matches[0].cls
+
+
+def installed(host: Host) -> list[Definition]:
+    return [cls._definition for cls in host.plugins.collect("scouthost_entity_types")]
+
+
+def defined_in(code: ProjectCode) -> list[Definition]:
+    values = (value for module in list(code.modules.values()) for value in vars(module).values())
+    found = (each._definition for each in values if isinstance(each, type) and issubclass(each, Entity))
+    return [each for each in dict.fromkeys(found) if each.code is code]
+
+
+def shared_identifier_files(host: Host) -> list[IdentifierFile]:
+    """The usable identifier files that are known without loading project code."""
+    conventional = sorted(host.root.glob("share/entity/*.identifiers.tsv"))
+    candidates = [
+        *(IdentifierFile(path) for path in conventional if host.access.may_read(path)),
+        *(file for each in installed(host) for file in each.identifiers.files),
+    ]
+    usable = []
+    for file in candidates:
+        with suppress(ParameterError):  # path_validate and list_entities say what is wrong with it
+            file.formats()
+            usable.append(file)
+    return usable
+
+
+def known_formats(host: Host) -> list[str]:
+    declared = (format for each in installed(host) for format in (each.name, *each.cls.formats))
+    return [*declared, *(format for file in shared_identifier_files(host) for format in file.formats())]
+
+
+def _has_format(definition: Definition, name: str) -> bool:
+    try:
+        return any(name == each or name.endswith(f"({each})") for each in definition.formats)
+    except ParameterError:
+        return False

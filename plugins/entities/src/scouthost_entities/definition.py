@@ -1,0 +1,107 @@
+"""What an entity type records about itself. It is kept apart from the class, whose names belong to its properties."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from scouthost import Context, Host, ParameterError, ProjectCode, suggest
+from scouthost_entities.identifiers import Identifiers
+
+if TYPE_CHECKING:
+    from scouthost_entities.entity import Entity, EntityList
+    from scouthost_entities.properties import Property
+
+
+class Definition:
+    """One entity type.
+
+    Attributes:
+        code: The project revision that defines it; None for an installed type.
+        source: The file and line of its class statement.
+        list_type: The class of its lists.
+        defaults: Its annotations, inherited ones included, each with its default.
+    """
+
+    def __init__(self, cls: type[Entity], parent: Definition | None, list_type: type[EntityList]) -> None:
+        self.cls = cls
+        self.name = cls.__name__
+        self.code = ProjectCode.of(cls)
+        self.source = _place_of_class_statement()
+        self.list_type = list_type
+        self.identifiers: Identifiers = parent.identifiers if parent else Identifiers()
+        self.defaults: dict[str, Any] = dict(parent.defaults) if parent else {}
+        self.own_properties: dict[str, Property] = {}
+        self._own_files: set[Path] = set()
+        self._parent = parent
+        for name in (*self.defaults, *declared_annotations(cls)):
+            self.defaults[name] = vars(cls).get(name, self.defaults.get(name))
+
+    @property
+    def properties(self) -> dict[str, Property]:
+        return (self._parent.properties if self._parent else {}) | self.own_properties
+
+    @property
+    def formats(self) -> list[str]:
+        """The column names that hold this type: its own name, the declared ones, and those of its identifier files."""
+        return list(dict.fromkeys([self.name, *self.cls.formats, *self.identifiers.formats]))
+
+    @property
+    def data_files(self) -> list[Path]:
+        """The files on which any of its properties may rest, since one property can call another."""
+        return sorted({*self._own_files, *(self._parent.data_files if self._parent else ())})
+
+    def annotations_from(self, given: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict[str, Any]:
+        for name in given:
+            if name not in self.defaults:
+                raise ParameterError(f"{self.name} has no annotation {name[:200]}. {suggest(name, self.defaults)}")
+        return {name: given.get(name, inherited.get(name, default)) for name, default in self.defaults.items()}
+
+    def host(self) -> Host | None:
+        """The running job's host, which carries the caller's grant; outside a job, the one that loaded the type."""
+        if context := Context.current():
+            return context.host
+        return self.code.host if self.code else None
+
+    def declare_file(self, path: str | os.PathLike[str]) -> Path:
+        """Make a data file part of the type's code, so that an edit to it recomputes whatever uses the type."""
+        file = Path(os.path.abspath((self.code.root if self.code else self.source[0].parent) / path))
+        if self.code and not file.is_relative_to(self.code.root):
+            raise ParameterError(
+                f"{path} lies outside the project, where an edit would go unnoticed. Copy it in, or link to it."
+            )
+        if file.is_dir():
+            raise ParameterError(f"{path} is a folder. Declare each file that is read from it.")
+        # The host counts the files that a module opens while it loads, missing ones included, as part of its code.
+        with suppress(FileNotFoundError):
+            open(file, "rb").close()
+        self._own_files.add(file)
+        return file
+
+
+def declared_annotations(cls: type) -> list[str]:
+    """The names that a class body annotates, but for private names and class variables."""
+    written = inspect.get_annotations(cls)
+    return [name for name in written if name[0] != "_" and name != "formats" and "ClassVar" not in str(written[name])]
+
+
+def warn(message: str) -> None:
+    """Attach a warning to the running job; outside one, raise a Python warning."""
+    if context := Context.current():
+        context.warn(message)
+    else:
+        warnings.warn(message, stacklevel=2)
+
+
+def _place_of_class_statement() -> tuple[Path, int]:
+    frame: FrameType = sys._getframe(2)
+    while frame.f_code.co_name == "__init_subclass__" and frame.f_back:
+        frame = frame.f_back
+    return Path(frame.f_code.co_filename), frame.f_lineno

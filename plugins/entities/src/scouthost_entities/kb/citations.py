@@ -1,0 +1,42 @@
+"""What the registries cite, so that `job gc` keeps a job whose result is a database."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from scouthost import Citation, Host, ParameterError
+from scouthost_entities.kb.registry import KnowledgeBase
+from scouthost_entities.kb.tasks import STORE
+
+ELSEWHERE = f"{STORE}/.elsewhere.json"
+"""The knowledge bases outside the store in which this project has registered something."""
+
+
+def kept_elsewhere(host: Host) -> list[str]:
+    try:
+        return [str(each) for each in json.loads((host.root / ELSEWHERE).read_bytes())]
+    except FileNotFoundError:
+        return []
+    except (ValueError, TypeError) as error:
+        raise ParameterError(f"{ELSEWHERE} cannot be read: {error}. Mend it, or restore it from git.") from None
+
+
+def citations(host: Host) -> list[Citation]:
+    in_store = sorted(file.parents[1] for file in (host.root / STORE).glob("*/config/registry"))
+    elsewhere = (host.root / each for each in kept_elsewhere(host))
+    found = []
+    for directory in (*in_store, *(each for each in elsewhere if each.is_dir())):
+        base = KnowledgeBase(host, directory)
+        place = directory.name if directory in in_store else base.shown
+        for name, database in base.databases().items():
+            written = [database.file, *database.identifier_files, *base.identifier_files]
+            files = tuple(host.access.relative(base.locate(each)) for each in written)
+            jobs = tuple(filter(None, map(_job_of, files)))
+            found.append(Citation(f"kb:{name}" if place == "default" else f"kb:{place}/{name}", jobs, files))
+    return found
+
+
+def _job_of(file: str) -> str | None:
+    parts = Path(file).parts
+    return "/".join(parts[2:5]).removesuffix(".files") if parts[:2] == ("var", "jobs") and len(parts) > 4 else None

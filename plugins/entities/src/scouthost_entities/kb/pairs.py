@@ -1,0 +1,190 @@
+"""From an association table to its pairs: one row for each piece of evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from scouthost import ParameterError, suggest
+from scouthost_entities.identifiers import FILE_OPTIONS, Identifiers, Warn, counted, examples
+from scouthost_tsv import match_field, read_header, read_rows
+
+
+class Pairs(NamedTuple):
+    """A database's pairs.
+
+    Attributes:
+        frame: `source`, `target`, and the fields under the names that `field_column` gives; sorted by pair.
+        source: The name of that side.
+        formats: What `source` and `target` hold.
+        separator: What stands between several values of one field.
+    """
+
+    frame: pl.DataFrame
+    source: str
+    target: str
+    fields: list[str]
+    undirected: bool
+    formats: dict[str, str]
+    separator: str
+
+
+class _Side(NamedTuple):
+    """`Field=~Format=>Format2`, resolved against a table's columns."""
+
+    column: str
+    holds: str
+    wanted: str | None
+
+    @property
+    def name(self) -> str:
+        if self.wanted:
+            role = re.fullmatch(r"(.+) \(.+\)", self.column)
+            return f"{role[1]} ({self.wanted})" if role else self.wanted
+        return self.column if self.holds in self.column else self.holds
+
+
+def field_column(position: int) -> str:
+    """Fields go by position inside the index, where one called `source` could not be told from the side."""
+    return f"field_{position}"
+
+
+def find_field(name: str, fields: Sequence[str], where: str) -> str:
+    if (found := match_field(name, fields)) is None:
+        raise ParameterError(f"{where} has no field {name[:200]}. {suggest(name, fields)}")
+    if name != found and (rival := match_field(name, (each for each in fields if each != found))):
+        raise ParameterError(f"In {where}, {name} could be {found} or {rival}. Give the whole name.")
+    return found
+
+
+def file_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in FILE_OPTIONS if options.get(name) is not None}
+
+
+def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, warn: Warn) -> Pairs:
+    declared_type: Any = str(options["type"]).removeprefix(":") if options.get("type") else None
+    header = read_header(file, **file_options(options))
+    rows = read_rows(file, type=declared_type, warn=warn, **file_options(options))
+    try:
+        source, target = _sides(file, rows.columns, options)
+    except ParameterError as error:
+        hint = "" if header.columns else ' No line is marked as its header: if the first is one, give header_hash="".'
+        raise ParameterError(f"{error}{hint}") from None
+    others = [name for name in rows.columns if name not in (source.column, target.column)]
+    asked = others if options.get("fields") is None else options["fields"]
+    named = (find_field(str(name), rows.columns, file.name) for name in ([asked] if isinstance(asked, str) else asked))
+    fields = [name for name in dict.fromkeys(named) if name in others]
+    separator = options.get("sep2") or "|"
+
+    frame = _spread(rows, source.column, target.column, fields, separator, warn)
+    for role, side in (("source", source), ("target", target)):
+        frame = _translate(frame, role, side, identifiers, warn)
+    undirected = source.name == target.name if options.get("undirected") is None else bool(options["undirected"])
+    if undirected:
+        frame = _with_reversed(frame)
+    frame = frame.sort("source", "target", maintain_order=True)
+    formats = {"source": source.wanted or source.holds, "target": target.wanted or target.holds}
+    return Pairs(frame, source.name, target.name, fields, undirected, formats, separator)
+
+
+def _sides(file: Path, columns: list[str], options: dict[str, Any]) -> tuple[_Side, _Side]:
+    if len(columns) < 2:
+        raise ParameterError(f"{file.name} has one column, and pairs need two. If tabs do not separate them, give sep.")
+    parts = {}
+    for role in ("source", "target"):
+        rest, _, wanted = str(options.get(role) or "").partition("=>")
+        field, _, holds = rest.partition("=~")
+        parts[role] = field.strip() and _column(field.strip(), columns, file), holds.strip(), wanted.strip()
+    taken = [field for field, _, _ in parts.values() if field]
+    if len(taken) == 2 and taken[0] == taken[1]:
+        raise ParameterError(f"source and target are both the column {taken[0]}. Choose from: {', '.join(columns)}.")
+    free = (name for name in columns if name not in taken)
+    source, target = (
+        _Side(column := field or next(free), holds or column, wanted or None) for field, holds, wanted in parts.values()
+    )
+    return source, target
+
+
+def _column(field: str, columns: list[str], file: Path) -> str:
+    if field not in columns and field.isdecimal() and int(field) < len(columns):
+        return columns[int(field)]
+    return columns[0] if field == ":key" else find_field(field, columns, file.name)
+
+
+def _spread(
+    rows: pl.DataFrame, source: str, target: str, fields: list[str], separator: str, warn: Warn
+) -> pl.DataFrame:
+    """One row for each source and target of a line, with the values of the fields that belong to that pair."""
+    key, has_lists = rows.columns[0], any(kind != pl.String for kind in rows.dtypes)
+    # Fields run parallel to the targets, unless the target is the key, which stands once for its whole line.
+    lead, other = ("source", "target") if target == key else ("target", "source")
+
+    def values(column: str) -> pl.Expr:
+        if rows.schema[column] != pl.String:
+            return pl.col(column)
+        return pl.col(column).str.split(separator) if column == key and has_lists else pl.concat_list(column)
+
+    names = {field_column(position): name for position, name in enumerate(fields)}
+    frame = rows.select(
+        pl.col(key).alias("line"),
+        values(source).alias("source"),
+        values(target).alias("target"),
+        *(pl.col(name).alias(column) for column, name in names.items()),
+    ).with_columns(count=pl.col(lead).list.len())
+    split = [column for column in names if frame.schema[column] != pl.String]
+    is_single = pl.col("count") <= 1
+
+    def fits(column: str) -> pl.Expr:
+        return pl.col(column).list.len() == pl.col("count")
+
+    for column in split:
+        uneven = frame.filter(~is_single & ~fits(column) & (pl.col(column).list.len() > 1))["line"]
+        if len(uneven):
+            warn(
+                f"In {len(uneven):,} of the lines, {names[column]} does not have one value for each {lead}, so each "
+                f"pair there keeps all its values: {examples(uneven)}."
+            )
+    frame = frame.with_columns(position=pl.int_ranges(pl.col("count").clip(1), dtype=pl.UInt32))
+    frame = frame.explode("position").with_columns(
+        pl.col(lead).list.get("position", null_on_oob=True),
+        *(
+            pl.when(fits(column))
+            .then(pl.col(column).list.get("position", null_on_oob=True))
+            .otherwise(pl.col(column).list.join(separator))
+            for column in split
+        ),
+    )
+    frame = frame.with_columns(pl.when(pl.col(other).list.len() > 0).then(pl.col(other))).explode(other)
+    is_pair = (pl.col("source").fill_null("") != "") & (pl.col("target").fill_null("") != "")
+    if len(lacking := frame.filter(~is_pair)["line"]):
+        warn(f"{len(lacking):,} of the pairs lack a source or a target, and were left out: {examples(lacking)}.")
+    return frame.filter(is_pair).select("source", "target", *(pl.col(each).fill_null("") for each in names))
+
+
+def _translate(frame: pl.DataFrame, role: str, side: _Side, identifiers: Identifiers, warn: Warn) -> pl.DataFrame:
+    if side.wanted is None or side.wanted == side.holds:
+        return frame
+    target = identifiers.resolve(side.wanted)
+    found = lookup(frame[role], identifiers.mapping(identifiers.find(side.holds), target, warn), target, warn)
+    if len(unmapped := frame[role].filter(found.is_null()).unique(maintain_order=True)):
+        lost = found.null_count()
+        warn(f"{counted(unmapped)} no {target}, so {lost:,} of the pairs were left out: {examples(unmapped)}.")
+    return frame.with_columns(found.alias(role)).drop_nulls(role)
+
+
+def lookup(identifiers: pl.Series, mapping: pl.DataFrame, format: str, warn: Warn) -> pl.Series:
+    """Each identifier's translation, or null."""
+    joined = identifiers.to_frame("source").join(mapping, on="source", how="left", maintain_order="left")
+    if len(ambiguous := joined.filter(pl.col("choices") > 1)["source"].unique(maintain_order=True)):
+        warn(f"{counted(ambiguous)} more than one {format}; the first was taken: {examples(ambiguous)}.")
+    return joined["target"]
+
+
+def _with_reversed(frame: pl.DataFrame) -> pl.DataFrame:
+    """Add each pair in reverse, unless the table itself gives the reverse with the same evidence."""
+    mirrored = frame.with_columns(source=pl.col("target"), target=pl.col("source"))
+    return pl.concat([frame, mirrored.join(frame, on=frame.columns, how="anti", maintain_order="left")])

@@ -1,0 +1,1 @@
+"""The path kinds `entity` and `entity_property`."""

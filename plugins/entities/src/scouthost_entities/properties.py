@@ -1,0 +1,166 @@
+"""Property dispatch: what a function receives, and what its caller gets back, for one entity and for a list."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Literal
+
+from scouthost import ParameterError, ProjectCode, TaskError, suggest
+
+if TYPE_CHECKING:
+    from scouthost_entities.definition import Definition
+
+Dispatch = Literal["single", "array", "multiple", "both", "single2array", "array2single"]
+
+PROPERTY_NAME = r"[a-z][a-z0-9_]*"
+DISPATCH_TYPES = ("single", "array", "multiple", "both")
+DISPATCH_ALIASES = {"single2array": "single", "array2single": "array"}
+
+
+class Property:
+    """A function that entities and their lists have as a method.
+
+    Attributes:
+        dispatch: One of `DISPATCH_TYPES`.
+        task_name: The task that computes it, if one does.
+    """
+
+    task_name: str | None = None
+
+    def __init__(
+        self, owner: Definition, function: Callable[..., Any], dispatch: str, *, persist: bool = False
+    ) -> None:
+        self.owner = owner
+        self.function = function
+        self.name = self.__name__ = function.__name__
+        self.dispatch = DISPATCH_ALIASES.get(dispatch, dispatch)
+        self.persist = persist
+        self.__doc__ = function.__doc__
+        if self.dispatch not in DISPATCH_TYPES:
+            raise ParameterError(f"{dispatch!r} is not a dispatch type. {suggest(str(dispatch), DISPATCH_TYPES)}")
+        if not re.fullmatch(PROPERTY_NAME, self.name):
+            raise ParameterError(f"{self.name} is not a property name. Use snake_case, starting with a letter.")
+        if not self.signature.parameters:
+            raise ParameterError(f"{self} takes nothing. Give it a first parameter, for the entity or the list.")
+        if ProjectCode.of(function) not in (None, owner.code):
+            raise ParameterError(
+                f"{owner.name} is installed, and so shared by every project. "
+                f"Add {self.name} to a subclass of it, in a file of this project."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.owner.name}.{self.name}"
+
+    def __get__(self, receiver: Any, _: type | None = None) -> Any:
+        return self if receiver is None else MethodType(self, receiver)
+
+    def __call__(self, receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = self.bind(args, kwargs)
+        if not isinstance(receiver, list):
+            if self.dispatch in ("single", "both"):
+                return self._for_whole(receiver, arguments)
+            return self._collapse(self(receiver.make_array(), *args, **kwargs), receiver)
+        members = _tidied(receiver)
+        if self.dispatch in ("array", "both"):
+            return self._for_whole(members, arguments)
+        return self._for_members(members, arguments)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+    @cached_property
+    def parameters(self) -> inspect.Signature:
+        """What a caller passes."""
+        return inspect.Signature(list(self.signature.parameters.values())[1:])
+
+    @property
+    def source(self) -> tuple[Path, int]:
+        code = inspect.unwrap(self.function).__code__
+        return Path(code.co_filename), code.co_firstlineno
+
+    @property
+    def place(self) -> str:
+        file, line = self.source
+        return f"{os.path.relpath(file, self.owner.code.root) if self.owner.code else file}:{line}"
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> inspect.BoundArguments:
+        try:
+            return self.parameters.bind(*args, **kwargs)
+        except TypeError as error:
+            raise ParameterError(f"{self}: {error}. It takes {self.parameters}.") from None
+
+    def compute(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
+        return self.function(receiver, *arguments.args, **arguments.kwargs)
+
+    def _for_whole(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
+        def compute(_: list[str]) -> Iterator[Any]:
+            yield self.compute(receiver, arguments)
+
+        key = str(receiver) if isinstance(receiver, str) else repr(list(receiver))
+        scope = "one" if isinstance(receiver, str) else "list"
+        return self._results(receiver, arguments, scope, [key], compute)[0]
+
+    def _for_members(self, members: Any, arguments: inspect.BoundArguments) -> list[Any]:
+        by_text = {str(each): each for each in members if each is not None}
+
+        def compute(missing: list[str]) -> Iterator[Any]:
+            if self.dispatch == "single":
+                return (self.compute(by_text[each], arguments) for each in missing)
+            asked = members._definition.cls.list(missing, **members.annotations)
+            return self._spread(self.compute(asked, arguments), missing)
+
+        keys = [str(each) for each in members if each is not None]
+        results = iter(self._results(members, arguments, "one", keys, compute) if keys else ())
+        return [None if each is None else next(results) for each in members]
+
+    def _results(
+        self,
+        receiver: Any,
+        arguments: inspect.BoundArguments,
+        scope: str,
+        keys: list[str],
+        compute: Callable[[list[str]], Iterator[Any]],
+    ) -> list[Any]:
+        if self.persist and (host := receiver._definition.host()):
+            from scouthost_entities.persistence import StoredResults
+
+            return StoredResults(host, self, receiver, arguments, scope).fetch(keys, compute)
+        return list(compute(keys))
+
+    def _spread(self, result: Any, identifiers: list[str]) -> Iterator[Any]:
+        """One result for each identifier, from what a `multiple` property returned."""
+        if isinstance(result, Mapping):
+            return map(result.get, identifiers)
+        if not isinstance(result, list | tuple) or len(result) != len(identifiers):
+            found = f"{len(result)} results" if isinstance(result, list | tuple) else f"a {type(result).__name__}"
+            raise TaskError(
+                f"{self} returned {found} for {len(identifiers)} entities. "
+                "Return a list with one result for each, or a dict by identifier."
+            )
+        return iter(result)
+
+    def _collapse(self, result: Any, entity: str) -> Any:
+        if isinstance(result, Mapping):
+            return result.get(entity)
+        if not isinstance(result, list | tuple):
+            raise TaskError(
+                f"{self} returned a {type(result).__name__}, which holds no result for the one entity {entity}. "
+                f'Call it on a list, as in `.make_array().{self.name}()`, or declare it "both".'
+            )
+        return result[0] if result else None
+
+
+def _tidied(entities: Any) -> Any:
+    """A copy of a list, in which any plain text that was added to it has become an entity."""
+    cls, annotations = entities._definition.cls, entities.annotations
+    if all(each is None or (type(each) is cls and vars(each) == annotations) for each in entities):
+        return copy.copy(entities)
+    return cls.list(cls(each, **annotations) if type(each) is str else each for each in entities)

@@ -1,0 +1,87 @@
+"""JSON for a persisted property's arguments and results, which keeps what plain JSON would lose."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from scouthost import ProjectCode
+from scouthost_entities.entity import Entity, EntityList
+
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+
+
+class NotStorableError(Exception):
+    """A value cannot be written, or read back."""
+
+
+class ValueCodec:
+    """Scalars and lists are themselves; anything else is an object whose one key names its type.
+
+    Attributes:
+        paths_seen: The paths in the values that it has encoded, as absolute ones.
+    """
+
+    def __init__(self, code: ProjectCode | None, root: Path) -> None:
+        self.paths_seen: list[Path] = []
+        self._code = code
+        self._root = root
+        self._types: dict[str, type[Entity]] = {}
+
+    def encode(self, value: Any) -> str:
+        return json.dumps(self._tagged(value))
+
+    def decode(self, text: str) -> Any:
+        return json.loads(text, object_hook=self._untagged) if "{" in text else json.loads(text)
+
+    def _tagged(self, value: Any) -> Any:
+        if isinstance(value, Entity | EntityList):
+            text = str(value) if isinstance(value, Entity) else list(value)
+            return {"entity": [self._label(value._definition.cls), text, self._tagged(value.annotations)]}
+        if value is None or type(value) in (str, int, float, bool):
+            return value
+        if isinstance(value, list):
+            return [self._tagged(each) for each in value]
+        if isinstance(value, dict):
+            return {"dict": [[self._tagged(key), self._tagged(each)] for key, each in value.items()]}
+        if type(value) in _COLLECTIONS.values():
+            items = [self._tagged(each) for each in value]
+            return {type(value).__name__: items if isinstance(value, tuple) else sorted(items, key=json.dumps)}
+        if isinstance(value, Path):
+            self.paths_seen.append(value.absolute())
+            is_inside = value.is_relative_to(self._root)
+            return {"project path": str(value.relative_to(self._root))} if is_inside else {"path": str(value)}
+        if hasattr(value, "tolist"):  # NumPy's arrays and numbers, as in a job's result
+            return self._tagged(value.tolist())
+        raise NotStorableError(f"it holds a {type(value).__name__}")
+
+    def _untagged(self, tagged: dict[str, Any]) -> Any:
+        ((tag, content),) = tagged.items()
+        if tag == "entity":
+            label, text, annotations = content
+            cls = self._type(label)
+            return cls(text, **annotations) if isinstance(text, str) else cls.list(text, **annotations)
+        return {"dict": dict, "path": Path, "project path": self._root.joinpath, **_COLLECTIONS}[tag](content)
+
+    def _label(self, cls: type[Entity]) -> str:
+        # A project's modules carry a prefix that differs from one load to the next.
+        module = cls.__module__.partition(".")[2] if cls._definition.code else f"installed {cls.__module__}"
+        self._types.setdefault(label := f"{module}:{cls.__qualname__}", cls)
+        return label
+
+    def _type(self, label: str) -> type[Entity]:
+        if label not in self._types:
+            for cls in _descendants(Entity):
+                if cls._definition.code in (self._code, None):
+                    self._label(cls)
+        if label not in self._types:
+            raise NotStorableError(f"{label} is not loaded")
+        return self._types[label]
+
+
+def _descendants(cls: type[Entity]) -> Iterator[type[Entity]]:
+    yield cls
+    for child in cls.__subclasses__():
+        yield from _descendants(child)

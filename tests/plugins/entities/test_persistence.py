@@ -1,0 +1,188 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scouthost import Host, ParameterError, TaskError
+from scouthost_entities import entity_type
+from scouthost_entities.stored_values import ValueCodec
+from support.entities import call, run, write_gene, write_property
+from support.files import write_files
+
+SCORE = """
+    from helpers.factor import FACTOR
+    BONUS = Gene.data_file("bonus.txt")
+
+    @Gene.property("multiple", persist=True)
+    def score(genes, extra=0):
+        print("computing", *genes)
+        return [len(gene) * FACTOR + int(BONUS.read_text()) + extra for gene in genes]
+"""
+
+
+@pytest.fixture
+def ask(root, capsys):
+    """Calls a property through a new host, and gives the result with what it printed."""
+    write_gene(root, score=SCORE)
+    write_files(root, {"share/helpers/factor.py": "FACTOR = 10\n", "bonus.txt": "1"})
+
+    def ask(identifiers, name="score", at=root, **inputs):
+        result = call(Host(at), "entity_property", entity_type="Gene", property=name, entities=identifiers, **inputs)
+        return result, capsys.readouterr().out.strip()
+
+    return ask
+
+
+def test_multiple_computes_only_missing_members(ask):
+    assert ask(["a", "bb", "a"]) == ([11, 21, 11], "computing a bb")
+    assert ask(["ccc", "bb", "a"]) == ([31, 21, 11], "computing ccc")
+    assert ask(["bb"], arguments={"extra": 0}) == ([21], "")
+
+
+def test_arguments_and_annotations_are_part_of_the_key(ask):
+    ask(["a"])
+    assert ask(["a"], arguments={"extra": 5}) == ([16], "computing a")
+    assert ask(["a"], annotations={"organism": "Mmu"}) == ([11], "computing a")
+    assert ask(["a"]) == ([11], "")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "expected"),
+    [
+        ("bonus.txt", "1", "2", ([12], "computing a")),
+        ("share/helpers/factor.py", "10", "20", ([21], "computing a")),
+        ("share/entity_properties/Gene/score.py", "+ extra", "+ extra + 3", ([14], "computing a")),
+        ("share/entity/Gene.identifiers.tsv", "7157", "7158", ([11], "computing a")),
+        ("share/entity_properties/Gene/score.py", "extra=0):", "extra=0):  # a comment", ([11], "")),
+        ("share/helpers/factor.py", "10", "10\nUNUSED = 1", ([11], "")),
+    ],
+)
+def test_what_an_edit_recomputes(ask, root, file, old, new, expected):
+    ask(["a"])
+    (root / file).write_text((root / file).read_text().replace(old, new))
+    assert ask(["a"]) == expected
+
+
+def test_an_edit_to_a_property_that_it_calls_recomputes(ask, root):
+    write_property(root, "outer", '@Gene.property("single", persist=True)\ndef outer(gene): return gene.inner()')
+    for value in (1, 2):
+        write_property(root, "inner", f'@Gene.property("single")\ndef inner(gene): return {value}')
+        assert ask(["a"], "outer")[0] == [value]
+
+
+def test_an_old_class_never_stores_new_data_under_the_old_key(ask, root, host):
+    gene = entity_type(host, "Gene")
+    assert gene("a").score() == 11
+    write_files(root, {"bonus.txt": "2"})
+    assert gene.list(["a", "b"]).score() == [12, 12]
+    write_files(root, {"bonus.txt": "1"})
+    assert ask(["b"])[0] == [11]
+
+
+def test_a_path_argument_counts_by_its_content_and_passes_the_access_policy(ask, root):
+    source = """
+        from pathlib import Path
+        @Gene.property("single", persist=True)
+        def note(gene, file: Path):
+            print("computing")
+            return file.read_text()
+    """
+    write_property(root, "note", source)
+    for text, printed in (("x", "computing"), ("x", ""), ("y", "computing")):
+        write_files(root, {"note.txt": text})
+        assert ask(["a"], "note", arguments={"file": "note.txt"}) == ([text], printed)
+    with pytest.raises(ParameterError, match="--allow-read"):
+        ask(["a"], "note", arguments={"file": "../outside.txt"})
+
+
+def test_an_undeclared_file_warns_and_stores_nothing(ask, root, host):
+    source = f'@Gene.property("single", persist=True)\ndef note(gene): return open({str(root / "n.txt")!r}).read()'
+    write_property(root, "note", source)
+    for text in ("x", "y"):
+        write_files(root, {"n.txt": text})
+        result, warnings = run(host, "entity_property", entity_type="Gene", property="note", entity="a")
+        assert result == text
+        assert 'Gene.data_file("n.txt")' in warnings
+
+
+def test_a_property_that_calls_a_task_is_not_stored(ask, root, host):
+    source = """
+        from pathlib import Path
+        @Gene.task
+        def text(gene, file: Path = Path("n.txt")) -> str: return file.read_text()
+        @Gene.property("single", persist=True)
+        def note(gene): return gene.text()
+    """
+    write_property(root, "note", source)
+    for text in ("x", "y"):
+        write_files(root, {"n.txt": text})
+        result, warnings = run(host, "entity_property", entity_type="Gene", property="note", entity="a")
+        assert result == text
+        assert "used the task text" in warnings
+
+
+def test_a_plain_task_that_uses_a_property_follows_its_code_and_files(ask, root, host):
+    source = "from scouthost import task\nfrom entities.Gene import Gene\n@task\ndef total(): return Gene('a').score()"
+    write_files(root, {"share/tasks/total.py": source})
+    job = host.job("project", "total")
+    assert (job.run(), job.warnings) == (11, [])
+    write_files(root, {"bonus.txt": "2"})
+    assert job.run() == 12
+    write_property(root, "score", SCORE.replace("+ extra", "+ 100"))
+    assert job.run() == 112
+
+
+def test_members_computed_before_a_failure_are_kept(ask, root):
+    write_property(root, "part", '@Gene.property("single", persist=True)\ndef part(g): print(g); return 6 // int(g)')
+    with pytest.raises(TaskError, match=r"Gene/part.py:3: ZeroDivisionError"):
+        ask(["1", "0", "2"], "part")
+    assert ask(["1", "2"], "part") == ([6, 3], "1\n0\n2")
+
+
+def test_whole_lists_and_single_entities_do_not_share_results(ask, root, host):
+    write_property(root, "size", '@Gene.property("both", persist=True)\ndef size(given): return len(given)')
+    gene = entity_type(host, "Gene")
+    for _ in range(2):
+        assert [gene.list(["abc"]).size(), gene("abc").size(), gene("['abc']").size()] == [1, 3, 7]
+
+
+def test_entities_come_back_as_entities(ask, root):
+    source = '@Gene.property("single", persist=True)\ndef ids(g): return {1: (g.to("Entrez"), g.make_array())}'
+    write_property(root, "ids", source)
+    for _ in range(2):
+        gene = entity_type(Host(root), "Gene")
+        one, several = gene("TP53", organism="Mmu").ids()[1]
+        assert (type(one), one, one.format, several.organism) == (gene, "7157", "Entrez", "Mmu")
+
+
+def test_what_is_not_plain_data_is_refused(ask, root, host):
+    write_property(root, "odd", '@Gene.property("single", persist=True)\ndef odd(gene, x=None): return object()')
+    with pytest.raises(TaskError, match="cannot be persisted"):
+        ask(["a"], "odd")
+    with pytest.raises(ParameterError, match="plain data"):
+        entity_type(host, "Gene")("a").odd(print)
+
+
+def test_a_damaged_store_is_rebuilt_and_a_moved_one_still_holds(ask, root):
+    ask(["a"])
+    (store,) = (root / "var/cache/entities").rglob("*.sqlite")
+    store.write_bytes(b"not a database" * 100)
+    assert ask(["a"]) == ([11], "computing a")
+    assert ask(["a"], at=shutil.copytree(root, root.with_name("moved"))) == ([11], "")
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+values = st.recursive(
+    scalars | st.sets(st.integers()) | st.sampled_from([Path("/p/in"), Path("/out"), Path("near")]),
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(scalars, inner),
+    max_leaves=8,
+)
+
+
+@given(values)
+def test_values_round_trip(value):
+    text = ValueCodec(None, Path("/p")).encode(value)
+    restored = ValueCodec(None, Path("/p")).decode(text)
+    assert (restored, type(restored)) == (value, type(value))
