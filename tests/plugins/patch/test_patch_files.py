@@ -162,6 +162,9 @@ def test_apply_direct_never_writes_a_failed_hunk_as_text(body, host, root):
     [
         ({"patch": ""}, "names no file"),
         ({"patch": "just prose"}, "It reads 'just prose'. Send a unified diff"),
+        ({"patch": unified(EDIT).replace("\n", "\r")}, "lone carriage return"),
+        ({"patch": update(EDIT, "d/")}, "cannot be a file's path"),
+        ({"patch": update(EDIT, "x" * 256)}, "at most 255 bytes"),
         ({"patch": EDIT}, "names no file"),
         ({"patch": unified(EDIT), "strip": -1}, "negative"),
         ({"patch": unified(EDIT), "strip": 2}, "leaves nothing of a/f"),

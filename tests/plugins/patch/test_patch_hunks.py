@@ -97,6 +97,7 @@ APPLIED = {
     "blank/closing context lost": ("a\nb\n\n\nc\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n+B"), "a\nB\n\n\nc\n"),
     "blank/closing context counts": ("x\ny\nx\n\n", update("@@\n-x\n+X\n \n"), "x\ny\nX\n\n"),
     "blank/has spaces in file": ("a\n  \nb\n", update(" a\n\n-b\n"), "a\n  \n"),
+    "blank/spaces after the patch": (ABC, f"{PLAIN}   \n\t\n", DONE),
     "blank/opens the hunk": ("x\n\nx\n", update("@@\n\n-x\n+X\n"), "x\n\nX\n"),
     "drift/context keeps its spaces": ("a \nb\nc\t\n", update(B), "a \nB\nc\t\n"),
     "drift/new line exists elsewhere": ("a \nb\n", update("-a\n+b\n"), "b\nb\n"),
@@ -167,6 +168,7 @@ REFUSED = {
     "unknown marker": (ABC, update("@@\n-a\n*** Rename: g\n"), "Malformed: '.*Rename"),
     "UTF-8 into Latin-1": ("caf\udce9\nb\n", update("-b\n+é\n"), "Unsupported: f is not UTF-8"),
     "UTF-16": ("\udcff\udcfea\0\n\0", update("-a\n"), "Unsupported: f is UTF-16"),
+    "lone carriage returns": ("a\rb\r", update("-a\n"), "Unsupported: .* lone carriage return"),
     "binary": (ABC, f"{PLAIN}Binary files a/p.png and b/p.png differ\n", "Unsupported"),
 }
 

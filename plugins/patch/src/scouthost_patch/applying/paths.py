@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from scouthost import ParameterError
-from scouthost_patch.model import FilePatch, Refusal
+from scouthost_patch.model import FilePatch, Refusal, quoted
 
+_LONGEST_NAME = 255
 _COPY_SUFFIXES = (".orig", ".old", ".bak", ".new", "~")
 
 
@@ -16,8 +17,7 @@ def resolve_paths(
 ) -> tuple[list[FilePatch], int]:
     """The patches with their paths as the project knows them, and the strip level of the first."""
     for name in (name for patch in patches for name in (patch.old, patch.new) if name):
-        if ".." in name.split("/") or "\0" in name:
-            raise ParameterError(f"The path {name!r} holds `..` or a NUL. Give it from the project's folder down.")
+        _check_name(name)
     diffs = [patch for patch in patches if _is_strippable(patch)]
     if strip is None:
         shown = {level for patch in diffs if (level := _prefix_in_headers(patch)) is not None}
@@ -30,6 +30,16 @@ def resolve_paths(
     remaining = iter(levels)
     resolved = [_stripped(patch, next(remaining) if _is_strippable(patch) else 0) for patch in patches]
     return [_with_one_name(patch, root) for patch in resolved], levels[0] if levels else 0
+
+
+def _check_name(name: str) -> None:
+    parts = name.split("/")
+    if ".." in parts:
+        raise ParameterError(f"The path {quoted(name)} holds `..`. Give it from the project's folder down.")
+    if "\0" in name or parts[-1] in ("", ".") or any(len(os.fsencode(part)) > _LONGEST_NAME for part in parts):
+        raise ParameterError(
+            f"{quoted(name)} cannot be a file's path. End it in a name of at most {_LONGEST_NAME} bytes, with no NUL."
+        )
 
 
 def _is_strippable(patch: FilePatch) -> bool:

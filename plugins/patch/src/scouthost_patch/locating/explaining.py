@@ -31,6 +31,8 @@ def already_applied(hunk: str, start: int) -> Refusal:
 
 def absent(hunk: str, old: Sequence[str], index: LineIndex, near: int) -> Refusal:
     """Show the place that is most like the hunk's old lines, and the first line in which it differs."""
+    if len(index) == 1 and "\r" in index.lines[0]:
+        return Refusal("unsupported", f"{hunk} meets lines that end in a lone carriage return. Convert them to LF.")
     start = _nearest(old, index, near)
     if start is None:
         return Refusal("absent", f"{hunk} expects {quoted(old[0])}, and no line is like it. Read the file again.")

@@ -36,6 +36,8 @@ def _check_text(text: str) -> None:
         text.encode(errors="surrogateescape")
     except UnicodeEncodeError as error:
         raise ParameterError(f"patch is not valid Unicode at character {error.start}. Send it again whole.") from None
+    if "\r" in text.strip() and "\n" not in text.strip():
+        raise ParameterError("patch has lines that end in a lone carriage return. End them with LF or CRLF.")
     if "\0" in text[:4]:
         raise ParameterError("patch seems to be UTF-16 text, as PowerShell's > writes it. Convert it to UTF-8.")
 

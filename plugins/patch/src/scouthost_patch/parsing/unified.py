@@ -92,16 +92,19 @@ class _Reader:
         while self._line.startswith("@@"):
             headers.append(self._line)
             self._at += 1
-        end = self._hunk_end(read_numbers(headers[0]) if headers else None)
+        numbers = read_numbers(headers[0]) if headers else None
+        counted_end = self._counted_end(numbers) if numbers else None
+        end = self._hunk_end(counted_end)
+        if counted_end is not None and not any(map(str.strip, self._lines[counted_end:end])):
+            end = min(end, counted_end)
         hunk = read_hunk(headers, self._lines[self._at : end])
         if not hunk.lines:
             raise Refusal("cut off", f"a header of {self._patches[-1].name} has no lines below it. Send them too.")
         self._patches[-1].hunks.append(hunk)
         self._at = self._last_hunk_end = end
 
-    def _hunk_end(self, numbers: Numbers | None) -> int:
+    def _hunk_end(self, counted_end: int | None) -> int:
         lines = self._lines
-        counted_end = self._counted_end(numbers) if numbers else None
         for at in range(self._at, len(lines)):
             line = lines[at]
             is_counted = counted_end is not None and at < counted_end
