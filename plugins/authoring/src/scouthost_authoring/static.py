@@ -48,7 +48,7 @@ def parse(source: bytes, shown: str) -> ast.Module:
 def check_plain_name(resource: Resource, findings: Findings) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", resource.name):
         findings.reasons.append(
-            f"The name {resource.name or '.'} must match [a-z][a-z0-9_]*. "
+            f"The name {resource.name} must match [a-z][a-z0-9_]*. "
             f"Choose one such as my_{resource.kind.name}; path_rename renames a file."
         )
 

@@ -110,12 +110,14 @@ class _Function:
 
 
 def _fits(default: Any, annotation: Any) -> bool:
-    """Whether the host would take a default as a value of that type, and pass it on unchanged."""
+    """Whether the host would take a default as a value of that type."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is list:
         return isinstance(default, list) and all(_fits(each, arguments[0]) for each in default)
     if origin is Annotated:
         return isinstance(default, str) and bool(default)
+    if annotation is float:
+        return type(default) in (int, float)
     if origin is dict:
         return isinstance(default, dict)
     return default in arguments if origin else annotation is Any or type(default) is annotation

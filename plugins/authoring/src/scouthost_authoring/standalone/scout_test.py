@@ -28,14 +28,15 @@ class Reporter:
     def send(self, event: str, **facts: Any) -> None:
         self._stream.write(json.dumps({"event": event, **facts}) + "\n")
 
-    def fault(self, event: str, test: str | None, error: BaseException | None, message: str = "") -> None:
-        """Report a failure at the last line of the test file that it passed through."""
-        frames = traceback.extract_tb(error.__traceback__) if error else []
-        lines = [each.lineno for each in frames if os.path.abspath(each.filename) == self.file]
-        if isinstance(error, SyntaxError) and os.path.abspath(error.filename or "") == self.file:
-            lines.append(error.lineno)
-        message = "".join(traceback.format_exception_only(type(error), error)) if error else message
-        self.send(event, test=test, line=lines[-1] if lines else None, message=message.strip()[:_MESSAGE_CHARACTERS])
+    def fault(self, event: str, test: str | None, cause: BaseException | str, line: int | None = None) -> None:
+        """Report a failure; an exception's, at the last line of the test file that it passed through."""
+        if isinstance(cause, BaseException):
+            places = [(each.filename, each.lineno) for each in traceback.extract_tb(cause.__traceback__)]
+            if isinstance(cause, SyntaxError):
+                places.append((cause.filename or "", cause.lineno))
+            line = next((number for file, number in reversed(places) if os.path.abspath(file) == self.file), line)
+            cause = "".join(traceback.format_exception_only(type(cause), cause))
+        self.send(event, test=test, line=line, message=cause.strip()[:_MESSAGE_CHARACTERS])
 
 
 def run_pytest(reporter: Reporter, folders: list[str]) -> int:
@@ -50,8 +51,11 @@ def run_pytest(reporter: Reporter, folders: list[str]) -> int:
             report = (yield).get_result()
             test = item.nodeid.partition("::")[2]
             if report.failed:
-                error = call.excinfo.value if call.excinfo else None
-                reporter.fault("failed" if call.when == "call" else "error", test, error, report.longreprtext)
+                is_raised = call.excinfo and not call.excinfo.errisinstance(pytest.FixtureLookupError)
+                cause = (
+                    call.excinfo.value if is_raised else getattr(report.longrepr, "errorstring", report.longreprtext)
+                )
+                reporter.fault("failed" if call.when == "call" else "error", test, cause, (item.location[1] or 0) + 1)
             elif report.skipped or call.when == "call":
                 reporter.send(report.outcome, test=test)
 
@@ -123,7 +127,7 @@ def run_unittest(reporter: Reporter, folders: list[str]) -> int:
         return 2
     if plain := [key for key, value in vars(module).items() if key.startswith("test") and hasattr(value, "__code__")]:
         cure = f"Install pytest for {sys.executable}, or write it as a method of a unittest.TestCase."
-        reporter.fault("load_error", None, None, f"unittest cannot run the function {plain[0]}. {cure}")
+        reporter.fault("load_error", None, f"unittest cannot run the function {plain[0]}. {cure}")
         return 2
     runner = unittest.TextTestRunner(resultclass=Result)  # type: ignore[arg-type]
     result = runner.run(unittest.defaultTestLoader.loadTestsFromModule(module))

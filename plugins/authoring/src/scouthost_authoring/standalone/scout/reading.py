@@ -43,7 +43,7 @@ def read(source: bytes, file: str) -> dict[str, Any]:
         "digest": hashlib.sha256(ast.dump(tree).encode()).hexdigest(),
         "has_docstring": bool(ast.get_docstring(tree)),
         "is_empty": not tree.body,
-        "registers": mentions > 0,
+        "registers": bool(decorated) or any(map(names.is_task, nodes)),
         "tasks": [_describe(each, names) for each in found] if is_plain else None,
     }
 
