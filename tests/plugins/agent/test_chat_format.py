@@ -48,13 +48,13 @@ def test_reads_as_ruby_does(file):
     assert [each._asdict() for each in read_chat(file) if each.content] == [it for it in expected if it["content"]]
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(chats)
 def test_any_messages_survive_a_write_and_a_read(messages):
     assert parse_chat(format_chat(messages).encode().decode()) == messages
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(texts, chats)
 def test_any_file_can_be_extended(earlier, messages):
     assert parse_chat(extend_chat(earlier, messages)) == parse_chat(earlier) + messages

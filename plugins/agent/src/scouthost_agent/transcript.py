@@ -25,6 +25,8 @@ class Transcript:
         self._file = file
         self._redact = redact
         self._written: list[bytes] = []
+        if file:
+            file.parent.mkdir(parents=True, exist_ok=True)
         self.add(start)
 
     @property

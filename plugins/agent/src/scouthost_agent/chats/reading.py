@@ -54,7 +54,9 @@ def read_text(path: Path, limit: int) -> str:
     except UnicodeDecodeError as error:
         fault = error.start
     line = content.count(b"\n", 0, fault) + 1
-    raise ParameterError(f"{path}:{line} is not UTF-8 text. Save the file as UTF-8.")
+    raise ParameterError(
+        f"{path}:{line} is not UTF-8 text: it holds the byte {content[fault]:#04x}. Save the file as UTF-8."
+    )
 
 
 def parse_chat(text: str, *, like_ruby: bool = False) -> list[Message]:
