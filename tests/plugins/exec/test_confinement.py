@@ -61,6 +61,12 @@ def test_a_root_in_and_out_of_tmp(parent):
         assert (root / "var/cache/exec/tmp/b").exists()
 
 
+def test_the_hint_for_a_file_of_the_machines_tmp_works(root):
+    with tempfile.NamedTemporaryFile(dir="/tmp", suffix=".sh") as file:
+        assert f"--allow-read {file.name} " in bash(root, f"cat {file.name}")["hint"]
+        assert output(root, f"cat {file.name}", allow_read=[file.name]) == ""
+
+
 def test_a_link_left_in_scratch_does_not_redirect_a_later_mount(root, outside):
     with tempfile.TemporaryDirectory(dir="/tmp") as granted:
         output(root, f"ln -s {outside} {granted}")

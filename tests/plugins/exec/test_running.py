@@ -109,7 +109,7 @@ def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(root, either_way):
     """
     # On a busy machine the shell may not get that far in time.
     results = (bash(root, cmd, timeout=seconds) for seconds in (0.3, 3, 30))
-    result = next(each for each in results if each["stdout"])
+    result = next(each for each in results if "before" in each["stdout"])
     assert (result["stdout"], result["exit_status"], result["timed_out"]) == ("before\ntidied\n", 124, True)
     assert "larger timeout" in result["hint"]
     wait_until(lambda: not running(mark))

@@ -73,7 +73,8 @@ class _Finder:
     def hidden_path(self, printed: str) -> str | None:
         for path in (path for line in _lines_with(_MISSING, printed) for path in self._paths_in(line)):
             if self._is_hidden(path):
-                folder = shlex.quote(path if os.path.isdir(path) else os.path.dirname(path))
+                parent = os.path.dirname(path)
+                folder = shlex.quote(path if os.path.isdir(path) or parent in ("/", TMP) else parent)
                 aside = ", whose /tmp is the project's own scratch folder" if is_within(path, TMP) else ""
                 return (
                     f"{path} lies outside the sandbox{aside}. "

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from scouthost import Context, ParameterError, TaskError
 from scouthost_exec.running import run
 from scouthost_exec.sandbox.environment import search_path
+from scouthost_exec.sandbox.toolchains import Tool
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one over 128 KiB
 
@@ -44,7 +45,9 @@ def run_script(
         file.write_bytes(encoded(code, "code"))
         if language is PYTHON:  # as with `python -c`, the project's modules can be imported
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(context.root), os.environ.get("PYTHONPATH")]))
-    return run(context, [_interpreter(context, language), str(file)], timeout, variables=variables)
+    return run(
+        context, [_interpreter(context, language), str(file)], timeout, variables=variables, tools=[Tool(str(file))]
+    )
 
 
 def chosen_code(context: Context, code: str | None, file: Path | None) -> str:
