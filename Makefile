@@ -6,13 +6,16 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench docs npm
+.PHONY: demo test test-install lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+test-install: $(INSTALLED)
+	tests/packaging/pip_routes.sh
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

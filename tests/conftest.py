@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 # Tests get an empty home, but downloads are worth keeping between runs.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache/uv"))
 os.environ.setdefault("npm_config_cache", str(Path.home() / ".npm"))
 # Most tests start processes, which would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

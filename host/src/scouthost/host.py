@@ -44,6 +44,7 @@ class Host:
         access: The policy for paths.
         plugins: The loaded plugins, and the way to call a hook.
         project: The project's own workflow.
+        catalog: Of it, `installed` (plugins' workflows) and `project_of(name)` (another's folder) are public.
         jobs: The recorded jobs.
         journal: The recorded changes to files.
         digests: Content digests, as job hashes use them.

@@ -21,6 +21,7 @@ _OWN_COMMANDS = (
     Command("job info", "scouthost.cli.jobs:info", "Show a job's record."),
     Command("job clean", "scouthost.cli.jobs:clean", "Delete jobs, so that they are computed again."),
     Command("plugins list", "scouthost.cli.plugins:list_plugins", "List plugins and what each contributes."),
+    Command("plugins new", "scouthost.cli.new_plugin:new_plugin", "Write a plugin to start from."),
     Command("undo", "scouthost.cli.undo:undo", "Take back a change that a tool made to your files."),
     Command("trust", "scouthost.cli.trust:trust", "Let this project's settings widen what tools may do."),
     Command("doctor", "scouthost.cli.doctor:doctor", "Check the installation and the project."),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from scouthost.tasks.results import BUILT_IN, Encoding, Format
 from scouthost_hookspecs import ResultType
 
 _SIDECARS = (".info", ".files", ".log", ".lock")
+_READ_ATTEMPTS = 3
 
 
 class JobStore:
@@ -121,10 +123,11 @@ class JobStore:
             os.makedirs(folder, exist_ok=True)
 
     def write_info(self, id: str, info: Mapping[str, Any]) -> None:
-        location = self.location(id)
-        with open(f"{location}.info-partial", "wb") as file:
+        # Written in place: renaming over a file, or emptying it first, makes ext4 flush, which costs more than a small
+        # job does. A reader that meets half a record tries again, and one left by a kill is only a miss.
+        with open(os.open(f"{self.location(id)}.info", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
             file.write(json.dumps(info).encode())
-        os.replace(f"{location}.info-partial", f"{location}.info")
+            file.truncate()
 
     def clear(self, id: str) -> None:
         """Delete a job's files, the record last so that none is left without one. The caller holds its lock."""
@@ -133,23 +136,22 @@ class JobStore:
             import shutil
 
             shutil.rmtree(f"{location}.files")
-        for path in (
-            location,
-            partial_path(location),
-            f"{location}.log",
-            f"{location}.info-partial",
-            f"{location}.info",
-        ):
+        for path in (location, partial_path(location), f"{location}.log", f"{location}.info"):
             with suppress(FileNotFoundError):
                 os.unlink(path)
 
     def _read_info(self, id: str) -> dict[str, Any] | None:
-        try:
-            with open(f"{self.location(id)}.info", "rb") as file:
-                info = json.loads(file.read())
-        except (OSError, ValueError):
-            return None
-        return info if isinstance(info, dict) and info.get("format") == FORMAT else None
+        for _ in range(_READ_ATTEMPTS):
+            try:
+                with open(f"{self.location(id)}.info", "rb") as file:
+                    info = json.loads(file.read())
+            except OSError:
+                return None
+            except ValueError:
+                time.sleep(0.005)
+            else:
+                return info if isinstance(info, dict) and info.get("format") == FORMAT else None
+        return None
 
 
 def partial_path(location: str) -> str:

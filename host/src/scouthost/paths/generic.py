@@ -83,8 +83,10 @@ def promote(resource: Resource, context: Context, overwrite: bool = False) -> di
         overwrite: Replace a file that is already there.
     """
     kind = resource.kind
-    if resource.location == kind.promote_to:
-        raise ParameterError(f"The location {resource.location} is where a {kind.name} is promoted to. Leave it out.")
+    if resource.location != next(iter(kind.roots)):
+        raise ParameterError(
+            f"Only a draft is promoted, and {resource.location} is a lasting place. Leave out location."
+        )
     target = _relocate(resource, resource.at(resource.name, kind.promote_to), context, overwrite)
     result = {
         "kind": kind.name,

@@ -134,6 +134,8 @@ class Choice(ValueType):
 
     def check(self, value: Any, where: str, scope: Scope) -> Any:
         value = getattr(value, "value", value)
+        if isinstance(value, str) and value in self.options:
+            return str.__str__(value)
         for candidate in (value, _parsed(value)):
             for option in self.options:
                 if type(option) is type(candidate) and option == candidate:
