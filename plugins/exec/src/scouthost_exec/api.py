@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost import ParameterError
+from scouthost_exec.sandbox.launch import Sandbox
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -48,8 +49,6 @@ def confine(
         ParameterError: The command is empty, or `cwd` is missing or outside the policy.
         TaskError: The sandbox is required but absent, or a trial launch of it failed.
     """
-    from scouthost_exec.sandbox.launch import Sandbox
-
     if isinstance(command, str) or not command:
         raise ParameterError('Give the command as a list that starts with the program, such as ["bash", "-c", text].')
     folder = host.access.check_read("." if cwd is None else cwd)
