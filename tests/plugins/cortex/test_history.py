@@ -34,6 +34,8 @@ def test_every_version_can_be_had_back(cortex, steps):
         expected.append(text)
         is_unrecorded = step == "hand"
     assert cortex.all_texts(name) == expected
+    info = (cortex.artifacts / f"{name}.info").read_text()
+    assert info == json.dumps(json.loads(info), indent=2, ensure_ascii=False)
 
 
 def test_the_list_of_versions(cortex):

@@ -115,6 +115,7 @@ def test_order_and_settings(root, other, monkeypatch):
         ("map: {a: x}", "Did you mean maps"),
         ("maps: [a]", "key: value"),
         ("maps: {a: {read_only: true}}", "has no dir"),
+        ("maps: {a: ../a/var/cortex/}", "root of its project"),
         ("maps: {current: x}", "always this project"),
         ("order: [current, usr]", "Did you mean user"),
     ],
@@ -145,6 +146,8 @@ def test_a_map_that_points_nowhere_is_named(cortex, root):
     write_files(root, {"cortex_path_map.yaml": "maps: {gone: ../typo}"})
     cortex.list()
     assert "typo, which does not exist" in cortex.job.warnings[0]
+    checks = cortex.host.plugins.contributions("scouthost_checks", host=cortex.host)
+    assert [check.level for plugin, check in checks if plugin == "cortex"] == ["warning"]
 
 
 def test_over_mcp_a_store_that_is_a_link_needs_a_grant(root, other):

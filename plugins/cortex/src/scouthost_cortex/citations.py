@@ -9,7 +9,8 @@ from scouthost import Citation, Host
 from scouthost_cortex.artifacts import evidence
 from scouthost_cortex.artifacts.artifact import versions_in
 from scouthost_cortex.chats.chat import Chat
-from scouthost_cortex.store.shelf import TYPES, Resource
+from scouthost_cortex.store.places import TYPES
+from scouthost_cortex.store.shelf import Resource
 from scouthost_cortex.store.sidecar import parse_info
 from scouthost_cortex.store.workspace import Workspace
 
@@ -22,7 +23,7 @@ def citations(host: Host) -> Iterator[Citation]:
     for type in TYPES:
         cited: dict[str, tuple[list[object], list[str]]] = {}
         for shelf in workspace.shelves(type, unsearched=True):
-            for name in sorted(shelf.entries(host.access)):
+            for name in sorted(shelf.names(host.access)):
                 jobs, files = cited.setdefault(name, ([], []))
                 if type == "artifacts":
                     _add_artifact(host, Resource(shelf, name), jobs, files)
@@ -38,12 +39,12 @@ def _add_artifact(host: Host, resource: Resource, jobs: list[object], files: lis
     for version in versions_in(resource, parse_info(resource, resource.read(host.access, resource.info))):
         jobs.append(version.get("job"))
         for item in evidence.items_in(version):
-            project = evidence.project_of(item, resource.shelf)
-            if not item.get("job"):
-                files.append(path := host.access.relative(project / evidence.name_of(item)))
-                jobs.append(host.jobs.id_of(path))
-            else:
+            if item.get("job"):
                 jobs.append(item["job"])
+            else:
+                path = host.access.relative(evidence.project_of(item, resource.shelf) / evidence.name_of(item))
+                files.append(path)
+                jobs.append(host.jobs.id_of(path))
 
 
 def _jobs_of_chat(host: Host, resource: Resource) -> Iterator[object]:

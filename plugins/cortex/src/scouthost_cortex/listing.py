@@ -16,7 +16,7 @@ def list_resources(workspace: Workspace, types: Sequence[str], prefix: str, page
 
 def _section(workspace: Workspace, type: str, prefix: str, page: Page) -> list[str]:
     shelves = workspace.shelves(type)
-    names = [(shelf, name) for shelf in shelves for name in sorted(shelf.entries(workspace.access, prefix))]
+    names = [(shelf, name) for shelf in shelves for name in sorted(shelf.names(workspace.access, prefix))]
     rows = list(_rows(workspace, [Resource(*each) for each in page.of(names)]))
     columns = row("#name", "map", *(["messages"] if type != "artifacts" else []), "bytes", "mtime")
     return [

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 from scouthost import Context, ParameterError, Task, task
+from scouthost_cortex.store.places import TYPES
 
 if TYPE_CHECKING:
-    from scouthost_cortex.search.texts import Cache
+    from scouthost_cortex.search.cache import Cache
     from scouthost_cortex.store.workspace import Workspace
 
 Namespace = Literal["conversations", "briefs", "artifacts"]
@@ -297,6 +298,4 @@ def _workspace(context: Context) -> "Workspace":
 
 
 def _types(type: str) -> tuple[str, ...]:
-    from scouthost_cortex.store.shelf import TYPES
-
     return TYPES if type == "all" else (type,)

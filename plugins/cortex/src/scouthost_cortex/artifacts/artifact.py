@@ -17,7 +17,7 @@ from scouthost import Access, ParameterError
 from scouthost_cortex.store.commits import Commit, committing
 from scouthost_cortex.store.names import FILES, INFO
 from scouthost_cortex.store.shelf import Resource
-from scouthost_cortex.store.sidecar import DamagedSidecar, Record, dump_info, parse_info, timestamp
+from scouthost_cortex.store.sidecar import DamagedSidecar, Record, dump_grown_info, parse_info, timestamp
 
 BY_HAND = "external"
 
@@ -47,7 +47,8 @@ class Artifact:
     def __init__(self, resource: Resource, access: Access) -> None:
         self.resource = resource
         self._access = access
-        self._info = parse_info(resource, resource.read(access, resource.info))
+        self._stored_info = resource.read(access, resource.info) or b""
+        self._info = parse_info(resource, self._stored_info)
         self.content = resource.read(access)
         self.versions = list(versions_in(resource, self._info))
         self._recorded = len(self.versions)
@@ -90,16 +91,20 @@ class Artifact:
         self.record_hand_edit()
         with committing(self.resource.shelf.folder) as commit:
             commit.write(self.resource.name, content)
-            earlier = self._latest() if self.content is None else None if appends else self.content
-            snapshot = None if earlier is None else self._keep(commit, earlier)
+            snapshot = None
+            if self.content is not None and not appends:
+                snapshot = self._keep(commit, self.content)
+            elif self.content is None and (deleted := self._latest()) is not None:
+                snapshot = self._keep(commit, deleted)
             commit.write(self._own(_LATEST), content)
             self.versions.append(entry | {"digest": digest_of(content), "snapshot": snapshot})
             self._record(commit)
         self.content = content
 
     def _record(self, commit: Commit) -> None:
+        self._stored_info = dump_grown_info(self._info | {"versions": self.versions}, self._stored_info)
         # The sidecar comes last: a reader takes an unchanged one to mean that no change has ended meanwhile.
-        commit.write(self.resource.name + INFO, dump_info(self._info | {"versions": self.versions}))
+        commit.write(self.resource.name + INFO, self._stored_info)
         commit.apply()
         self._recorded = len(self.versions)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from scouthost import ParameterError
 from scouthost_cortex.display import row
+from scouthost_cortex.search.cache import Cache, texts_on
 from scouthost_cortex.search.query import Query
-from scouthost_cortex.search.texts import Cache, texts_on
 from scouthost_cortex.store.shelf import Resource
 from scouthost_cortex.store.workspace import Workspace
 

@@ -3,6 +3,8 @@
 import bisect
 import re
 
+import stringzilla  # type: ignore[import-not-found]
+
 from scouthost import ParameterError
 from scouthost_cortex.search.texts import fold
 
@@ -32,11 +34,14 @@ class Query:
         """Zero unless every term occurs. Repeats count for less and less, and for less in a longer passage."""
         score = 0.0
         for term, find_whole in self._terms:
-            if (at := passage.find(term)) < 0:
+            # Four times as fast as bytes.count, which would take a third of a search's time.
+            if not (count := stringzilla.count(passage, term)):
                 return 0.0
-            count = passage.count(term, at)
             score += count / (count + 0.25 + 0.75 * len(passage) / _USUAL_SIZE)
-            score += _WHOLE_WORD * bool(find_whole(passage, at)) + _IN_NAME * (term in fold(name))
+            if find_whole(passage, stringzilla.find(passage, term)):
+                score += _WHOLE_WORD
+            if term in fold(name):
+                score += _IN_NAME
         return score + _PHRASE * bool(self._phrase and self._phrase in passage)
 
     def snippet(self, text: str) -> str:

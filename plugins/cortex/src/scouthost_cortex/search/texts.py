@@ -1,18 +1,12 @@
-"""The searchable text of each resource, kept between searches for as long as its file stays the same."""
+"""The searchable text of each resource."""
 
-import time
 import unicodedata
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from scouthost import ParameterError
 from scouthost_cortex.display import is_utf8
-from scouthost_cortex.store.shelf import Resource, Shelf
+from scouthost_cortex.store.shelf import Resource
 from scouthost_cortex.store.workspace import Workspace
-
-MAX_CACHED = 512 * 1024 * 1024
-
-_SECOND = 1_000_000_000
 
 
 class Text(NamedTuple):
@@ -29,11 +23,6 @@ class Text(NamedTuple):
     fault: str | None = None
 
 
-_Stamp = tuple[int, int, int, int]
-Cache = dict[str, dict[str, tuple[_Stamp, Text]]]
-"""By a shelf's folder, then by name."""
-
-
 def fold(text: str) -> bytes:
     """One form for all the ways to write a word: upper or lower case, composed or not, with ligatures or without."""
     if not text.isascii():
@@ -42,30 +31,7 @@ def fold(text: str) -> bytes:
     return text.encode(errors="replace").lower()
 
 
-def texts_on(workspace: Workspace, shelf: Shelf, cache: Cache) -> Iterator[tuple[str, Text]]:
-    """Each resource's name and text, as its file is now."""
-    known, kept, room = cache.get(str(shelf.folder), {}), {}, MAX_CACHED
-    now = time.time_ns()
-    for name, entry in shelf.entries(workspace.access).items():
-        try:
-            status = entry.stat()
-        except FileNotFoundError:
-            continue
-        stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        found = known.get(name)
-        if found is None or found[0] != stamp:
-            found = stamp, _load(workspace, Resource(shelf, name))
-            # A second write within one tick of the file system's clock would leave the stamp as it is.
-            if now - stamp[3] < (_SECOND // 20 if stamp[3] % _SECOND else 2 * _SECOND):
-                yield name, found[1]
-                continue
-        if stamp[1] <= room:
-            kept[name], room = found, room - stamp[1]
-        yield name, found[1]
-    cache[str(shelf.folder)] = kept
-
-
-def _load(workspace: Workspace, resource: Resource) -> Text:
+def load_text(workspace: Workspace, resource: Resource) -> Text:
     workspace.host.caller.check_cancelled()
     try:
         return (

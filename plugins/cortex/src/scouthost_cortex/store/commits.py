@@ -163,8 +163,8 @@ def _read_plan(folder: Path) -> tuple[list[tuple[str, str]], Any]:
 
 
 def _is_inside(folder: Path, name: str) -> bool:
-    path = folder / name
-    return path.name != ".." and path != folder and path.parent.resolve().is_relative_to(folder)
+    is_plain = {"", ".", ".."}.isdisjoint(str(name).split("/"))
+    return is_plain and (folder / name).parent.resolve().is_relative_to(folder)
 
 
 def _is_committed(folder: Path, source: str, target: str) -> bool:

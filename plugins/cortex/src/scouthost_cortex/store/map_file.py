@@ -89,6 +89,8 @@ def _entry(name: str, value: object, path: Path, project: Path) -> Entry:
         raise ParameterError(f"{where} has read_only: {read_only}. Write true or false.")
     if not isinstance(folder, str) or "\0" in folder:
         raise ParameterError(f"{where} needs one path as its dir: the root of a project.")
+    if f"/{folder}".rstrip("/").endswith(f"/{STORE}"):
+        raise ParameterError(f"{where} names a store. Give the root of its project, without {STORE}.")
     if folder and name == "current":
         raise ParameterError(f"{where} cannot be given a dir: it is always this project. Choose another name.")
     directory = project / os.path.expanduser(folder) / STORE if folder else None

@@ -8,7 +8,7 @@ import attrs
 
 from scouthost import Host, ParameterError, StorageMap, suggest
 from scouthost_cortex.store.map_file import MapFile, map_names, read_map_file
-from scouthost_cortex.store.places import STORE, chat_folder, owner_of
+from scouthost_cortex.store.places import STORE, TYPES, chat_folder, owner_of
 
 # After the host's current, lib and user, and before the maps of other plugins.
 _MAP_FILE_RANK = 40
@@ -66,7 +66,8 @@ def _from_file(host: Host, file: MapFile, name: str, earlier: StorageMap | None)
 
 def _is_granted(host: Host, directory: Path, *, writing: bool) -> bool:
     folders = host.access.writable if writing else (*host.access.writable, *host.access.readable)
-    return any(Path(os.path.realpath(directory)).is_relative_to(folder) for folder in folders)
+    shelves = (Path(os.path.realpath(directory / type)) for type in TYPES)
+    return all(any(shelf.is_relative_to(folder) for folder in folders) for shelf in shelves)
 
 
 def _with_read_only_shared(maps: list[StorageMap]) -> list[StorageMap]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from scouthost import Host
 
 STORE = "var/cortex"
+TYPES = ("conversations", "briefs", "artifacts")
 MAP_FILE = "cortex_path_map.yaml"
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from scouthost import Access, AccessDenied, ParameterError, StorageMap
+from scouthost_cortex.store.folders import Listing, list_folder
 from scouthost_cortex.store.names import FILES, INFO
 
-TYPES = ("conversations", "briefs", "artifacts")
 MAX_SIZE = 64 * 1024 * 1024
 
 
@@ -21,44 +21,22 @@ class Shelf(NamedTuple):
     map: StorageMap
     folder: Path
 
-    def entries(self, access: Access, prefix: str = "") -> dict[str, os.DirEntry[str]]:
-        """The resources whose names start with a prefix, in no order. Links to folders are not followed."""
-        found: dict[str, os.DirEntry[str]] = {}
+    def names(self, access: Access, prefix: str = "", listing_of: Callable[[str], Listing] = list_folder) -> list[str]:
+        """Those of its resources that start with a prefix, in no order. Links to folders are not followed."""
+        found: list[str] = []
         pending = [""]
         while pending:
             parent = pending.pop()
-            try:
-                with os.scandir(f"{self.folder}/{parent}") as listing:
-                    beside = {entry.name: entry for entry in listing}
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            for part, entry in beside.items():
-                if part[0] == "." or (part.endswith((INFO, FILES)) and _is_sidecar(part, beside)):
-                    continue
-                name = parent + part
-                if entry.is_dir(follow_symlinks=False):
-                    if name.startswith(prefix) or prefix.startswith(f"{name}/"):
-                        pending.append(f"{name}/")
-                elif name.startswith(prefix) and (
-                    entry.is_file(follow_symlinks=False)
-                    or (os.path.isfile(entry) and self.may_read(entry.path, access))
-                ):
-                    found[name] = entry
-        return found
+            files, links, folders = listing_of(folder := f"{self.folder}/{parent}")
+            links = [each for each in links if os.path.isfile(folder + each) and self.may_read(folder + each, access)]
+            found += [parent + each for each in files + links]
+            below = (f"{parent}{each}/" for each in folders)
+            pending += (each for each in below if each.startswith(prefix) or prefix.startswith(each))
+        return [name for name in found if name.startswith(prefix)] if prefix else found
 
     def may_read(self, path: str | Path, access: Access) -> bool:
         """A link in a store reaches no further than the store itself or a file tool does."""
         return Path(os.path.realpath(path)).is_relative_to(self.folder) or access.may_read(path)
-
-
-def _is_sidecar(part: str, beside: Mapping[str, os.DirEntry[str]]) -> bool:
-    owner = part[: part.rindex(".")]
-    if owner in beside and not beside[owner].is_dir():
-        return True
-    # Those of a resource that was deleted by hand.
-    return owner + FILES in beside and (
-        owner + INFO in beside or os.path.isdir(f"{beside[owner + FILES].path}/history")
-    )
 
 
 class Resource(NamedTuple):
@@ -126,9 +104,8 @@ class Resource(NamedTuple):
             raise AccessDenied(f"{self.path} is write-protected. Run chmod u+w on it first.")
 
     def _is_in_sidecar(self) -> bool:
-        for path in (Path(self.name), *Path(self.name).parents[:-1]):
-            if path.name.endswith((INFO, FILES)):
-                with os.scandir(self.shelf.folder / path.parent) as listing:
-                    if _is_sidecar(path.name, {entry.name: entry for entry in listing}):
-                        return True
-        return False
+        return any(
+            not any(path.name in names for names in list_folder(str(self.shelf.folder / path.parent)))
+            for path in (Path(self.name), *Path(self.name).parents)
+            if path.name.casefold().endswith((INFO, FILES))
+        )

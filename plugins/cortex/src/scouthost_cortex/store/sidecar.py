@@ -32,6 +32,18 @@ def dump_info(info: Record) -> bytes:
     return json.dumps(info, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
 
 
+def dump_grown_info(info: Record, earlier: bytes) -> bytes:
+    """`dump_info`, given the sidecar as it was before its last version was added.
+
+    Indented JSON is slow to write, so where the versions end the file, only the new one is encoded.
+    """
+    opening, closing = b'{\n  "versions": [', b"\n  ]\n}"
+    last_two = [dump_info({"versions": [each]})[len(opening) : -len(closing)] for each in info["versions"][-2:]]
+    if len(last_two) == 2 and list(info)[-1] == "versions" and earlier.endswith(last_two[0] + closing):
+        return b"%b,%b%b" % (earlier[: -len(closing)], last_two[1], closing)
+    return dump_info(info)
+
+
 def timestamp(seconds: float | None = None) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 

@@ -12,8 +12,8 @@ from scouthost_cortex.store import commits
 from scouthost_cortex.store.map_file import map_name
 from scouthost_cortex.store.maps import WithheldMap, is_searched
 from scouthost_cortex.store.names import check_not_reserved
-from scouthost_cortex.store.places import STORE, owner_of
-from scouthost_cortex.store.shelf import TYPES, Resource, Shelf
+from scouthost_cortex.store.places import STORE, TYPES, owner_of
+from scouthost_cortex.store.shelf import Resource, Shelf
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Workspace:
         elif others := [each for other in TYPES for each in self.copies(other, name)]:
             hint = f"There is one among the {others[0].shelf.type} of :{others[0].shelf.map.name}."
         else:
-            hint = suggest(name, (each for shelf in self.shelves(type) for each in shelf.entries(self.access)))
+            hint = suggest(name, (each for shelf in self.shelves(type) for each in shelf.names(self.access)))
         raise ParameterError(f"There is no {type[:-1]} {name}{f' in :{map_name(map)}' if map else ''}. {hint}")
 
     def place(self, type: str, name: str) -> Resource:
