@@ -165,6 +165,14 @@ def test_a_grant_restricts_tasks_and_inputs_and_is_inherited(root, host):
             narrow.job("W", "relay").run(executor=workers)
 
 
+def test_a_caller_without_the_workflow_or_the_authoring_tools_cannot_have_its_code_loaded(root, host):
+    write_workflow(root, "open(Path(__file__).with_name('ran'), 'w').close()")
+    with pytest.raises(AccessDenied, match="--tool W"):
+        granted(host, "ComputerUse").workflow("W")
+    assert not (root / "ran").exists()
+    assert granted(host, "ScoutCoder").workflow("W").name == "W"
+
+
 def test_tools_only_narrow_a_grant(host):
     narrow = granted(host, "ComputerUse read path start limit=1")
     [tool] = narrow.tools(["ComputerUse read path"])

@@ -199,8 +199,9 @@ def test_a_pinned_version_stands_for_the_code_for_dependents_too(root, host):
             def value() -> int:
                 return Base.__subclasses__()[0].n
         """,
+        "ours = task\ndef task(f):\n    return ours(name='value')(lambda: f() + {})\n@task\ndef value():\n    return 0",
     ],
-    ids=["looked up by text", "closure", "global", "compound statement", "subclass"],
+    ids=["looked up by text", "closure", "global", "compound statement", "subclass", "a decorator named task"],
 )
 def test_code_that_is_reached_indirectly_counts(body, root, host):
     for number in (1, 2):

@@ -16,11 +16,12 @@ from scouthost.errors import ParameterError
 from scouthost.jobs.digests import Digests
 from scouthost.jobs.job import Job
 from scouthost.jobs.store import JobStore
+from scouthost.paths.engine import WORKFLOW as AUTHORING
 from scouthost.plugins.registry import Plugins
 from scouthost.settings.layers import ACCESS, Settings
 from scouthost.storage import storage_maps
 from scouthost.tasks.catalog import Catalog
-from scouthost.tasks.grants import Grant, ToolSpec
+from scouthost.tasks.grants import Grant, ToolSpec, refusal
 from scouthost.tasks.info import TaskInfo, WorkflowInfo
 from scouthost_hookspecs import Setting, StorageMap
 
@@ -91,9 +92,12 @@ class Host:
 
     def workflow(self, name: str) -> WorkflowInfo:
         """A workflow by name, or by the path of its folder. Any but an installed one is loaded, which runs its code."""
+        self._check_loadable(name)
         return self.catalog.workflow(name)
 
     def task(self, workflow: str, name: str) -> TaskInfo:
+        """A task's description. Its workflow is loaded as by `workflow`."""
+        self._check_loadable(workflow)
         return self.catalog.task(workflow, name)
 
     def tools(self, specs: Iterable[ToolSpec | str]) -> list[Tool]:
@@ -165,6 +169,13 @@ class Host:
         grant = Grant(None if data["grant"] is None else tuple(map(ToolSpec.parse, data["grant"])))
         caller = Caller(grant=grant, client=data["client"], observer=observer or Observer())
         return cls(data["root"], **data["access"], caller=caller)
+
+    def _check_loadable(self, workflow: str) -> None:
+        """Loading runs code unsandboxed, and a caller who may only write files could have written that code."""
+        grant = self.caller.grant
+        if not (grant.covers(workflow) or grant.covers(AUTHORING) or workflow in self.catalog.installed):
+            self.catalog.project_of(workflow)  # a mistyped name is the likelier fault
+            raise refusal(ToolSpec(workflow))
 
     def _declared_settings(self) -> dict[str, list[Setting] | None]:
         declared = self.plugins.contributions("scouthost_settings")

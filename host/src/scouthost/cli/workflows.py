@@ -35,6 +35,8 @@ class WorkflowGroup(click.Group):
         return sorted(task.name.removeprefix(self._prefix) for task in tasks if task.name.startswith(self._prefix))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if self._prefix and cmd_name == "task":  # `scouthost cortex task continue`, as in Ruby Scout
+            return WorkflowGroup(cmd_name, self._workflow)
         host = Session.of(ctx).host()
         try:
             workflow = _load(host, self._workflow)

@@ -33,11 +33,11 @@ class Imported(NamedTuple):
 class Statement:
     """A top-level statement, without what cannot change a result: docstrings, `@task` options and `Dep`s."""
 
-    def __init__(self, node: ast.stmt, module: str, package: str, keep_docstrings: bool) -> None:
+    def __init__(self, node: ast.stmt, module: str, package: str, stripper: _Stripper) -> None:
         self.module = module
-        self.role = _role(node)
+        self.role = _role(node, stripper)
         self._package = package
-        self._node: ast.stmt = _Stripper(keep_docstrings).visit(node)
+        self._node: ast.stmt = stripper.visit(node)
 
     @cached_property
     def digest(self) -> str:
@@ -145,10 +145,11 @@ def read_statements(source: bytes, module: str, is_package: bool) -> list[Statem
         # Importing it fails, and a task may catch that: all that is known of it is its bytes.
         tree = ast.parse(f"print({hashlib.sha256(source).hexdigest()!r})")
     package = module if is_package else module.rpartition(".")[0]
-    return [Statement(node, module, package, b"__doc__" in source) for node in tree.body if not _is_main_guard(node)]
+    stripper = _Stripper(tree, keep_docstrings=b"__doc__" in source)
+    return [Statement(node, module, package, stripper) for node in tree.body if not _is_main_guard(node)]
 
 
-def _role(node: ast.stmt) -> Role:
+def _role(node: ast.stmt, stripper: _Stripper) -> Role:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "import"
     if isinstance(node, _DEFINITIONS):
@@ -157,7 +158,7 @@ def _role(node: ast.stmt) -> Role:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if any(isinstance(each, ast.Attribute | ast.Subscript) for target in targets for each in ast.walk(target)):
             return "effect"
-        return "inert" if _called(node.value) in ("Workflow", "scouthost.Workflow") else "definition"
+        return "inert" if stripper.host_name(node.value) == "Workflow" else "definition"
     if isinstance(node, ast.Expr):
         wires = _called(node.value).endswith(".include") and ast.unparse(node).endswith(".py')")
         return "inert" if wires or isinstance(node.value, ast.Constant) else "effect"
@@ -184,17 +185,40 @@ def _quoted_annotation_names(statement: ast.stmt) -> Iterator[str]:
                 yield from re.findall(r"\w+", each.value)
 
 
+def _names_from_host(tree: ast.Module) -> dict[str, str]:
+    """What a module calls scouthost and its names. A project's own `task` or `Dep` must not be taken for ours."""
+    names: dict[str, str] = {}
+    for node in tree.body:
+        if isinstance(node, ast.Import):
+            names |= {each.asname or each.name: "" for each in node.names if each.name == "scouthost"}
+        elif isinstance(node, ast.ImportFrom) and node.module == "scouthost":
+            names |= {each.asname or each.name: each.name for each in node.names}
+            names |= {name: name for name in ("task", "Dep", "Workflow") if "*" in names}
+        elif isinstance(node, ast.ImportFrom):
+            rebound = {each.asname or each.name for each in node.names}
+            names = {name: ours for name, ours in names.items() if not rebound & {name, "*"}}
+        elif isinstance(node, (*_DEFINITIONS, ast.Assign)):
+            names.pop(ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name, None)
+    return names
+
+
 class _Stripper(ast.NodeTransformer):
-    def __init__(self, keep_docstrings: bool) -> None:
+    def __init__(self, tree: ast.Module, keep_docstrings: bool) -> None:
         self._keep_docstrings = keep_docstrings
+        self._from_host = _names_from_host(tree)
+
+    def host_name(self, node: ast.expr | None) -> str | None:
+        """The name of scouthost's that an expression is, or calls, such as `Dep.each`."""
+        text = _called(node) or (ast.unparse(node) if isinstance(node, ast.Name | ast.Attribute) else "")
+        first, dot, rest = text.partition(".")
+        return f"{self._from_host[first]}{dot}{rest}".lstrip(".") if first in self._from_host else None
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, _DEFINITIONS):
             if not self._keep_docstrings and ast.get_docstring(node, clean=False) is not None:
                 node.body = node.body[1:] or [ast.Pass()]
-            marks = ((mark, _called(mark) or ast.unparse(mark)) for mark in node.decorator_list)
-            node.decorator_list = [mark for mark, name in marks if name not in ("task", "scouthost.task")]
+            node.decorator_list = [mark for mark in node.decorator_list if self.host_name(mark) != "task"]
         elif isinstance(node, ast.arg) and isinstance(parts := getattr(node.annotation, "slice", None), ast.Tuple):
             # A dependency counts through its own job, which honours its pinned version and its effect.
-            parts.elts = [each for each in parts.elts if _called(each) not in ("Dep", "Dep.each")]
+            parts.elts = [each for each in parts.elts if self.host_name(each) not in ("Dep", "Dep.each")]
         return super().generic_visit(node)

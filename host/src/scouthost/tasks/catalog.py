@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from scouthost.host import Host
     from scouthost.projects.packages import Code
 
+_SHELVED = r"\w[\w.-]{0,99}"
+
 
 class Catalog:
     """Every workflow that one host can address. It is also the origin of plugins' tasks."""
@@ -48,7 +50,7 @@ class Catalog:
 
     def names(self) -> list[str]:
         shelved = (file.parent.name for shelf in self._shelves() for file in shelf.directory.glob(f"*/{WORKFLOW_FILE}"))
-        return sorted({*self.installed, self.project.name, *shelved})
+        return sorted({*self.installed, self.project.name, *(name for name in shelved if re.fullmatch(_SHELVED, name))})
 
     def workflow(self, name: str) -> WorkflowInfo:
         return self.installed.get(name) or self.project_of(name).load().workflow
@@ -61,9 +63,7 @@ class Catalog:
             path = self.project.root / Path(name).expanduser()
             folders = [path.parent if path.name == WORKFLOW_FILE else path]
         else:
-            folders = (
-                [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(r"\w[\w.-]{0,99}", name) else []
-            )
+            folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []
         folder = next((each.resolve() for each in folders if (each / WORKFLOW_FILE).is_file()), None)
         if folder is None:
             raise ParameterError(f"There is no workflow {name[:200]}. {suggest(name, self.names())}")
