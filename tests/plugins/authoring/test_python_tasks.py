@@ -146,6 +146,11 @@ def test_a_broken_script_is_named_while_the_others_work(host, root, script):
     assert host.job("Demo", "f").run() == 1
 
 
+def test_a_very_long_expression_is_read(host, script):
+    script(f"TOTAL = {' + '.join(['1'] * 1500)}\ndef f(): return TOTAL")
+    assert host.job("Demo", "f").run() == 1500
+
+
 def test_a_script_that_computes_what_it_registers_is_run_to_find_out(host, root):
     source = "import scout, tools\nfor each in tools.ALL:\n    scout.task(each)"
     tools = "def double({0}: int | None = 2) -> int: return {0} * 2\nALL = [double]"

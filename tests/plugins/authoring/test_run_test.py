@@ -188,6 +188,7 @@ def test_scopes(coder, root):
         "not_run": 1,
     }
     assert "passes over tasks/stray.py" in coder.job.warnings[0]
+    assert not list(root.rglob("__pycache__"))
 
 
 @pytest.mark.parametrize(

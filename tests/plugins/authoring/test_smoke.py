@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from scouthost import ParameterError
+from scouthost import Caller, Grant, Host, ParameterError, ToolSpec
 from support.files import tree, write_files
-from support.scoutcoder import TRIPWIRE, WORKFLOW, task_file
+from support.scoutcoder import TRIPWIRE, WORKFLOW, Coder, task_file
 
 EVERY_INPUT = """
     import os
@@ -91,6 +91,12 @@ def test_a_promoted_task_must_be_wired_and_not_hidden_by_a_draft(coder, root):
     assert wiring in coder.path_smoke(kind="task", path="x", location="project")["error"]
     write_files(root, {"workflow.py": WORKFLOW + wiring, "share/tasks/x.py": task_file("f")})
     assert "share/tasks/x.py stands in" in coder.path_smoke(kind="task", path="x", location="project")["error"]
+
+
+def test_smoke_needs_no_grant_to_run_the_task(coder, root):
+    write_files(root, {"share/tasks/x.py": task_file("f")})
+    host = Host(root, caller=Caller(grant=Grant((ToolSpec("ScoutCoder"),))))
+    assert Coder(host).path_smoke(kind="task", path="x")["ok"]
 
 
 def test_smoke_has_a_timeout(coder, root):

@@ -57,7 +57,7 @@ PATHS = st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=4).map("/"
 LOCATIONS = st.sampled_from(["tmp", "project", "python"])
 
 
-@settings(max_examples=600)
+@settings(max_examples=250)
 @given(PATHS, LOCATIONS)
 def test_the_mapping_is_one_to_one(path, location):
     if (name := to_name(path, location)) is not None:

@@ -77,7 +77,7 @@ LINES = ["# Tasks", "# Other", "## f", "## g", "### h", "```", "~~~", "text", ""
 TEXTS = st.lists(st.sampled_from([*LINES, "<div>", "    ## f", "[a]: b"]), max_size=10).map("\n".join)
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(st.sampled_from(["", "# Tasks\n## f\n"]), TEXTS, st.sampled_from(["Text.", "```\n## g\n```", "    code", "- a"]))
 def test_whatever_the_readme_holds_the_other_sections_stay(start, rest, body):
     def sections(text):

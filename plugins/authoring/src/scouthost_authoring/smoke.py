@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from scouthost import Context, Host, ParameterError, Resource, TaskInfo, call_fresh
+from scouthost import Caller, Context, Host, ParameterError, Resource, ScouthostError, TaskInfo, call_fresh
 from scouthost_authoring.limits import OUTPUT_BYTES, checked_timeout
 
 _PLACEHOLDER = "smoke-placeholder"
@@ -46,17 +46,19 @@ def failure(stage: str, error: str) -> dict[str, Any]:
 def construct(host: Host, tasks: Sequence[TaskInfo]) -> dict[str, Any]:
     """Build each task's job, and those of its dependencies, with placeholders for the required inputs."""
     found = {"tasks": [each.name for each in tasks]}
+    host = host.acting_for(Caller(observer=host.caller.observer))  # building a job needs no grant to run it
     with tempfile.TemporaryDirectory() as scratch:
         # A path input must exist, and smoke leaves nothing in the project.
         host.access = host.access.widened(allow_write=[scratch])
         for task in tasks:
-            stage = "derive"
             try:
                 inputs = _placeholders(task, Path(scratch))
-                stage = "construct"
-                host.job(task.address, task.name, **inputs).plan()
             except ParameterError as error:
-                return found | failure(stage, str(error))
+                return found | failure("derive", str(error))
+            try:
+                host.job(task.address, task.name, **inputs).plan()
+            except ScouthostError as error:
+                return found | failure("construct", f"With placeholders for the inputs of {task.name}: {error}")
     return found | {"stage": "construct"}
 
 
@@ -68,8 +70,8 @@ def _placeholders(task: TaskInfo, scratch: Path) -> dict[str, Any]:
         if not each.required:
             continue
         label, schema = each.type.label, each.type.schema()
-        if label == "select":
-            values[name] = getattr(each.type, "inner", each.type).options[0]  # type: ignore[union-attr]
+        if options := getattr(each.type, "options", None):
+            values[name] = options[0]
         elif schema == {"type": "string"} and label != "string":
             values[name] = str(scratch if label == "directory" else file)
         else:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-import warnings
 from typing import Any
 
 import attrs
 
-from scouthost import ParameterError, Resource
+from scouthost import Resource
+from scouthost_authoring.standalone.scout import reading
 
 
 @attrs.define
@@ -19,30 +19,14 @@ class Findings:
 
     def parse(self, resource: Resource) -> ast.Module | None:
         """A resource's syntax tree; or None, and a reason."""
-        try:
-            return parse(resource.read_bytes(), resource.shown)
-        except ParameterError as error:
-            self.reasons.append(str(error))
+        found = reading.parse(resource.read_bytes())
+        if isinstance(found, str):
+            self.reasons.append(f"{resource.shown}:{found}")
             return None
+        return found
 
     def verdict(self) -> dict[str, Any]:
         return {"ok": not self.reasons, "reasons": self.reasons, "warnings": self.warnings}
-
-
-def parse(source: bytes, shown: str) -> ast.Module:
-    """The syntax tree of bytes that Python would accept, or a `ParameterError` with the file and line."""
-    if b"\0" in source:
-        raise ParameterError(f"{shown}:1: it holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # Only the compiler notices such faults as a `return` outside a function.
-            compile(source, shown, "exec", dont_inherit=True)
-            return ast.parse(source)
-    except SyntaxError as error:
-        cure = "Save the file as UTF-8." if "can't decode" in error.msg else "Mend the syntax there."
-        raise ParameterError(f"{shown}:{error.lineno or 1}: {type(error).__name__}: {error.msg}. {cure}") from None
-    except (RecursionError, MemoryError):
-        raise ParameterError(f"{shown}:1: it is nested too deeply for Python. Split the long expression.") from None
 
 
 def check_plain_name(resource: Resource, findings: Findings) -> None:

@@ -5,10 +5,10 @@ import types
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
-from scouthost import Context, Dep, ProjectCode, ScouthostError, Task
+from scouthost import Context, Dep, ParameterError, ProjectCode, ScouthostError, Task
 from scouthost_authoring.python_tasks.annotations import Kind, kind_of
 from scouthost_authoring.python_tasks.script import Script
-from scouthost_authoring.static import parse
+from scouthost_authoring.standalone.scout import reading
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
@@ -30,24 +30,25 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
             continue  # a module that scripts import
         scripts[script.shown] = script
         try:
-            digest, functions = _read(code, script)
+            functions = _functions(code, script)
         except ScouthostError as error:
             code.faults.append(str(error) if str(error).startswith(script.shown) else f"{script.shown}: {error}")
             continue
-        version, dependency = f"{digest}-{code.digest(tasks_of)}", Dep(imports, {"script": script.shown})
+        version = f"{reading.digest(script.source)}-{code.digest(tasks_of)}"
+        dependency = Dep(imports, {"script": script.shown})
         tasks += [Task(_Function(script, each, dependency), each["name"], version=version) for each in functions]
     return tasks
 
 
-def _read(code: ProjectCode, script: Script) -> tuple[str, list[dict[str, Any]]]:
-    found = script.read()
-    if "syntax_error" in found:
-        parse(script.source, script.shown)
+def _functions(code: ProjectCode, script: Script) -> list[dict[str, Any]]:
+    # Starting the project's interpreter would slow every load, so it is asked only about syntax that ours refuses.
+    if "syntax_error" in (found := reading.read(script.source)) and "syntax_error" in (found := script.read()):
+        raise ParameterError(f"{script.shown}:{found['syntax_error']}")
     if found["tasks"] is None:
-        found |= script.describe_by_running()
+        found = script.describe_by_running()
         for file in found["files"]:
             code.read(file)  # so that an edit to a signature there reloads the project
-    return found["digest"], found["tasks"]
+    return list(found["tasks"])
 
 
 class _Function:

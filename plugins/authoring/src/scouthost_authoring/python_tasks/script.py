@@ -31,20 +31,18 @@ class Script:
         return os.path.relpath(self.file, self.root)
 
     def read(self) -> dict[str, Any]:
-        """What `reading.read` says of it. Syntax that this Python refuses may be that of the project's newer one."""
-        found = reading.read(self.source, str(self.file))
-        if "syntax_error" in found and project_python(self.root) != sys.executable:
-            return self._ask("scout.reading:read", None)
-        return found
+        """What `reading.read` says of it in the project's interpreter, whose syntax may be older or newer than ours."""
+        is_ours = project_python(self.root) == sys.executable
+        return reading.read(self.source) if is_ours else self._ask("scout.reading:read", None)
 
     def describe_by_running(self) -> dict[str, Any]:
-        return self._ask("scout.running:describe", None)
+        return self._ask("scout.running:describe", None, file=self.file)
 
     def scan_imports(self, context: Context | None = None) -> dict[str, Any]:
         return self._ask("scout.imports:scan", context, root=str(self.root))
 
     def call(self, context: Context, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
-        return self._ask("scout.running:call", context, name=name, inputs=inputs, forms=forms)
+        return self._ask("scout.running:call", context, file=self.file, name=name, inputs=inputs, forms=forms)
 
     def _ask(self, function: str, context: Context | None, **arguments: Any) -> dict[str, Any]:
         """Within a job, the request has no time limit, and what the child prints goes to the job's log."""
@@ -53,7 +51,6 @@ class Script:
             request = {
                 "function": function,
                 "source": self.source.decode("latin-1"),
-                "file": str(self.file),
                 "path": [self.file.parent, *(self.root / each for each in IMPORT_PATH)],
                 "arguments": arguments,
                 "descriptor": stream.fileno(),

@@ -14,7 +14,7 @@ def validate(resource: Resource, root: Path) -> dict[str, Any]:
     check_plain_name(resource, findings)
     found = Script(root, resource.file, resource.read_bytes()).read()
     if "syntax_error" in found:
-        findings.parse(resource)
+        findings.reasons.append(f"{resource.shown}:{found['syntax_error']}")
     elif found["is_empty"]:
         findings.reasons.append(f"{resource.shown} is empty. Start from the template in path_kinds.")
     elif not found["registers"]:

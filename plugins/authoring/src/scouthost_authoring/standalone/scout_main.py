@@ -17,7 +17,7 @@ def main() -> None:
     function = getattr(importlib.import_module(module), name)
     # Only now, so that a script named like a standard module cannot break the imports above.
     sys.path[:0] = request["path"]
-    answer = function(request["source"].encode("latin-1"), request["file"], **request["arguments"])
+    answer = function(request["source"].encode("latin-1"), **request["arguments"])
     with open(request["descriptor"], "w") as stream:
         stream.write(json.dumps(answer) + "\n")
 

@@ -43,6 +43,10 @@ def run_pytest(reporter: Reporter, folders: list[str]) -> int:
     import pytest
 
     class Plugin:
+        def pytest_load_initial_conftests(self) -> None:
+            # Up to here pytest may cache its plugins, which is slow to do without. The project gets no __pycache__.
+            sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
+
         def pytest_runtest_logstart(self, nodeid: str) -> None:
             reporter.send("start", test=nodeid.partition("::")[2])
 
@@ -81,7 +85,7 @@ def run_pytest(reporter: Reporter, folders: list[str]) -> int:
     plugins, options = ([Plugin()], []) if folders else ([Plugin(), ProjectLoader()], ["-p", "scouthost"])
     # importlib mode copes with a dot in a file's name, and with a test that is named like an installed module.
     fixed = ["-q", "--tb=short", "--color=no", "--import-mode=importlib", "-p", "no:cacheprovider"]
-    return int(pytest.main([*fixed, *options, "--", reporter.file], plugins))
+    return int(pytest.main([*fixed, *options, "--", os.path.relpath(reporter.file)], plugins))
 
 
 def run_unittest(reporter: Reporter, folders: list[str]) -> int:

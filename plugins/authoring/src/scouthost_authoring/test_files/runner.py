@@ -43,7 +43,7 @@ def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
         python, environment = [project_python(root)], environment_with_scout()
         import_path = [str(root / each) for each in (DRAFTS, *IMPORT_PATH)]
     else:
-        python, environment = [sys.executable, "-P"], {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        python, environment = [sys.executable, "-P"], dict(os.environ)
         import_path = []
     with tempfile.TemporaryFile() as report:
         half = OUTPUT_BYTES // 2

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 import importlib.util
 import os
 import re
@@ -11,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from .reading import digest, parse
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _COMPUTED_IMPORT = re.compile(rb"\bsys\.path\b|\baddsitedir\b|\bimport_module\b|\b__import__\b|\bspec_from_file_")
@@ -20,7 +21,7 @@ def is_installed(path: str) -> bool:
     return path.startswith(_STANDARD_LIBRARY) or "/site-packages/" in path or "/dist-packages/" in path
 
 
-def scan(source: bytes, file: str, root: str) -> dict[str, Any]:
+def scan(source: bytes, root: str) -> dict[str, Any]:
     """Return `parts`, a digest or version for all that the script reaches, and the modules that it needs but lacks."""
     parts = {"python": ".".join(map(str, sys.version_info[:3]))}
     seen, sources, is_computed = {"scout", "__main__"}, [source], False
@@ -34,27 +35,19 @@ def scan(source: bytes, file: str, root: str) -> dict[str, Any]:
                 if not is_installed(str(place)):
                     for each in _python_files(place) if place.is_dir() else [place]:
                         sources.append(each.read_bytes())
-                        parts[_label(each, root)] = _digest(sources[-1])
+                        parts[_label(each, root)] = digest(sources[-1])
                 elif version := _version(top, place.parent):
                     parts[f"package {top}"] = version
     if is_computed:
         # Which files it imports cannot be told, so each one in the project counts.
-        parts.update({_label(each, root): _digest(each.read_bytes()) for each in _python_files(Path(root))})
+        parts.update({_label(each, root): digest(each.read_bytes()) for each in _python_files(Path(root))})
     needed = () if is_computed else _imports(iter(_parse(source).body))
     missing = [top for top in needed if parts.get(f"package {top}") == "missing"]
     return {"parts": dict(sorted(parts.items())), "missing": missing}
 
 
 def _parse(source: bytes) -> ast.Module:
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
-
-
-def _digest(source: bytes) -> str:
-    tree = _parse(source)
-    return hashlib.sha256(ast.dump(tree).encode() if tree.body else source).hexdigest()
+    return ast.Module([], []) if isinstance(tree := parse(source), str) else tree
 
 
 def _label(file: Path, root: str) -> str:

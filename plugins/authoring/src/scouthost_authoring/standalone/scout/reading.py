@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import hashlib
 import json
 import warnings
@@ -12,21 +13,41 @@ from typing import Any
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def read(source: bytes, file: str) -> dict[str, Any]:
-    """Describe a script.
-
-    Returns:
-        `syntax_error` alone; or `digest`, `has_docstring`, `is_empty`, `registers`, and `tasks`, which is None if
-        only running the script can tell them. A task has `name`, `line`, `doc`, `returns` and `parameters`; a
-        parameter has `name`, `annotation`, `has_default` and, if that is plain data, `default`.
-    """
+def parse(source: bytes) -> ast.Module | str:
+    """The syntax tree; or, if this Python would refuse the file, `<line>: <cause and cure>`."""
+    if b"\0" in source:
+        return "1: it holds NUL bytes, as UTF-16 does. Save the file as UTF-8."
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            compile(source, file, "exec", dont_inherit=True)
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return {"syntax_error": True}
+            # Only the compiler notices such faults as a `return` outside a function.
+            compile(source, "<source>", "exec", dont_inherit=True)
+            return ast.parse(source)
+    except SyntaxError as error:
+        cure = "Save the file as UTF-8." if "can't decode" in error.msg else "Mend the syntax there."
+        return f"{error.lineno or 1}: {type(error).__name__}: {error.msg}. {cure}"
+    except (RecursionError, MemoryError):
+        return "1: it is nested too deeply for Python. Split the long expression."
+
+
+def digest(source: bytes) -> str:
+    """Of a file's syntax tree, so that comments and layout do not count; of its bytes if that cannot be had."""
+    with contextlib.suppress(RecursionError):
+        if not isinstance(tree := parse(source), str):
+            source = ast.dump(tree).encode()
+    return hashlib.sha256(source).hexdigest()
+
+
+def read(source: bytes) -> dict[str, Any]:
+    """Describe a script.
+
+    Returns:
+        `syntax_error` alone; or `has_docstring`, `is_empty`, `registers`, and `tasks`, which is None if only running
+        the script can tell them. A task has `name`, `line`, `doc`, `returns` and `parameters`; a parameter has
+        `name`, `annotation`, `has_default` and, if that is plain data, `default`.
+    """
+    if isinstance(tree := parse(source), str):
+        return {"syntax_error": tree}
     names = _Names(tree)
     nodes = list(_outside_functions(tree))
     functions = {each.name: each for each in tree.body if isinstance(each, _FUNCTIONS)}
@@ -40,7 +61,6 @@ def read(source: bytes, file: str) -> dict[str, Any]:
     is_plain = mentions == len(decorated) + len(calls) and all(called)
     is_plain = is_plain and not any(each.name in names.assigned for each in found)
     return {
-        "digest": hashlib.sha256(ast.dump(tree).encode()).hexdigest(),
         "has_docstring": bool(ast.get_docstring(tree)),
         "is_empty": not tree.body,
         "registers": bool(decorated) or any(map(names.is_task, nodes)),
@@ -97,11 +117,12 @@ def _copy(node: ast.expr) -> ast.expr:
     return ast.parse(ast.unparse(node), mode="eval").body
 
 
-def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, (*_FUNCTIONS, ast.ClassDef, ast.Lambda)):
-            yield from _outside_functions(child)
+def _outside_functions(tree: ast.Module) -> Iterator[ast.AST]:
+    pending: list[ast.AST] = [tree]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, (*_FUNCTIONS, ast.ClassDef, ast.Lambda)):
+            pending += reversed(list(ast.iter_child_nodes(node)))
 
 
 def _describe(function: ast.FunctionDef | ast.AsyncFunctionDef, names: _Names) -> dict[str, Any]:
