@@ -12,6 +12,7 @@ def test_the_command_group(cli):
     written = cli("cortex", "write", "--path", "a.md", "--content", "-", input="from stdin\n")
     assert written.stdout == "Artifact written: a.md (11 bytes, v1)\n"
     assert json.loads(cli("cortex", "search", "--json", "--query", "STDIN").stdout).endswith("\tfrom stdin")
+    assert "a.md\tcurrent\t11\t" in cli("cortex", "task", "cortex_list").stdout
     assert "Did you mean a.md?" in cli("cortex", "read", "--name", "b.md", status=2).stderr
 
 
