@@ -58,6 +58,7 @@ def test_a_heading_outranks_a_mention_and_word_forms_match(search):
         ("feed_all", ["Animals > Feeding quokkas"]),
         ('NEAR("wombat AND *: -zzz', [""]),
         ("zzz", []),
+        ("what is in the wombat?", [""]),
     ],
 )
 def test_queries(search, query, sections):
@@ -83,7 +84,7 @@ def test_every_source_is_searched_as_it_is_now(coder, search, root, gear):
     ],
 )
 def test_the_manual_teaches_through_search_alone(coder, query, shown):
-    hits = [each for each in coder.help_search(query=query) if each["repo"] == "scouthost"]
+    hits = [each for each in coder.help_search(query=query, max_results=3) if each["repo"] == "scouthost"]
     assert any(shown in coder.help_get_repo_document(repo="scouthost", document=each["document"]) for each in hits)
 
 

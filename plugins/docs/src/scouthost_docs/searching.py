@@ -13,7 +13,8 @@ from scouthost_docs.sources import all_names, find_source
 _MOST_RESULTS = 100
 _MOST_WORDS = 200
 _TEXT_CHARACTERS = 3000
-_WEIGHTS = "4, 1.5, 1"  # of a word in the section's heading, in the headings above it, and in its text
+# A manual seldom uses the words that frame a question, so as rare words they would outweigh its subject.
+_FRAMING = "a an and are can do does for how i in is it me my of on or should the to was what when where which why with"
 
 
 class Passage(NamedTuple):
@@ -32,9 +33,10 @@ def search(context: Context, query: str, repo: str | None, most: int) -> list[di
         raise ParameterError(f"query must hold from 1 to {_MOST_WORDS} words, not {len(words)}.")
     if not 1 <= most <= _MOST_RESULTS:
         raise ParameterError(f"max_results must be from 1 to {_MOST_RESULTS}, not {most}.")
+    subject = [word for word in words if word not in _FRAMING.split()]
     sources = (find_source(context.host, name) for name in ([repo] if repo else all_names(context.host)))
     passages = [each for document in readable(context, sources) for each in _passages(*document)]
-    return [_hit(passages[number], score) for number, score in _rank(passages, words, most)]
+    return [_hit(passages[number], score) for number, score in _rank(passages, subject or words, most)]
 
 
 def readable(context: Context, sources: Iterable[Source]) -> Iterator[tuple[str, str, str]]:
@@ -70,10 +72,11 @@ def _rank(passages: list[Passage], words: list[str], most: int) -> list[tuple[in
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE VIRTUAL TABLE passages USING fts5(heading, above, text, content='', tokenize=porter)")
         database.executemany("INSERT INTO passages (rowid, heading, above, text) VALUES (?, ?, ?, ?)", rows)
-        # Quoted, a word is never an operator, and a name such as path_write matches only whole.
+        # Quoted, a word is never an operator, and a name such as path_write matches only whole. In a heading it
+        # scores a second time, so that a word which is common in the text still finds the section about it.
         return database.execute(
-            f"SELECT rowid, -bm25(passages, {_WEIGHTS}) FROM passages(?) ORDER BY 2 DESC, rowid LIMIT ?",
-            (" OR ".join(f'"{word}"' for word in words), most),
+            "SELECT rowid, -rank FROM passages(?) ORDER BY rank, rowid LIMIT ?",
+            (" OR ".join(f'"{word}" OR heading:"{word}"' for word in words), most),
         ).fetchall()
 
 
