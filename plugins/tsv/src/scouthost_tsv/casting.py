@@ -20,14 +20,14 @@ _WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
 def cast_grid(grid: Grid, cast: Cast, warn: Warn) -> Grid:
     """Rewrite each value as the number that it stands for."""
 
-    def cast_column(cell: str) -> pl.Series:
+    def cast_cells(cells: pl.Series, name: str) -> pl.Series:
         def rewrite(values: pl.Series) -> pl.Series:
-            report_non_numbers(values, cast, grid.name_of(cell), warn)
+            report_non_numbers(values, cast, name, warn)
             return number_texts(values, cast)
 
-        return map_values(grid.frame[cell], rewrite) if grid.is_multivalued else rewrite(grid.frame[cell])
+        return map_values(cells, rewrite) if grid.is_multivalued else rewrite(cells)
 
-    return Grid(grid.header._replace(cast=cast), grid.frame.with_columns(map(cast_column, grid.cells)))
+    return Grid(grid.header._replace(cast=cast), grid.frame.with_columns(grid.map_cells(cast_cells)), False)
 
 
 def report_non_numbers(values: pl.Series, cast: Cast, column: str, warn: Warn) -> None:

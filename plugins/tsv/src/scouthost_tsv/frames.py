@@ -10,7 +10,7 @@ import polars as pl
 
 from scouthost import ParameterError, suggest
 from scouthost_tsv.casting import float_texts, numbers
-from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_values, to_cell, to_text
+from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_by_row, to_cell, to_text
 from scouthost_tsv.header import Cast, Header, Labels, relabel, with_names
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.separators import without_breaks
@@ -18,7 +18,7 @@ from scouthost_tsv.reading.separators import without_breaks
 
 def to_frame(grid: Grid) -> pl.DataFrame:
     """Named columns, with lists for multivalued cells and numbers under a cast."""
-    columns = [grid.keys, *(_typed(grid, grid.frame[cell]) for cell in grid.cells)]
+    columns = [grid.keys, *grid.map_cells(lambda cells, _: _typed(grid, cells))]
     names = _distinct(with_names(grid.header, len(grid.cells)).columns)
     return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
 
@@ -92,7 +92,7 @@ def _cells(column: pl.Series, warn: Warn) -> pl.Series:
         return pl.select(to_cell(pl.lit(_texts(column, warn)))).to_series()
     values = column.to_frame("value").with_row_index(ROW).explode("value", keep_nulls=False)
     values = values.with_columns(value=to_cell(pl.lit(_texts(values["value"].alias(column.name), warn).fill_null(""))))
-    joined = values.group_by(ROW).agg(join_values(pl.col("value")))
+    joined = join_by_row(values, "value")
     return pl.repeat(None, len(column), dtype=pl.String, eager=True).scatter(joined[ROW], joined["value"])
 
 

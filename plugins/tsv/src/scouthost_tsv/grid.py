@@ -22,12 +22,17 @@ WIDTH = "width"
 ROW = "row"
 PIPE = "|"
 INNER_PIPE = "\t"
+_NARROW = 30
+_STACKED_CELLS = 1_000_000
 
 
 @attrs.frozen(eq=False)
 class Grid:
+    """`may_have_inner_pipes` is False where it is known that no value holds a `|`, which saves a search for them."""
+
     header: Header
     frame: pl.DataFrame
+    may_have_inner_pipes: bool = True
 
     @property
     def cells(self) -> list[str]:
@@ -47,10 +52,11 @@ class Grid:
         return WIDTH in self.frame.columns
 
     def with_frame(self, frame: pl.DataFrame) -> Grid:
-        return Grid(self.header, frame)
+        """The same values, filtered or rearranged."""
+        return attrs.evolve(self, frame=frame)
 
     def with_header(self, header: Header) -> Grid:
-        return Grid(header, self.frame)
+        return attrs.evolve(self, header=header)
 
     def column(self, name: str, warn: Warn) -> str:
         """The frame's column for a name that a user gave."""
@@ -70,8 +76,25 @@ class Grid:
         return column
 
     def name_of(self, column: str) -> str:
-        position = 0 if column == KEY else int(column) + 1
-        return self.header.columns[position] if position < len(self.header.columns) else str(position)
+        if column == KEY:
+            return "0" if self.header.key_field is None else self.header.key_field
+        fields, at = self.header.fields, int(column)
+        return fields[at] if at < len(fields) else str(at + 1)
+
+    def map_cells(self, change: Callable[[pl.Series, str], pl.Series]) -> list[pl.Series]:
+        """Each value column after `change`, which also gets a name for its warnings.
+
+        A call to polars costs more than a short column does, so a wide table's columns are stacked and changed at once.
+        """
+        cells, height = self.cells, len(self.frame)
+        size = 1 if len(cells) <= _NARROW else max(_STACKED_CELLS // max(height, 1), 1)
+        changed = []
+        for start in range(0, len(cells), size):
+            batch = cells[start : start + size]
+            name = " to ".join(dict.fromkeys([self.name_of(batch[0]), self.name_of(batch[-1])]))
+            stack = change(pl.concat([self.frame[cell] for cell in batch], rechunk=True), name)
+            changed += [stack.slice(at * height, height).alias(cell) for at, cell in enumerate(batch)]
+        return changed
 
     def keys_where(self, condition: pl.Expr) -> pl.Series:
         return self.frame.select(pl.col(KEY).filter(condition)).to_series()
@@ -107,8 +130,8 @@ def split_on(text: pl.Expr, sep2: str) -> pl.Expr:
 
 
 def join_values(values: pl.Expr) -> pl.Expr:
-    """In a group: its cells or values as one cell."""
-    return pl.when(values.count() > 0).then(values.str.join(PIPE))
+    """A list of values, none null, as one cell. This is much quicker than joining them within their groups."""
+    return pl.when(values.list.len() > 0).then(values.list.join(PIPE))
 
 
 def map_values(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -117,4 +140,13 @@ def map_values(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl
         return change(cells).alias(cells.name)
     values = cells.str.split(PIPE).to_frame("value").with_row_index(ROW).explode("value")
     changed = values.with_columns(value=change(values["value"]))
-    return changed.group_by(ROW, maintain_order=True).agg(join_values(pl.col("value")))["value"].alias(cells.name)
+    return join_by_row(changed, "value")["value"].alias(cells.name)
+
+
+def join_by_row(values: pl.DataFrame, column: str) -> pl.DataFrame:
+    """From a value a line back to a cell for each number in the column `row`."""
+    return (
+        values.group_by(ROW, maintain_order=True)
+        .agg(pl.col(column).drop_nulls())
+        .with_columns(join_values(pl.col(column)))
+    )

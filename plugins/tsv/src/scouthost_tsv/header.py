@@ -24,6 +24,7 @@ class Header(NamedTuple):
         identifiers: The path of an identifier file, as written.
         entity_options: Ruby Scout's annotation of that name, as written.
         serializer: Likewise.
+        sep2: From `read_header`, what separates the values in the file's cells. An opened table's is always `|`.
     """
 
     key_field: str | None = None
@@ -34,6 +35,7 @@ class Header(NamedTuple):
     identifiers: str | None = None
     entity_options: str | None = None
     serializer: str | None = None
+    sep2: str = "|"
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -69,7 +71,7 @@ def find_column(header: Header, name: str, cells: int) -> int:
             return int(name)
         raise ParameterError(
             f"There is no column {name!r}, since the table has no header. If its first row names the columns, open "
-            f'it with header_hash="" in tsv_read. Otherwise give a position, from 0 to {cells}.'
+            f'it with header_hash="" (see tsv_read). Otherwise give a position, from 0 to {cells}.'
         )
     if (found := match_field(name, header.columns)) is None:
         raise ParameterError(f"There is no column {name!r}. {suggest(name, header.columns)}")

@@ -35,4 +35,4 @@ def about(name: str, warn: Warn) -> Warn:
 
 def open_with(inputs: str) -> str:
     """A cure that holds in every task, though only some of them take inputs for a file's dialect."""
-    return f"pass {inputs} to tsv_read or tsv_info"
+    return f"open it with {inputs} (see tsv_read)"

@@ -39,13 +39,14 @@ def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
     key = grid.column(opening.key_field, warn) if opening.key_field else KEY
     columns = [grid.column(name, warn) for name in opening.fields] if opening.fields else None
     grid = arrange(grid, key, columns, source.sep2, opening.one2one, warn)
+    if not source.preamble:
+        padded = grid.keys_where(pl.col(KEY).str.starts_with(" ") | pl.col(KEY).str.ends_with(" "))
+        report(warn, padded, "Keys with spaces around them, which were kept", "They match only with those spaces.")
     if opening.keys is not None:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(list(opening.keys))))
     if source.header.type == "single":
         grid = convert(grid, "single", warn)
-    grid = convert(grid, type, warn)
-    if cast := opening.cast or source.header.cast:
-        grid = cast_grid(grid, cast, warn)
+    grid = _convert_and_cast(grid, type, opening.cast or source.header.cast, warn)
     if opening.select:
         holders = grid.keys_where(_holds(grid, opening.select))
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(holders.implode())))
@@ -85,6 +86,15 @@ def _checked(opening: Opening) -> Opening:
     if opening.fields:
         raise ParameterError("field and fields were both given. Give one of them.")
     return opening._replace(fields=[opening.field], type=opening.type or "single")
+
+
+def _convert_and_cast(grid: Grid, type: TableType, cast: Cast | None, warn: Warn) -> Grid:
+    """Scout casts first. Converting first gives the same table, with no warning about values that it drops anyway."""
+    if cast is None:
+        return convert(grid, type, warn)
+    if type == "double" and not grid.is_multivalued:  # a cast makes an empty text null, which is then no value
+        grid = grid.with_frame(grid.frame.with_columns(pl.col(grid.cells).replace("", None)))
+    return cast_grid(convert(grid, type, warn), cast, warn)
 
 
 def _wanted_lines(source: Source, opening: Opening) -> pl.Series:

@@ -50,6 +50,12 @@ class Opening(NamedTuple):
 
 
 def warn_by_default(message: str) -> None:
+    """Warn the running job or, outside one, through Python's warnings."""
     import warnings
 
-    warnings.warn(message, stacklevel=2)
+    from scouthost import Context
+
+    if context := Context.current():
+        context.warn(message)
+    else:
+        warnings.warn(message, stacklevel=2)

@@ -188,8 +188,8 @@ def tsv_edit(
     file: OutputFile,
     key: str,
     field: str | None = None,
-    value: str | None = None,
-    row: str | None = None,
+    value: str | int | float | None = None,
+    row: str | list[Any] | None = None,
     type: OptionalType = None,
 ) -> Table:
     """Change one cell or one row of a Scout TSV file in place, and return the new table.
@@ -202,9 +202,12 @@ def tsv_edit(
         row: Instead, the whole new row as JSON: "a" (single), ["a", "b"] (list, flat) or [["a"], ["b"]] (double).
         type: Open it as this type, not the one that it declares.
     """
+    import json
+
     from scouthost_tsv.tasks.editing import edit
 
-    return edit(context, file, key, field or None, value, row or None, type or None)
+    row = json.dumps(row) if isinstance(row, list) else row
+    return edit(context, file, key, field or None, None if value is None else str(value), row or None, type or None)
 
 
 @task

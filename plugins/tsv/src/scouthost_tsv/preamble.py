@@ -23,9 +23,14 @@ def parse_preamble(line: str, marker: str) -> dict[str, str] | None:
     for item in line.removeprefix(start).split("#"):
         name, _, value = item.partition("=")
         name = name.strip().removeprefix(":")
-        # A spreadsheet pads the line with empty cells.
-        items[name] = value if name in ("sep", "sep2") and len(value) == 1 else value.rstrip("\t ").removeprefix(":")
+        items[name] = value if len(value) == 1 else _plain(value)
     return {name: value for name, value in items.items() if value}
+
+
+def _plain(value: str) -> str:
+    """A Ruby symbol or string as text, without the empty cells with which a spreadsheet pads the line."""
+    value = value.rstrip("\t ")
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "'\"" else value.removeprefix(":")
 
 
 def declared_header(file: str, items: Mapping[str, str]) -> Header:

@@ -21,8 +21,15 @@ def merge_repeats(grid: Grid, warn: Warn, *, append: bool = True, one2one: bool 
         merged = _append(grid, repeats, one2one and grid.header.type == "double", warn)
     else:
         merged = _overwrite(grid, repeats, warn)
-    rows = frame.filter(~is_repeated).merge_sorted(merged.select(frame.columns).sort(ROW), ROW)
-    return grid.with_frame(rows.drop(ROW))
+    return grid.with_frame(_put_back(grid.frame, is_repeated, merged))
+
+
+def _put_back(frame: pl.DataFrame, is_repeated: pl.Series, merged: pl.DataFrame) -> pl.DataFrame:
+    """Put each merged row in the place of its key's first row, and drop the key's other rows."""
+    merged = merged.sort(ROW)
+    is_kept = (~is_repeated).scatter(merged[ROW], True)
+    changed = [column.clone().rechunk().scatter(merged[ROW], merged[column.name]) for column in frame.drop(KEY)]
+    return frame.with_columns(changed).filter(is_kept)
 
 
 def _append(grid: Grid, repeats: pl.DataFrame, one2one: bool, warn: Warn) -> pl.DataFrame:
@@ -36,7 +43,8 @@ def _append(grid: Grid, repeats: pl.DataFrame, one2one: bool, warn: Warn) -> pl.
         what = "Repeated keys with an empty cell, whose values no longer line up across fields"
         report(warn, shifted, what, "one2one=true in tsv_read keeps a place for each empty cell.")
     widths = [pl.col(WIDTH).max()] if grid.is_uneven else []
-    return repeats.group_by(KEY).agg(pl.col(ROW).min(), *(join_values(pl.col(cell)) for cell in cells), *widths)
+    lists = repeats.group_by(KEY).agg(pl.col(ROW).min(), pl.col(cells).drop_nulls(), *widths)
+    return lists.with_columns(join_values(pl.col(cell)) for cell in cells)
 
 
 def _overwrite(grid: Grid, repeats: pl.DataFrame, warn: Warn) -> pl.DataFrame:

@@ -44,7 +44,10 @@ def arrange(grid: Grid, key: str, columns: Sequence[str] | None, sep2: str, one2
         keyless = grid.keys_where(pl.col(key).is_null())
         report(warn, keyless, f"Rows that were dropped because they have no {grid.name_of(key)}")
     frame = grid.frame.filter(pl.col(key).is_not_null())
-    arranged = Grid(header, frame.select(pl.col(key).alias(KEY), *cells, *([WIDTH] if keeps_width else [])))
+    frame = frame.select(pl.col(key).alias(KEY), *cells, *([WIDTH] if keeps_width else []))
+    if header.type == "flat" and len(cells) > 1:
+        header = header._replace(type="double")
+    arranged = grid.with_header(header).with_frame(frame)
     if key == KEY or not grid.is_multivalued:
         return arranged
     return _spread_keys(arranged, one2one and header.type == "double", warn)
@@ -67,8 +70,8 @@ def _spread_keys(grid: Grid, one2one: bool, warn: Warn) -> Grid:
             frame = frame.with_columns(rows[WIDTH].gather(places["source"]))
     else:
         frame = grid.frame.with_columns(keys).explode(KEY)
-    empty = frame.filter(pl.col(KEY) == "")
-    report(warn, empty[:, min(1, empty.width - 1)], "Empty values that could not become keys, in the rows of")
+    gaps = grid.keys_where(pl.col(KEY).str.contains(r"(?:^|\|)(?:\||$)"))
+    report(warn, gaps, "Cells with an empty value, which was dropped because it cannot be a key")
     return grid.with_frame(frame.filter(pl.col(KEY) != "").with_columns(to_text(pl.col(KEY))))
 
 

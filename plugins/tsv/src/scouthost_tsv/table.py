@@ -68,8 +68,8 @@ class Table(Mapping[str, Any]):
     ) -> Table:
         """Make a table of a frame, keyed on `key_field` or else on its first column.
 
-        By default the type is `double` if a column holds lists or a key repeats, and otherwise `list`. There is a cast
-        if all the fields are integers, or all are floats.
+        By default the type is `double` if a column holds lists, and otherwise `list`, in which the last row of a
+        repeated key wins. There is a cast if all the fields are integers, or all are floats.
         """
         from scouthost_tsv.casting import cast_grid
         from scouthost_tsv.frames import from_frame
@@ -81,7 +81,7 @@ class Table(Mapping[str, Any]):
         warn = warn or warn_by_default
         grid = from_frame(frame, key_field, warn)
         keeps_places = not grid.is_multivalued
-        grid = convert(grid, type or ("double" if grid.keys.is_duplicated().any() else grid.header.type), warn)
+        grid = convert(grid, type or grid.header.type, warn)
         grid = merge_repeats(cast_grid(grid, cast, warn) if cast else grid, warn, one2one=keeps_places)
         header = relabel(grid.header, len(grid.cells), Labels(namespace=namespace, identifiers=identifiers))
         return table_of(grid.with_header(header), warn)

@@ -65,7 +65,7 @@ def _with_pipes(grid: Grid, warn: Warn) -> pl.DataFrame:
 
 
 def _report_pipes(grid: Grid, warn: Warn) -> bool:
-    if not grid.is_multivalued:
+    if not (grid.is_multivalued and grid.may_have_inner_pipes):
         return False
     keys = grid.keys_where(any_of([pl.col(cell).str.contains(INNER_PIPE, literal=True) for cell in grid.cells]))
     what = f"Rows with a | inside a value, which a {grid.header.type} table will read back as several values"

@@ -75,6 +75,6 @@ def decode(content: Content, encoding: str) -> str:
 
 def not_text(content: Content, finding: str) -> ParameterError:
     return ParameterError(
-        f'{content.name} {finding}. Give tsv_read or tsv_info its encoding: spreadsheets save encoding="cp1252" or '
+        f'{content.name} {finding}. Open it with its encoding (see tsv_read): spreadsheets save encoding="cp1252" or '
         'encoding="utf-16". If it is packed with anything but gzip, unpack it.'
     )

@@ -20,12 +20,14 @@ _MOST_SURPLUS_CELLS = 50_000
 def split_rows(source: Source, type: TableType) -> Grid:
     """One row for each line, as a `list`, `double` or `flat` table."""
     header = source.header._replace(type=type)
+    keeps_pipes = source.sep2 != PIPE
     if type == "flat":
-        return Grid(header._replace(fields=header.fields[:1]), _flat_cells(source))
+        return Grid(header._replace(fields=header.fields[:1]), _flat_cells(source), keeps_pipes)
     grid = Grid(header, _cells(source))
     if type == "list":
         return grid
-    return grid.with_frame(grid.frame.with_columns(split_on(pl.col(cell), source.sep2) for cell in grid.cells))
+    cells = [split_on(pl.col(cell), source.sep2) for cell in grid.cells]
+    return Grid(header, grid.frame.with_columns(cells), keeps_pipes)
 
 
 def _flat_cells(source: Source) -> pl.DataFrame:
@@ -39,7 +41,7 @@ def _cells(source: Source) -> pl.DataFrame:
     width = source.width
     frame = _split(source.lines, width + 1)
     has_long_rows = frame[str(width)].null_count() < len(frame)
-    if not has_long_rows and not frame[:, width].has_nulls():
+    if not has_long_rows and not frame.to_series(width).has_nulls():
         return frame.drop(str(width))
 
     def cells_in(lines: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.lines import LINE
 
 _USUAL = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+_BREAKS = "Texts with a tab or a line break, which became a space because Scout TSV cannot hold it"
 _INSIDE_QUOTES = '(?:[^"]|"")*'
 
 
@@ -22,9 +23,10 @@ def check_separator(name: str, top: Sequence[str], sep: str) -> None:
     likeliest = max(holding, key=lambda each: len(holding[each]))
     lines = holding[likeliest]
     if likeliest != sep and 2 * len(lines) > len(top) and sep not in lines[0]:
+        needs_plain_header = likeliest != "," and not lines[0].startswith("#")
+        inputs = f"sep={json.dumps(likeliest)}" + (' and header_hash=""' if needs_plain_header else "")
         raise ParameterError(
-            f"{name} is separated by {_USUAL[likeliest]}, as in {shorten(lines[0])!r}: "
-            f"{open_with(f'sep={json.dumps(likeliest)}')}. "
+            f"{name} is separated by {_USUAL[likeliest]}, as in {shorten(lines[0])!r}: {open_with(inputs)}. "
             "If it really has one column, add the first line '#: :type=:list'."
         )
 
@@ -38,7 +40,7 @@ def to_tabs(lines: pl.Series, sep: str, warn: Warn) -> pl.Series:
 def without_breaks(texts: pl.Series, warn: Warn) -> pl.Series:
     """Replace what would end a cell or a row of Scout TSV."""
     broken = texts.filter(texts.str.contains(r"[\t\r\n]"))
-    report(warn, broken, "Scout TSV cannot hold a tab or a line break in a value, so each became a space in")
+    report(warn, broken, _BREAKS)
     return texts.str.replace_all(r"\r\n|[\t\r\n]", " ") if len(broken) else texts
 
 
@@ -63,7 +65,7 @@ def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> 
     cell = f'(?:{padding}"({_INSIDE_QUOTES})"{padding}|([^{mark}]*)){mark}'
     marked = (records + sep).str.replace_all(cell, "${1}${2}\r").str.strip_suffix("\r")
     broken = records.filter(marked.str.contains(r"[\t\n]"))
-    report(warn, broken, "Scout TSV cannot hold a tab or a line break in a value, so each became a space in")
+    report(warn, broken, _BREAKS)
     return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"])
 
 

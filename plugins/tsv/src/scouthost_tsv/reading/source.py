@@ -84,7 +84,7 @@ def read_top(path: Path, dialect: Dialect) -> Header:
         content = read_content(path, top=size)
         source = read_source(content, dialect, lambda _: None)
         if len(source.lines) or not content.is_cut:
-            return source.header
+            return source.header._replace(sep2=source.sep2)
         size *= 8
 
 

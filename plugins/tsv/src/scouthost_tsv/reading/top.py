@@ -28,7 +28,8 @@ def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Wa
     row = "" if end is None else lines[end]
     if "\t" in row or any(_extent(line) > 1 for line in marked):
         # A remark in one cell cannot name several columns.
-        marked = [line for line in marked if _extent(line) > 1] or [line for line in marked[-1:] if " " not in line]
+        lone_name = [line for line in marked[-1:] if " " not in (line if may_have_title else line[:1])]
+        marked = [line for line in marked if _extent(line) > 1] or lone_name
     if not marked:
         return None
     rivals = [line for line in marked[:-1] if _extent(line) == _extent(marked[-1]) > 1]
@@ -83,7 +84,7 @@ def _title_above_table(lines: Sequence[str]) -> int:
 
 def _report_title(lines: Sequence[str], warn: Warn) -> None:
     title = [line.strip() for line in lines if line.strip()]
-    cure = f"If that is wrong, {open_with('skip, the number of lines above the header,')}."
+    cure = f"If that is wrong, {open_with('skip set to the number of lines above the header')}."
     report(warn, title, "Lines above the header, which were skipped as a title", cure)
 
 
@@ -92,7 +93,7 @@ def _names(line: str, warn: Warn) -> list[str]:
     counts = Counter(names)
     doubtful = [f"column {at}" for at, name in enumerate(names[1:], 2) if not name]
     doubtful += [name for name, count in counts.items() if name and count > 1]
-    cure = f"If the header is further down, {open_with('skip, the number of lines above it,')}."
+    cure = f"If the header is further down, {open_with('skip set to the number of lines above it')}."
     report(warn, doubtful, "Columns with no name or a repeated one", cure)
     spaced = [name for name in names if name != name.strip()]
     report(warn, spaced, "Column names with spaces around them, which were kept", "rename_fields gives new names.")

@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import io
+import posixpath
+import re
+import zipfile
+from xml.etree import ElementTree
+
 import fastexcel
 import polars as pl
 
@@ -11,6 +17,8 @@ from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.content import Content
 from scouthost_tsv.reading.lines import LINE
 from scouthost_tsv.reading.separators import without_breaks
+
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series:
@@ -24,6 +32,7 @@ def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series
             f"{content.name} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as xlsx "
             "without a password or, if it is a zip archive, unpack it."
         ) from None
+    report(warn, _error_cells(content.data, name), "Cells with an error such as #DIV/0!, which were read as empty")
     if texts.is_empty():
         return pl.Series(LINE, [], pl.String)
     columns = [without_breaks(_exact(text, numbers[text.name]), warn) for text in texts]
@@ -42,7 +51,21 @@ def _choose_sheet(file: str, sheets: list[str], wanted: str | None, warn: Warn) 
 
 
 def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
-    """fastexcel rounds a number to nine decimals when it makes text of it, and gives each date a time."""
+    """fastexcel rounds a number to nine decimals when it makes text of it, gives dates a time and times a date."""
     was_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
     exact = number.cast(pl.String).zip_with(was_rounded, text)
-    return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    return exact.str.replace(r"^1899-12-3[01] (\d\d:.*)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
+
+
+def _error_cells(data: bytes, sheet: str) -> list[str]:
+    """The addresses of an xlsx sheet's errors, which fastexcel reads as empty cells."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+            link = {each.get("name"): each.get(_LINK_ID) for each in sheets}[sheet]
+            target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+            cells = archive.read(posixpath.join("/xl", target).lstrip("/"))
+    except (KeyError, zipfile.BadZipFile):  # xls and ods are laid out otherwise
+        return []
+    return [address.decode() for address in re.findall(rb'<c r="(\w+)"[^>]* t="e"', cells)]

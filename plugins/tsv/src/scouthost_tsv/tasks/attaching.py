@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 
 from scouthost import Context, ParameterError
 from scouthost_tsv.casting import keep_cast_if_true
-from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, has_several, join_values, to_text
+from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, has_several, join_by_row, to_text
 from scouthost_tsv.header import with_names
 from scouthost_tsv.losses import about, report, tally
 from scouthost_tsv.opening import open_file
@@ -31,7 +32,7 @@ def attach(
     one2one: bool,
 ) -> Table:
     warn = context.warn
-    source, other = _open(source_file, warn), _open(other_file, warn)
+    source, other = _open_both(source_file, other_file, warn)
     match = source.field(match_key, warn)
     source = convert(source, "list", warn) if source.header.type == "single" else source
     lookup = _lookup_table(other, other_key, fields, one2one, about(other_file.name, warn))
@@ -44,8 +45,20 @@ def attach(
     header = source.header
     if header.key_field is not None:
         header = header._replace(fields=(*header.fields, *lookup.header.fields))
-    joined = Grid(header, source.frame.with_columns(new[cell].alias(name) for cell, name in added.items()))
+    frame = source.frame.with_columns(new[cell].alias(name) for cell, name in added.items())
+    joined = Grid(header, frame, source.may_have_inner_pipes or other.may_have_inner_pipes or not other.is_multivalued)
     return table_of(keep_cast_if_true(joined, list(added.values()), warn), warn)
+
+
+def _open_both(source: Path, other: Path, warn: Warn) -> tuple[Grid, Grid]:
+    """Side by side, since parts of opening a table use only one core. The warnings keep their order."""
+    held: list[str] = []
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(_open, other, held.append)
+        grids = _open(source, warn), later.result()
+    for message in held:
+        warn(message)
+    return grids
 
 
 def _open(file: Path, warn: Warn) -> Grid:
@@ -88,14 +101,24 @@ def _look_up(source: Grid, match: str, lookup: Grid, warn: Warn) -> pl.DataFrame
         wanted = wanted.with_row_index(ROW).with_columns(pl.col(_MATCH).str.split(PIPE)).explode(_MATCH)
     if is_split:
         wanted = wanted.with_columns(to_text(pl.col(_MATCH)))
-    # Only positions pass through the join, which is quicker than carrying every cell.
-    places = lookup.frame.select(KEY).with_row_index("place")
-    found = wanted.join(places, left_on=_MATCH, right_on=KEY, how="left", maintain_order="left")
-    unmatched = found.filter(pl.col("place").is_null(), pl.col(_MATCH) != "")[_MATCH]
+    rows = lookup.with_frame(_rows_for(wanted[_MATCH], lookup.frame))
+    unmatched = wanted[_MATCH].filter(rows.keys.is_null() & (wanted[_MATCH] != ""))
     report(warn, unmatched, f"Values of {source.name_of(match)} with no match, for which nothing was attached")
-    rows = lookup.with_frame(lookup.frame.select(pl.all().gather(found["place"])))
     cells = convert(rows, source.header.type, warn).frame
-    return _gather(source, found[ROW], cells, lookup.cells, warn) if has_lists else cells
+    return _gather(source, wanted[ROW], cells, lookup.cells, warn) if has_lists else cells
+
+
+def _rows_for(keys: pl.Series, frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame's row for each key, or a row of nulls."""
+
+    def join(wanted: pl.Series, held: pl.Series) -> pl.DataFrame:
+        places = held.to_frame(KEY).with_row_index(ROW)
+        found = wanted.to_frame(KEY).join(places, on=KEY, how="left", maintain_order="left")
+        return frame.rechunk()[found[ROW]]  # picking from several chunks is five times slower
+
+    # Joining on hashes takes half the time. Should two keys ever share one, the text decides.
+    rows = join(keys.hash(), frame[KEY].hash())
+    return rows if len(rows) == len(keys) and (rows[KEY] == keys).all() else join(keys, frame[KEY])
 
 
 def _gather(source: Grid, rows: pl.Series, found: pl.DataFrame, cells: list[str], warn: Warn) -> pl.DataFrame:
@@ -109,7 +132,7 @@ def _gather(source: Grid, rows: pl.Series, found: pl.DataFrame, cells: list[str]
         values = several.select(ROW, _TURN, pl.col(cell).str.split(PIPE)).explode(cell)
         is_new = pl.col(_TURN) == pl.col(_TURN).min().over(ROW, cell)
         shifted.append(values.filter(~is_new, pl.col(cell).is_not_null())[ROW])
-        joined = values.filter(is_new).group_by(ROW).agg(join_values(pl.col(cell)))
+        joined = join_by_row(values.filter(is_new), cell)
         gathered = gathered.with_columns(gathered[cell].clone().scatter(joined[ROW], joined[cell]))
     what = "Rows whose new values do not line up with those matched, since one had no match or repeated another"
     report(warn, source.keys.gather(pl.concat(shifted).unique().sort()), what)

@@ -57,7 +57,7 @@ def _replace(grid: Grid, key: str, cells: dict[str, str | None], is_whole_row: b
     if cast := grid.header.cast:
         edited = grid.with_frame(frame.filter(pl.col(KEY) == key))
         cast_grid(edited, cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
-    return grid.with_frame(frame)
+    return Grid(grid.header, frame)
 
 
 def _field_cell(grid: Grid, field: str, value: str, warn: Warn) -> dict[str, str | None]:

@@ -71,7 +71,8 @@ def _table_in_json(content: Content, warn: Warn) -> bytes:
             return str(value["tsv"]).encode()
         if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
             frame = pl.from_dicts(value, infer_schema_length=None, strict=False)
-            return str(Table.from_polars(frame, warn=warn)).encode()
+            has_repeats = frame.to_series().is_duplicated().any()
+            return str(Table.from_polars(frame, type="double" if has_repeats else None, warn=warn)).encode()
     except (ValueError, TypeError, RecursionError, pl.exceptions.PolarsError):
         pass
     raise ParameterError(f"{content.name} holds no table. Give a table, a page from tsv_sort, or an array of objects.")

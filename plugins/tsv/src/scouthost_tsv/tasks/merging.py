@@ -30,7 +30,7 @@ def merge(context: Context, left_file: Path, right_file: Path, zips: bool) -> Ta
     frames = [left.frame, right.frame]
     if left.frame.columns != right.frame.columns:
         frames = [_with_width(left), _with_width(right)]
-    both = merge_repeats(left.with_frame(pl.concat(frames, how="diagonal")), context.warn, append=zips)
+    both = merge_repeats(Grid(left.header, pl.concat(frames, how="diagonal")), context.warn, append=zips)
     if left.header.cast != right.header.cast:
         both = keep_cast_if_true(both, both.cells, context.warn)
     return table_of(both, context.warn)

@@ -6,12 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+import polars as pl
+
 from scouthost import Context, ParameterError
+from scouthost_tsv.casting import cast_grid
 from scouthost_tsv.frames import to_items
-from scouthost_tsv.grid import KEY, WIDTH, Grid
-from scouthost_tsv.header import Labels, relabel
-from scouthost_tsv.opening import open_file
-from scouthost_tsv.options import Dialect, Opening
+from scouthost_tsv.grid import KEY, Grid
+from scouthost_tsv.header import Cast, Labels, relabel
+from scouthost_tsv.opening import PREPARED, open_file, open_source
+from scouthost_tsv.options import Dialect, Opening, Warn
+from scouthost_tsv.reading.content import read_content
+from scouthost_tsv.reading.source import read_source
 from scouthost_tsv.table import Table, table_of
 
 
@@ -28,8 +34,16 @@ def read(context: Context, file: Path, dialect: Dialect, opening: Opening, label
 def query(context: Context, file: Path, keys: Sequence[str], opening: Opening, column: str | None) -> dict[str, Any]:
     if column and opening.field:
         raise ParameterError("field and column were both given. Give one of them.")
-    grid = open_file(file, context.warn, opening._replace(keys=keys))
-    found = _column_values(grid, grid.field(column, context.warn)) if column else dict(to_items(grid))
+    source = read_source(read_content(file), PREPARED, context.warn)
+    opening = opening._replace(keys=keys)
+    if column:
+        # Only that column is cast, so that text in the others raises no warning.
+        uncast = attrs.evolve(source, header=source.header._replace(cast=None))
+        grid = open_source(uncast, opening._replace(cast=None))
+        found = _column_values(grid, grid.field(column, source.warn), opening.cast or source.header.cast, source.warn)
+    else:
+        grid = open_source(source, opening)
+        found = dict(to_items(grid))
     return {
         "key_field": grid.header.key_field,
         "fields": grid.header.fields,
@@ -40,10 +54,10 @@ def query(context: Context, file: Path, keys: Sequence[str], opening: Opening, c
     }
 
 
-def _column_values(grid: Grid, column: str) -> dict[str, Any]:
+def _column_values(grid: Grid, column: str, cast: Cast | None, warn: Warn) -> dict[str, Any]:
     if column == KEY:
         return {key: key for key in grid.keys}
-    rows = to_items(grid.with_frame(grid.frame.drop(WIDTH, strict=False)))
-    if grid.header.type == "single":
-        return dict(rows)
-    return {key: row[int(column)] if grid.is_multivalued else [row[int(column)]] for key, row in rows}
+    header = grid.header._replace(key_field=KEY, fields=(grid.name_of(column),))
+    narrow = Grid(header, grid.frame.select(KEY, pl.col(column).alias("0")))
+    rows = to_items(cast_grid(narrow, cast, warn) if cast else narrow)
+    return {key: row[0] if header.type == "double" else row for key, row in rows}

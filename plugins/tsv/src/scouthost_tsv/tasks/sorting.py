@@ -36,7 +36,7 @@ def sort(
     # Ties go by row, so that no key is on two pages.
     order = ranks.lazy().with_row_index(ROW).sort("rank", ROW, descending=direction == "descending")
     rows = order.slice(min((page - 1) * size, total), min(size, total)).collect()[ROW]
-    shown = grid.with_frame(grid.frame[rows])
+    shown = grid.with_frame(grid.frame.rechunk()[rows])
     result = {"column": column, "direction": direction, "page": page, "page_size": size, "total_keys": total}
     if just_keys:
         return result | {"keys": shown.keys.to_list()}
