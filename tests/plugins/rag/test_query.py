@@ -18,7 +18,7 @@ NOTES = "\n\n".join(f"# {heading}\n\n{text}" for heading, text in SECTIONS.items
 SETTINGS = [
     "The size of a lamp, its max size and the max lamp size are all set in the lamp file.",
     "Set max_lamp_size_hint to have the lamp report its size.",
-    "Nothing may be larger than max_lamp_size, which the harbour board fixes once a year.",
+    "Nothing may be larger than lamps.max_lamp_size, which the harbour board fixes once a year.",
 ]
 
 
@@ -48,7 +48,7 @@ def test_an_exact_identifier_outranks_its_parts(query, embed_model):
 def test_details_give_the_heading_and_page(query):
     text = f"<!-- page 1 -->\n\n# Sea\n\n## Old\n\nGone.\n\n## Tides\n\n{SECTIONS['Fuel']}\n\n<!-- page 2 -->\n\n"
     assert query("rising", text=text + SECTIONS["Tides"], embed_model="none", details=True) == [
-        {"text": SECTIONS["Tides"], "score": 1.0, "heading": "Sea > Tides", "page": 2}
+        {"text": SECTIONS["Tides"], "score": pytest.approx(1, abs=0.2), "heading": "Sea > Tides", "page": 2}
     ]
 
 

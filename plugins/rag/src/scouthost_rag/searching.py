@@ -1,6 +1,7 @@
 """Ranking an index's excerpts for a prompt."""
 
 import json
+import math
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ Scores = dict[int, float]
 """By the excerpt's number."""
 
 _LONGEST_PROMPT = 10_000
+_WORDS_WEIGHT = 0.4
 
 
 def search(context: Context, path: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
@@ -49,12 +51,18 @@ def _score(context: Context, index: sqlite3.Connection, prompt: str, ranking: st
 
 
 def _by_words(index: sqlite3.Connection, prompt: str) -> Scores:
-    """BM25, as a share of the best match's. Excerpts with no term of the prompt are left out."""
-    if not (expression := terms.match_expression(prompt)):
+    """BM25, scaled so that an excerpt of average length that holds each term of the prompt once gets about 1.
+
+    Excerpts that hold none are left out.
+    """
+    if not (wanted := terms.of_prompt(prompt)):
         return {}
-    scores = dict(index.execute("SELECT rowid, -bm25(terms) FROM terms WHERE terms MATCH ?", [expression]))
-    best = max(scores.values(), default=1)
-    return {number: score / best for number, score in scores.items()}
+    [total] = index.execute("SELECT count(*) FROM excerpts").fetchone()
+    counts = [index.execute("SELECT count(*) FROM terms WHERE terms MATCH ?", [term]).fetchone()[0] for term in wanted]
+    # Each term's inverse document frequency, as FTS5 reckons it.
+    ideal = sum(max(math.log((total - count + 0.5) / (count + 0.5)), 1e-6) for count in counts)
+    rows = index.execute("SELECT rowid, -bm25(terms) FROM terms WHERE terms MATCH ?", [" OR ".join(wanted)])
+    return {number: score / ideal for number, score in rows}
 
 
 def _by_meaning(context: Context, index: sqlite3.Connection, embedder: dict[str, str], prompt: str) -> Scores:
@@ -71,10 +79,8 @@ def _by_meaning(context: Context, index: sqlite3.Connection, embedder: dict[str,
 
 
 def _fused(by_words: Scores, by_meaning: Scores) -> Scores:
-    """The mean of the two, each scaled from 0 to 1.
+    """Meaning decides, unless an excerpt holds most of the prompt's terms: the square makes little of a stray word.
 
-    Fusing by rank would hide how far the one excerpt that holds an identifier stands above all the others.
+    Fusing by rank would treat the best of many poor matches like the one excerpt that holds an identifier.
     """
-    least = min(by_meaning.values())
-    spread = max(by_meaning.values()) - least or 1
-    return {number: (by_words.get(number, 0) + (cosine - least) / spread) / 2 for number, cosine in by_meaning.items()}
+    return {number: cosine + _WORDS_WEIGHT * by_words.get(number, 0) ** 2 for number, cosine in by_meaning.items()}

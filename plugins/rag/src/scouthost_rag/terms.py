@@ -24,15 +24,18 @@ def words(text: str) -> list[str]:
 
 def names(text: str) -> list[str]:
     """Each compound, such as `max_size` or `os.path`, as one term, so that it outranks its parts found elsewhere."""
-    return ["".join(filter(str.isalnum, name)) for name in _NAME.findall(_folded(text)) if not name.isalnum()]
+    compounds = _NAME.findall(_folded(text))
+    # `known_hosts` is to be found within `.ssh/known_hosts` too.
+    parts = [part for name in compounds for part in re.split("[./:]+", name) if part != name]
+    return ["".join(filter(str.isalnum, name)) for name in (*compounds, *parts) if not name.isalnum()]
 
 
-def match_expression(prompt: str) -> str:
-    """An FTS5 query for any term of the prompt. Terms hold only letters and digits, so none is read as syntax."""
+def of_prompt(prompt: str) -> list[str]:
+    """An FTS5 query for each term of a prompt. Terms hold only letters and digits, so none is read as syntax."""
     every = words(prompt)
     telling = [word for word in every if word not in _QUESTION_WORDS] or every
     terms = dict.fromkeys([*(f'names: "{name}"' for name in names(prompt)), *(f'"{word}"' for word in telling)])
-    return " OR ".join(list(terms)[:_MOST_TERMS])
+    return list(terms)[:_MOST_TERMS]
 
 
 def _folded(text: str) -> str:
