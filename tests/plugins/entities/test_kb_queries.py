@@ -234,7 +234,12 @@ def test_through_the_cli_and_mcp(add, cli, root):
 
 @pytest.mark.parametrize(
     ("table", "message"),
-    [("A\tB\nx\ty\n", 'header_hash=""'), ("A,B\nx,y\n", "sep"), ("#One (A)\tTwo (A)\tB\n", "Give the whole name")],
+    [
+        ("A\tB\nx\ty\n", 'header_hash=""'),
+        ("A,B\nx,y\n", "sep"),
+        ("", "is empty"),
+        ("#One (A)\tTwo (A)\tB\n", "Give the whole name"),
+    ],
 )
 def test_a_table_that_could_be_misread_is_refused(add, table, message):
     with pytest.raises(ParameterError, match=message):

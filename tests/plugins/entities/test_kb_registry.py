@@ -55,12 +55,16 @@ def test_other_entries_stay_as_they_are_written(register, host, root):
     assert [each["pairs"] for each in call(host, "kb_list")["databases"]] == [1, 1, 1]
 
 
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return KnowledgeBase.find(Host(tmp_path_factory.mktemp("yaml")), "current")
+
+
 @given(text=st.text(min_size=1) | st.sampled_from(["no", "On", "1:30", ":x", "a: b", "a #b", "007", "~", "a ", "y"]))
-def test_any_text_stays_text_under_rubys_yaml(tmp_path_factory, text):
+def test_any_text_stays_text_under_rubys_yaml(base, text):
     class Files(dict):
         write = dict.__setitem__
 
-    base = KnowledgeBase.find(Host(tmp_path_factory.getbasetemp()), "current")
     base.save(files := Files(), "no", Database("no", "t.tsv", {"description": text}))
     as_ruby = "%YAML 1.1\n" + files[base.directory / "config/registry"]
     assert YAML(typ="safe", pure=True).load(as_ruby) == {"no": ["t.tsv", {":description": text}]}

@@ -1,6 +1,6 @@
 import pytest
 
-from scouthost import AccessDenied, Caller, Grant, Host, ParameterError, ToolSpec
+from scouthost import AccessDenied, Caller, Grant, Host, ParameterError, TaskError, ToolSpec
 from scouthost_entities import entity_type
 from support.entities import call, run, write_gene, write_property
 from support.files import write_files
@@ -40,6 +40,18 @@ def test_backed_tasks_on_lists(host, root, dispatch, for_one):
     assert (gene.list(["ab", "c"]).sizes(), gene("ab").sizes()) == ([2, 1], for_one)
     assert gene.list(["ab", "c"]).job("sizes").id == host.job("project", "gene_sizes", entities=["ab", "c"]).id
     assert gene.list(["ab", "c"]).job("sizes").status == "done"
+
+
+def test_a_backed_tasks_warnings_and_failure_reach_the_caller(host, root):
+    refused = (
+        'from scouthost import Context\n@Gene.task\ndef refused(gene, context: Context): context.mark_failed("no")'
+    )
+    write_gene(root, entrez=ENTREZ, refused=refused)
+    for _ in range(2):
+        _, warnings = run(host, "entity_property", entity_type="Gene", property="entrez", entity="nope")
+        assert "no Entrez, and became None: nope" in warnings
+    with pytest.raises(TaskError, match="refused failed: no"):
+        entity_type(host, "Gene")("TP53").refused()
 
 
 def test_a_backed_task_stays_within_the_callers_grant(root):

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 
-from scouthost import Job, ParameterError, suggest, task
+from scouthost import Context, Job, ParameterError, TaskError, suggest, task
 from scouthost_entities.definition import Definition
 from scouthost_entities.properties import Property
 
@@ -53,7 +53,15 @@ class TaskProperty(Property):
         return inspect.signature(lambda **inputs: None).bind(**kwargs)
 
     def compute(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
-        return self.job(receiver, arguments.kwargs).run()
+        job = self.job(receiver, arguments.kwargs)
+        result = job.run()
+        # The caller sees only the value, so what the job had to say is passed on.
+        if context := Context.current():
+            for message in job.warnings:
+                context.warn(message)
+        if job.failure:
+            raise TaskError(f"{self} failed: {job.failure}")
+        return result
 
     def job(self, receiver: Any, inputs: Mapping[str, Any]) -> Job:
         if isinstance(receiver, str) and "entity" not in _RECEIVERS[self.dispatch]:

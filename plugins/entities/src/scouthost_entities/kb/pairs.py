@@ -69,6 +69,8 @@ def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, wa
     declared_type: Any = str(options["type"]).removeprefix(":") if options.get("type") else None
     header = read_header(file, **file_options(options))
     rows = read_rows(file, type=declared_type, warn=warn, **file_options(options))
+    if rows.is_empty() and not header.columns:
+        raise ParameterError(f"{file.name} is empty. Give a table with a header and a line for each pair.")
     try:
         source, target = _sides(file, rows.columns, options)
     except ParameterError as error:
@@ -78,7 +80,7 @@ def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, wa
     asked = others if options.get("fields") is None else options["fields"]
     named = (find_field(str(name), rows.columns, file.name) for name in ([asked] if isinstance(asked, str) else asked))
     fields = [name for name in dict.fromkeys(named) if name in others]
-    separator = options.get("sep2") or "|"
+    separator = header.sep2
 
     frame = _spread(rows, source.column, target.column, fields, separator, warn)
     for role, side in (("source", source), ("target", target)):

@@ -9,7 +9,8 @@ from scouthost import Context, Host, ParameterError, ProjectCode, Resource, call
 from scouthost_entities.catalog import defined_in
 from scouthost_entities.definition import Definition
 from scouthost_entities.kinds.names import class_name
-from scouthost_entities.kinds.validation import declarations, validate_resource
+from scouthost_entities.kinds.syntax import declarations
+from scouthost_entities.kinds.validation import validate_resource
 
 
 def smoke_resource(resource: Resource, context: Context, timeout_seconds: int) -> dict[str, Any]:

@@ -5,18 +5,22 @@ from __future__ import annotations
 import ast
 import keyword
 import re
-import sys
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from scouthost import Context, ParameterError, Resource
 from scouthost_entities.identifiers import IdentifierFile, Identifiers
 from scouthost_entities.kinds.names import camel_case_like, class_name
+from scouthost_entities.kinds.syntax import (
+    BASES,
+    Declaration,
+    declarations,
+    entity_bases,
+    imported_names,
+    may_be_entity,
+)
 from scouthost_entities.properties import DISPATCH_ALIASES, DISPATCH_TYPES, PROPERTY_NAME
-
-_BASES = ("Entity", "EntityWorkflow")
 
 
 def validate_resource(resource: Resource, context: Context) -> dict[str, Any]:
@@ -26,23 +30,6 @@ def validate_resource(resource: Resource, context: Context) -> dict[str, Any]:
     else:
         review.check_property()
     return {"ok": not review.reasons, "reasons": review.reasons, "warnings": review.warnings}
-
-
-class Declaration(NamedTuple):
-    """A function under `@<owner>.property` or `@<owner>.task`."""
-
-    function: ast.FunctionDef
-    owner: str
-    decorator: ast.expr
-
-
-def declarations(tree: ast.Module) -> Iterator[Declaration]:
-    for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
-        for decorator in function.decorator_list:
-            target = decorator.func if isinstance(decorator, ast.Call) else decorator
-            owner, _, method = ast.unparse(target).rpartition(".")
-            if method in ("property", "task") and owner not in ("", "scouthost"):
-                yield Declaration(function, owner, decorator)
 
 
 class _Review:
@@ -86,7 +73,7 @@ class _Review:
         if module is None:
             self.warnings.append(f"There is no entity {type_name} yet, so this cannot load. Write it with path_write.")
         for node in tree.body:
-            if isinstance(node, ast.ClassDef) and (node.name == expected or _entity_bases(node, tree)):
+            if isinstance(node, ast.ClassDef) and (node.name == expected or entity_bases(node, tree)):
                 self.reasons.append(
                     f"Line {node.lineno} defines the entity type {node.name}, which belongs in a file of the kind "
                     f"entity. Remove the class, and write {importing}."
@@ -94,7 +81,7 @@ class _Review:
         self._check_declared(tree, expected, name, importing)
 
     def _check_declared(self, tree: ast.Module, expected: str, name: str, importing: str) -> None:
-        found, imported = list(declarations(tree)), _imported_names(tree)
+        found, imported = list(declarations(tree)), imported_names(tree)
         if not found:
             self.reasons.append(f'It declares no property. Put `@{expected}.property("single")` above `def {name}`.')
         elif name not in (names := [each.function.name for each in found]):
@@ -146,13 +133,13 @@ class _Review:
                 )
 
     def _check_base(self, node: ast.ClassDef, tree: ast.Module) -> None:
-        if _entity_bases(node, tree):
+        if entity_bases(node, tree):
             return
-        imported = _imported_names(tree)
+        imported = imported_names(tree)
         bases = [ast.unparse(base) for base in node.bases]
-        if missing := [base for base in bases if base in _BASES and "*" not in imported]:
+        if missing := [base for base in bases if base in BASES and "*" not in imported]:
             self.reasons.append(f"{missing[0]} is not imported. Add `from scouthost_entities import {missing[0]}`.")
-        elif not any(_may_be_entity(base, imported, tree) for base in bases):
+        elif not any(may_be_entity(base, imported, tree) for base in bases):
             self.reasons.append(
                 f"{node.name} must subclass Entity or EntityWorkflow. Write `class {node.name}(Entity):`, after "
                 "`from scouthost_entities import Entity`."
@@ -199,33 +186,3 @@ class _Review:
 
     def _entity_module(self, expected: str) -> str | None:
         return next((file.stem for file in self._entity_files() if class_name(file.stem) == expected), None)
-
-
-def _imported_names(tree: ast.Module) -> dict[str, str]:
-    """Each name that the file imports, with the dotted path that it stands for."""
-    names: dict[str, str] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            names |= {each.asname or each.name: f"{node.module or ''}.{each.name}" for each in node.names}
-        elif isinstance(node, ast.Import):
-            names |= {each.asname: each.name for each in node.names if each.asname}
-            names |= {(top := each.name.partition(".")[0]): top for each in node.names if not each.asname}
-    return names
-
-
-def _origin(base: str, imported: dict[str, str]) -> str | None:
-    first, dot, rest = base.partition(".")
-    return imported[first] + dot + rest if first in imported else None
-
-
-def _entity_bases(node: ast.ClassDef, tree: ast.Module) -> list[str]:
-    origins = (_origin(ast.unparse(base), _imported_names(tree)) or "" for base in node.bases)
-    return [each for each in origins if each.startswith(("scouthost_entities.Entity", "entities."))]
-
-
-def _may_be_entity(base: str, imported: dict[str, str], tree: ast.Module) -> bool:
-    """Whether a base class could be an entity type from a plugin, a helper or this same file."""
-    if origin := _origin(base, imported):
-        return origin.partition(".")[0] not in sys.stdlib_module_names
-    local = (node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == base)
-    return any(_entity_bases(node, tree) for node in local) or (base in _BASES and "*" in imported)
