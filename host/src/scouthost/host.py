@@ -86,6 +86,10 @@ class Host:
         """Check a task's inputs and return its job, not yet run. An input may be another job."""
         return Job(self, workflow, task, self.caller.grant.check(workflow, task, inputs))
 
+    def unlisted_job(self, workflow: str, task: str, /, **inputs: Any) -> Job:
+        """As `job`, for a plugin's own `_task`, which no door offers. The plugin answers for the caller's grant."""
+        return Job(self, workflow, task, inputs, unlisted=True)
+
     def workflows(self) -> list[str]:
         """The workflows' names: installed ones, the project's, and those on the storage maps. It runs no code."""
         return self.catalog.names()

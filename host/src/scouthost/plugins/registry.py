@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from typing import Any, NamedTuple
 
 import pluggy
 
 from scouthost.plugins import builtin
+from scouthost.plugins.discovery import Implementations, find_entry_points
 from scouthost_hookspecs import hooks
 
 HOST = "scouthost"
@@ -36,8 +37,8 @@ class Plugins:
         self._remembered: dict[str, list[Contribution]] = {}
         self._manager = pluggy.PluginManager(HOST)
         self._manager.add_hookspecs(hooks)
-        self._manager.register(builtin, HOST)
-        for entry in sorted(entry_points(group=HOST), key=lambda entry: entry.name):
+        self._manager.register(Implementations(builtin), HOST)
+        for entry in find_entry_points(HOST):
             if entry.name in self.installed or entry.name == HOST:
                 first = self.installed[entry.name].value if entry.name != HOST else "the host"
                 self.fault(f"The plugin name {entry.name} is claimed by both {first} and {entry.value}. Uninstall one.")
@@ -117,7 +118,7 @@ class Plugins:
 
     def _load(self, entry: EntryPoint) -> None:
         try:
-            self._manager.register(entry.load(), entry.name)
+            self._manager.register(Implementations(entry.load()), entry.name)
         except (Exception, SystemExit) as error:
             if entry.name in self:
                 self._manager.unregister(name=entry.name)

@@ -57,9 +57,9 @@ class Catalog:
 
     def project_of(self, name: str) -> Project:
         """The folder behind a workflow that is not installed, by its name or its path."""
-        if name in (self.project.name, self.project.root.name):
+        if name in (".", self.project.name, self.project.root.name):
             return self.project
-        if "/" in name or name == ".":
+        if "/" in name:
             path = self.project.root / Path(name).expanduser()
             folders = [path.parent if path.name == WORKFLOW_FILE else path]
         else:
