@@ -35,6 +35,7 @@ def test_a_folder_without_a_workflow_file_is_named_after_itself(coder, root, hos
     (root / "workflow.py").unlink()
     coder.path_write(kind="task", path="f", content=task_file("f"))
     assert host.job("project", "f").run() == 1
+    assert coder.run_task(workflow=".", task="f")["short_path"].startswith("project/f/")
     assert 'workflow = Workflow("project")' in coder.path_promote(kind="task", path="f")["next"]
 
 
