@@ -8,6 +8,7 @@ import pytest
 
 from scouthost import AccessDenied, Caller, Cancelled, Host, ParameterError, TaskError
 from scouthost_convert.web import addresses
+from scouthost_convert.web.fetching import parse_url
 from support.files import tree
 
 
@@ -67,6 +68,12 @@ def test_other_schemes_are_refused(fetch, root, site, scheme):
     (root / "a.html").write_text("<p>a</p>")
     with pytest.raises(ParameterError, match="starts with http"):
         fetch(scheme.format(root=root, server=site.url.removeprefix("http://")))
+
+
+@pytest.mark.parametrize("url", ["http://example.invalid:99999/", "http://example.invalid:x/", "http://", "http://a\0"])
+def test_a_malformed_url(url):
+    with pytest.raises(ParameterError):
+        parse_url(url)
 
 
 def test_a_redirect_to_another_scheme_is_refused(fetch, site):

@@ -133,6 +133,21 @@ def test_japanese_lines_join_without_a_space(pdf, markdown):
     assert markdown().endswith(f"\n\n{''.join(lines)}\n")
 
 
+def test_the_ligatures_of_a_tex_bitmap_font(run, root):
+    glyphs = {code: f"/a{code}" for code in b"\x1cdenition"}
+    (root / "a.pdf").write_text(
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n"
+        "3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R"
+        "/Resources<</Font<</F 5 0 R>>>>>> endobj\n"
+        "4 0 obj <<>> stream\nBT /F 10 Tf 72 700 Td (de\\034nition) Tj ET\nendstream endobj\n"
+        "5 0 obj <</Type/Font/Subtype/Type3/FontMatrix[.01 0 0 .01 0 0]/FontBBox[0 0 50 70]/FirstChar 0/LastChar 127"
+        f"/Widths[{'50 ' * 128}]/CharProcs<<{' 6 0 R'.join(glyphs.values())} 6 0 R>>"
+        f"/Encoding<</Differences[{' '.join(f'{code}{name}' for code, name in glyphs.items())}]>>>> endobj\n"
+        "6 0 obj <<>> stream\n50 0 0 0 50 70 d1 0 0 50 70 re f\nendstream endobj\ntrailer <</Root 1 0 R>>\n"
+    )
+    assert run("pdf2md", pdf="a.pdf").endswith("\n\ndefinition\n")
+
+
 def test_text_that_looks_like_markup_stays_text(pdf, markdown):
     lines = ["# of ships", "```", "<!-- page 9 -->", "![Image] of a ship", "> 5 knots"]
     for line in lines:

@@ -63,6 +63,13 @@ def test_a_word_within_text_without_spaces(query):
     ]
 
 
+def test_rag_describes_the_index_that_query_then_uses(host):
+    job = host.job("ComputerUse", "rag", text=NOTES, embed_model="none")
+    assert job.run().items() >= {"excerpts": 3, "embed_model": "none"}.items()
+    asked = host.job("ComputerUse", "query", text=NOTES, embed_model="none", prompt="sea")
+    assert [each.id.split("/")[1] for each in asked.plan() if each.runs] == ["query"]
+
+
 def test_no_match_gets_a_warning(host):
     job = host.job("ComputerUse", "query", prompt="?!", text=NOTES, embed_model="none")
     assert job.run() == []

@@ -1,15 +1,17 @@
 """Writing the index: one SQLite file, in which an excerpt's number is its row in each table."""
 
+import hashlib
 import json
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from typing import Any
 
 from scouthost import Context, ParameterError
 from scouthost_rag import terms
 from scouthost_rag.splitting import Excerpt
 
+INDEX_FILE = "index.sqlite"
 _SCHEMA = """
     PRAGMA user_version = 1;
     PRAGMA journal_mode = OFF;
@@ -21,7 +23,8 @@ _SCHEMA = """
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
-def build_index(context: Context, excerpts: list[Excerpt], embedder: dict[str, str] | None) -> Path:
+def build_index(context: Context, excerpts: list[Excerpt], embedder: dict[str, str] | None) -> dict[str, Any]:
+    """Write it among the job's files, and describe it. The digest is what tells `query` that the index has changed."""
     if not excerpts:
         raise ParameterError("The text is empty, so there is nothing to search.")
     texts = [_in_context(excerpt) for excerpt in excerpts]
@@ -31,7 +34,7 @@ def build_index(context: Context, excerpts: list[Excerpt], embedder: dict[str, s
 
         # The address behind a link says little, and would take up most of the tokens.
         vectors = embed_all(context, embedder, [_LINK_TARGET.sub("]", text) for text in texts])
-    path = context.files / "index.sqlite"
+    path = context.files / INDEX_FILE
     with closing(sqlite3.connect(path)) as index, index:
         index.executescript(_SCHEMA)
         index.execute("INSERT INTO embedder VALUES (?)", [json.dumps(embedder)])
@@ -41,7 +44,9 @@ def build_index(context: Context, excerpts: list[Excerpt], embedder: dict[str, s
             "INSERT INTO terms (rowid, words, names) VALUES (?, ?, ?)",
             ((n, " ".join(terms.words(text)), " ".join(terms.names(text))) for n, text in enumerate(texts)),
         )
-    return path
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"excerpts": len(excerpts), "embed_model": embedder["model"] if embedder else "none", "sha256": digest}
 
 
 def _in_context(excerpt: Excerpt) -> str:

@@ -1,10 +1,9 @@
 """The tasks' declarations. Their implementations load on first use."""
 
-from pathlib import Path
 from types import EllipsisType
 from typing import Annotated, Any, Literal
 
-from scouthost import Context, Dep, Effect, InputFile, Setting, Task, Workflow, alias, hookimpl, task
+from scouthost import Context, Dep, Effect, InputFile, JobRecord, Setting, Task, Workflow, alias, hookimpl, task
 
 _INSTRUCTIONS = (
     "To answer a question from a long document, use pdf_query, html_query or query rather than reading all of it; "
@@ -68,13 +67,13 @@ def _embedder(context: Context, embed_model: str | None = None) -> dict[str, str
     return identify(context, embed_model)
 
 
-@task(extension="sqlite")
+@task
 def rag(
     context: Context,
     found: Annotated[list[dict[str, Any]], Dep(_split)],
     embedder: Annotated[dict[str, str] | None, Dep(_embedder)],
-) -> Path:
-    """Build the search index of a text's excerpts. query does this by itself."""
+) -> dict[str, Any]:
+    """Build the search index of a text's excerpts, among the job's files. query does this by itself."""
     from scouthost_rag.index import build_index
     from scouthost_rag.splitting import Excerpt
 
@@ -84,7 +83,7 @@ def rag(
 @task
 def query(
     context: Context,
-    index: Annotated[Path, Dep(rag)],
+    index: Annotated[JobRecord, Dep(rag)],
     prompt: str,
     num: int = 3,
     details: bool = False,
@@ -100,7 +99,7 @@ def query(
     """
     from scouthost_rag.searching import search
 
-    matches = search(context, index, prompt, num, ranking)
+    matches = search(context, index.files, prompt, num, ranking)
     return matches if details else [each["text"] for each in matches]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from scouthost import Context, ParameterError
 from scouthost_rag import terms
+from scouthost_rag.index import INDEX_FILE
 from scouthost_rag.source import check_unicode
 
 Scores = dict[int, float]
@@ -18,13 +19,13 @@ _LONGEST_PROMPT = 10_000
 _WORDS_WEIGHT = 0.4
 
 
-def search(context: Context, path: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
+def search(context: Context, folder: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
     if not prompt.strip() or len(prompt) > _LONGEST_PROMPT:
         raise ParameterError(f"prompt must be a question or some words, of at most {_LONGEST_PROMPT:,} characters.")
     check_unicode(prompt, "prompt")
     if num < 1:
         raise ParameterError(f"num must be 1 or more, not {num}.")
-    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as index:
+    with closing(sqlite3.connect(f"{(folder / INDEX_FILE).as_uri()}?immutable=1", uri=True)) as index:
         scores = _score(context, index, prompt, ranking)
         matches: dict[str, dict[str, Any]] = {}
         for number in sorted(scores, key=lambda number: (-scores[number], number)):

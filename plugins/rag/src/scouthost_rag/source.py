@@ -30,14 +30,15 @@ def check_unicode(text: str, name: str) -> None:
 
 
 def _read(file: Path, shown: str) -> str:
-    not_text = ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8; for a PDF, use pdf_query.")
     try:
         with file.open(encoding="utf-8-sig") as stream:
             text = stream.read(_MOST_CHARACTERS + 1)
     except UnicodeDecodeError:
-        raise not_text from None
-    if "\0" in text or text.startswith("%PDF-"):
-        raise not_text
+        raise ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8; for a PDF, use pdf_query.") from None
+    if text.startswith("%PDF-"):
+        raise ParameterError(f"{shown} is a PDF. Use pdf_query.")
+    if "\0" in text:
+        raise ParameterError(f"{shown} holds a NUL byte, so it is binary or UTF-16. Save it as UTF-8 text.")
     if len(text) > _MOST_CHARACTERS:
         raise _too_long(shown)
     return text

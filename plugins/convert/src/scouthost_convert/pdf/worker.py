@@ -46,8 +46,8 @@ def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:
     if numbers := [str(page.number) for page in pages if page.has_graphics and not page.lines]:
         listed = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
         doubts.append(f"has images but no text on page {listed}. If that is a scan, backend=docling can read it.")
-    if len(_UNMAPPED.findall(markdown)) > len(markdown) / 20:
-        doubts.append(f"has fonts that do not say which letters they draw, so its text is garbled. {_USE_OCR}")
+    if len(_UNMAPPED.findall(markdown)) > len(markdown) / 100:
+        doubts.append(f"has fonts that do not say which letters they draw, so text is garbled. {_USE_OCR}")
     return doubts
 
 

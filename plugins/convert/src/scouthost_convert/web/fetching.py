@@ -35,10 +35,13 @@ class Fetched(NamedTuple):
 def parse_url(text: str) -> httpx2.URL:
     try:
         url = httpx2.URL(text.strip())
+        host = url.host
     except (httpx2.InvalidURL, ValueError) as error:
         raise ParameterError(f"{text[:200]!r} is not a valid URL: {error}. Check its spelling.") from None
-    if url.scheme not in ("http", "https") or not url.host:
+    if url.scheme not in ("http", "https") or not host:
         raise ParameterError(f"{text[:200]!r} cannot be fetched. Give a URL that starts with http:// or https://.")
+    if not 0 <= (url.port or 0) < 65536:
+        raise ParameterError(f"{text[:200]!r} is not a valid URL: there is no such port. Check its spelling.")
     return url
 
 

@@ -1,0 +1,128 @@
+"""A page's text as lines of placed words. It uses PDFium's raw calls, since several are made for every word."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from typing import Any, NamedTuple
+
+from pypdfium2 import raw  # type: ignore[import-untyped]
+
+from scouthost_convert.pdf.layout import SOFT_HYPHEN, Line, Word
+
+# PDFium puts one of two marks in place of a hyphen that ends a line, and leaves out the line break.
+_LINE = re.compile("[^\r\n\x02\ufffe]+[\x02\ufffe]?")
+_WORD = re.compile(r"[\S\x1c-\x1f]+")  # Python counts these four codes as white space; fonts use them for glyphs.
+_CLEAN = {
+    **dict.fromkeys([*range(32), *range(0x7F, 0xA0)], "\ufffd"),
+    **dict.fromkeys([0x02, 0xFFFE], SOFT_HYPHEN),
+    **{ligature: unicodedata.normalize("NFKC", chr(ligature)) for ligature in range(0xFB00, 0xFB07)},
+}
+# TeX's bitmap fonts have no name and map nothing to Unicode. These are the codes of its T1 encoding that ASCII lacks.
+_TEX_CODES = str.maketrans(
+    {"\x10": "“", "\x11": "”", "\x15": "–", "\x16": "—", "\x88": "•"}
+    | {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl"}
+)
+_FIXED_PITCH_FLAG = 1
+_MONOSPACED = re.compile(
+    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|(cm|cmsl|cmi|sf|ec|tx)tt", re.IGNORECASE
+)
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi$|cmbx|cmb\d|sfbx", re.IGNORECASE)
+
+
+class _Font(NamedTuple):
+    size: float
+    is_bold: bool
+    is_monospaced: bool
+
+
+class TextLayer:
+    """A page's characters, by their index. Positions are turned so that most of the text runs to the right."""
+
+    def __init__(self, page: Any) -> None:
+        # It is closed with its page, or when this reference goes.
+        text = self._text_page = page.get_textpage()
+        self._handle = text.raw
+        self._text: str = text.get_text_range()
+        if len(self._text) != (count := text.count_chars()):
+            # Indexes into the quick form drift after control characters and surrogate pairs.
+            self._text = "".join(chr(raw.FPDFText_GetUnicode(self._handle, index)) for index in range(count))
+        self._fonts: dict[bytes, tuple[bool, bool]] = {}
+        self._name, self._flags = ctypes.create_string_buffer(256), ctypes.c_int()
+        self._matrix, self._box = raw.FS_MATRIX(), raw.FS_RECTF()
+        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        starts = [word.start() for word in _WORD.finditer(self._text)]
+        turns = [self._quarter_turns(index) for index in starts[:: len(starts) // 9 + 1]]
+        self.turns = max(turns, key=turns.count, default=0)
+
+    def lines(self, page: int) -> list[Line]:
+        lines: list[Line] = []
+        for found in _LINE.finditer(self._text):
+            if not (words := list(_WORD.finditer(self._text, *found.span()))):
+                continue
+            line = self._line(page, words)
+            # PDFium also breaks a line at a superscript.
+            if lines and _is_rest_of(lines[-1], line):
+                lines[-1].words += line.words
+                lines[-1].is_monospaced &= line.is_monospaced
+            else:
+                lines.append(line)
+        return lines
+
+    def _line(self, page: int, words: list[re.Match[str]]) -> Line:
+        middles = [(word.start() + word.end() - 1) // 2 for word in words]
+        samples = [(self._font(index), index) for index in (middles[0], middles[len(words) // 2], middles[-1])]
+        # Code within prose is often set smaller, so the prose gives the line its size.
+        prose = [(font, index) for font, index in samples if not font.is_monospaced]
+        font, typical = sorted(prose or samples)[len(prose or samples) // 2]
+        # A sign that a monospaced font lacks is drawn in another.
+        is_monospaced = len(prose) < len(samples) and all(
+            self._font(index).is_monospaced or not (self._text[index].isascii() or self._text[index].isalpha())
+            for index in middles
+        )
+        placed = [
+            Word(self._spelled(word), self._extent(word.start())[0], self._extent(word.end() - 1)[1]) for word in words
+        ]
+        raw.FPDFText_GetCharOrigin(self._handle, typical, self._x, self._y)
+        baseline = (self._y.value, -self._x.value, -self._y.value, self._x.value)[self.turns]
+        return Line(page, placed, baseline, font.size, all(each.is_bold for each, _ in samples), is_monospaced)
+
+    def _spelled(self, word: re.Match[str]) -> str:
+        text = word[0]
+        if text.isascii() and text.isprintable():
+            return text
+        if not self._font_name(word.start()):
+            text = text.translate(_TEX_CODES)
+        return text.translate(_CLEAN).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _extent(self, index: int) -> tuple[float, float]:
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._handle, index, box)
+        low, high = (box.bottom, box.top) if self.turns % 2 else (box.left, box.right)
+        return (low, high) if self.turns < 2 else (-high, -low)
+
+    def _quarter_turns(self, index: int) -> int:
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        return round(math.atan2(self._matrix.b, self._matrix.a) / (math.pi / 2)) % 4
+
+    def _font_name(self, index: int) -> bytes:
+        """It also sets `_flags`."""
+        self._name.value = b""
+        raw.FPDFText_GetFontInfo(self._handle, index, self._name, len(self._name), self._flags)
+        return self._name.value
+
+    def _font(self, index: int) -> _Font:
+        if (name := self._font_name(index)) not in self._fonts:
+            family = name.decode("latin-1").rpartition("+")[2]
+            is_fixed = bool(self._flags.value & _FIXED_PITCH_FLAG or _MONOSPACED.search(family))
+            self._fonts[name] = bool(_BOLD.search(family)), is_fixed
+        is_bold, is_fixed = self._fonts[name]
+        # Some writers set every font at size 1, and scale it.
+        raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
+        size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(self._matrix.c, self._matrix.d)
+        # East Asian prose is of fixed pitch too.
+        return _Font(max(round(size, 1), 1), is_bold, is_fixed and self._text[index] < "\u2e80")
+
+
+def _is_rest_of(line: Line, piece: Line) -> bool:
+    return abs(line.baseline - piece.baseline) < line.size / 2 and piece.left > line.right - line.size / 2
