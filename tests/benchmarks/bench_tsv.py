@@ -85,6 +85,12 @@ def report_memory(root, task, runner, rows):
     report(label, runner.peak_bytes / 1e6, size / 1e6, at_most=20, unit="MB")
 
 
+def timed(runner):
+    start = time.perf_counter()
+    runner()
+    return time.perf_counter() - start
+
+
 def main(scratch):
     small = scratch / "small"
     runners = project(small, ROWS)
@@ -99,10 +105,11 @@ def main(scratch):
         return
 
     large = scratch / "large"
-    for task, runner in project(large, GROWTH * ROWS).items():
-        start = time.perf_counter()
-        runner()
-        elapsed = time.perf_counter() - start
+    runners = project(large, GROWTH * ROWS)
+    floor = timed(Runner(large, [sys.executable, "-c", FLOOR]))
+    for task, runner in runners.items():
+        elapsed = timed(runner)
+        report(f"tsv_{task}, {GROWTH * ROWS:,} rows / polars read and write", elapsed, floor, at_most=TARGETS[task])
         # Linear, with a fifth to spare: hash tables of this size no longer fit the processor's caches.
         report(f"tsv_{task}, {GROWTH * ROWS:,} rows / {ROWS:,} rows", elapsed, seconds[task], at_most=1.2 * GROWTH)
         report_memory(large, task, runner, GROWTH * ROWS)

@@ -96,3 +96,9 @@ def test_identifier_files_chain(root):
     }
     with pytest.raises(ParameterError, match="No chain of up to 3"):
         identifier_map(files, "A", "E")
+
+
+def test_keys_that_only_share_a_hash_stay_apart():
+    # Among this many keys, about ten pairs share the 32 bits by which repeats are found.
+    frame = pl.select(k=pl.int_range(300_000).cast(pl.String)).with_columns(v="k")
+    assert Table.from_polars(pl.concat([frame, frame.head(5)])).to_polars().equals(frame)

@@ -8,11 +8,12 @@ from scouthost_tsv.grid import KEY, ROW, WIDTH, Grid, join_values
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
 
+_HALF = 1 << 32
+
 
 def merge_repeats(grid: Grid, warn: Warn, *, append: bool = True, one2one: bool = False) -> Grid:
     """Leave one row a key. Only `double` and `flat` tables can append."""
-    # Hashes are quicker to compare than text. Keys that share one by chance are told apart by the grouping.
-    is_repeated = grid.keys.hash().is_duplicated()
+    is_repeated = _may_repeat(grid.keys)
     if not is_repeated.any():
         return grid
     frame = grid.frame.with_row_index(ROW)
@@ -22,6 +23,20 @@ def merge_repeats(grid: Grid, warn: Warn, *, append: bool = True, one2one: bool 
     else:
         merged = _overwrite(grid, repeats, warn)
     return grid.with_frame(_put_back(grid.frame, is_repeated, merged))
+
+
+def _may_repeat(keys: pl.Series) -> pl.Series:
+    """True for each key that repeats, and for a few that only share a hash, which the grouping then tells apart.
+
+    Half of a hash and the row's number make one integer, and sorting those brings equal keys together. Unlike
+    `is_duplicated`, that does not slow down once a hash table would outgrow the processor's caches.
+    """
+    rows = pl.int_range(len(keys), dtype=pl.UInt64, eager=True)
+    packed = (keys.hash() // _HALF * _HALF + rows).sort()
+    hashes = packed // _HALF
+    as_previous = hashes.eq_missing(hashes.shift(1))
+    repeated = packed.filter(as_previous | as_previous.shift(-1, fill_value=False)) % _HALF
+    return pl.repeat(False, len(keys), eager=True).scatter(repeated.sort(), True)
 
 
 def _put_back(frame: pl.DataFrame, is_repeated: pl.Series, merged: pl.DataFrame) -> pl.DataFrame:
