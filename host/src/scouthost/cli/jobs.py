@@ -28,7 +28,11 @@ def list_jobs(
     host: Host, workflow: str | None, task: str | None, status: str | None, limit: int, as_json: bool
 ) -> None:
     """List recorded jobs, newest first: all, or those of a WORKFLOW or of one TASK."""
-    records = filter(None, map(host.jobs.read, host.jobs.newest(workflow, task)))
+    ids = host.jobs.newest(workflow, task)
+    if status == "running":
+        locked = host.jobs.locked()
+        ids = [id for id in ids if id in locked]
+    records = filter(None, map(host.jobs.read, ids))
     matching = (record for record in records if status in (None, record.status))
     shown = list(itertools.islice(matching, limit or None))
     if as_json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import pkgutil
 import signal
 import sys
@@ -19,6 +20,9 @@ _OWN_COMMANDS = (
     Command("workflow task", "scouthost.cli.workflows:run_task", "Run a task."),
     Command("job list", "scouthost.cli.jobs:list_jobs", "List recorded jobs, newest first."),
     Command("job info", "scouthost.cli.jobs:info", "Show a job's record."),
+    Command("job wait", "scouthost.cli.following:wait", "Wait until jobs have ended."),
+    Command("job log", "scouthost.cli.following:log", "Print a job's log."),
+    Command("job cancel", "scouthost.cli.following:cancel", "Stop running jobs."),
     Command("job clean", "scouthost.cli.jobs:clean", "Delete jobs, so that they are computed again."),
     Command("plugins list", "scouthost.cli.plugins:list_plugins", "List plugins and what each contributes."),
     Command("plugins new", "scouthost.cli.new_plugin:new_plugin", "Write a plugin to start from."),
@@ -92,6 +96,7 @@ def root_command() -> click.Command:
 
 
 def main() -> NoReturn:
+    gc.freeze()  # modules are never garbage, so collections need not visit them
     session = Session()
     signal.signal(signal.SIGTERM, _cancel)
     try:
@@ -109,6 +114,7 @@ def main() -> NoReturn:
         status = _report(error, debug=session.options.get("debug", False))
     finally:
         session.terminal.close()
+    gc.freeze()  # collecting what is about to go anyway takes a tenth of a short command
     sys.exit(status if isinstance(status, int) else 0)
 
 

@@ -13,6 +13,7 @@ from click.shell_completion import CompletionItem
 from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
 from scouthost.cli.session import Session, host_options, session_option
 from scouthost.errors import ParameterError, TaskError
+from scouthost.jobs.graph import DEFAULT_NAME
 from scouthost.jobs.job import Job
 from scouthost.tasks.info import TaskInfo, plain_default
 from scouthost.tasks.path_values import holds_path
@@ -32,6 +33,7 @@ def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
         session_option("--jobs", type=click.IntRange(min=1), metavar="N", help="Compute up to N jobs at once."),
         session_option("--executor", metavar="NAME", help="Compute the jobs with this executor."),
         session_option("--keep-going", "--keep_going", is_flag=True, help="After a failure, compute all that can be."),
+        session_option("--detach", is_flag=True, help="Start the job in the background, and print its path."),
         session_option("--nocolor", is_flag=True, hidden=True),  # Ruby Scout's scripts pass it
         *host_options(),
     ]
@@ -74,7 +76,21 @@ class TaskCommand(click.Command):
             job = session.host().job(self._workflow, self._task.name, **inputs)
         if "jobname" in options:
             job = job.named(options["jobname"])
-        (_print_plan if "dry_run" in options else _run)(job, options)
+        if "dry_run" in options:
+            _print_plan(job, options)
+        elif "detach" in options:
+            self._detach(session, inputs)
+        else:
+            _run(job, options)
+
+    def _detach(self, session: Session, inputs: Mapping[str, Any]) -> None:
+        from scouthost.jobs.detach import Detached, detach
+
+        host, options = session.host(), session.options
+        name = options.get("jobname", DEFAULT_NAME)
+        with prints_diverted():
+            id = detach(host, Detached(self._workflow, self._task.name, inputs, name, _run_keywords(options)))
+        (print_json if "json" in options else print_text)(host.jobs.location(id))
 
     def _gather(self, parsed: Mapping[str, Any], as_json: str | None) -> dict[str, Any]:
         given: dict[str, list[str]] = {}
@@ -93,15 +109,19 @@ class TaskCommand(click.Command):
         return inputs
 
 
+def _run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "clean": "clean" in options,
+        "cache": "exec" not in options,
+        "jobs": options.get("jobs"),
+        "executor": options.get("executor"),
+        "keep_going": "keep_going" in options,
+    }
+
+
 def _run(job: Job, options: Mapping[str, Any]) -> None:
     with prints_diverted():
-        job.run(
-            clean="clean" in options,
-            cache="exec" not in options,
-            jobs=options.get("jobs"),
-            executor=options.get("executor"),
-            keep_going="keep_going" in options,
-        )
+        job.run(**_run_keywords(options))
     if "return_path" in options:
         (print_json if "json" in options else print_text)(str(job.path))
     else:

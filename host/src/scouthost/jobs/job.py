@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,13 +30,21 @@ class Job:
     """
 
     def __init__(
-        self, host: Host, workflow: str, task: str, inputs: Mapping[str, Any], name: str = DEFAULT_NAME
+        self,
+        host: Host,
+        workflow: str,
+        task: str,
+        inputs: Mapping[str, Any],
+        name: str = DEFAULT_NAME,
+        unlisted: bool = False,
     ) -> None:
         self.warnings: list[str] = []
         self._host = host
         self._address = workflow, task
         self._inputs = inputs
         self._name = name
+        self._find_task = functools.partial(host.catalog.task, hidden=True) if unlisted else host.task
+        self._unlisted = unlisted
         self._outcome: Outcome | None = None
         request = self._request()
         check_inputs(host, request.task, request.inputs)
@@ -47,7 +56,7 @@ class Job:
         """The same job under a name of its own, in place of `Default`."""
         if not re.fullmatch(r"\w[\w.-]*", name) or len(name.encode()) > 120:
             raise ParameterError(f"{name[:130]!r} is not a job name. Use up to 120 letters, digits, _, - and dots.")
-        return Job(self._host, *self._address, self._inputs, name)
+        return Job(self._host, *self._address, self._inputs, name, self._unlisted)
 
     def run(
         self,
@@ -91,12 +100,12 @@ class Job:
         if error := scheduler.error():
             raise error
         value = scheduler.outcomes[root].value()
-        return restore(value, root.task.signature.returns) if root.task.format is JSON else value
+        return restore(value, root.task.signature.returns, self._host.root) if root.task.format is JSON else value
 
     def plan(self, *, clean: bool = False) -> list[PlannedJob]:
         """What `run` would replay and what it would compute, and why; dependencies first."""
         graph = self._graph()
-        return describe_plan(graph, self._assess(graph, clean))
+        return describe_plan(graph, self._assess(graph, clean), self._host.jobs)
 
     def clean(self) -> None:
         """Delete the job's result and record, so that the next run computes it."""
@@ -165,7 +174,7 @@ class Job:
 
     def _request(self) -> Request:
         inputs = {name: value._request() if isinstance(value, Job) else value for name, value in self._inputs.items()}
-        return Request(self._host.task(*self._address), inputs, self._name)
+        return Request(self._find_task(*self._address), inputs, self._name)
 
     def _graph(self) -> list[Node]:
         return build_graph(self._host, self._request())

@@ -117,6 +117,9 @@ class Outcome:
         self.error, self._held = error, []
         return self
 
+    def drop_result(self) -> None:
+        self._held = []
+
     def _save(self, location: str) -> dict[str, Any]:
         format, value, partial = self._store.format_named(self.info["type"]), self._held[0], partial_path(location)
         if isinstance(format, Encoding):
@@ -132,8 +135,15 @@ class Outcome:
 
 
 def _outputs(folder: str) -> dict[str, Any]:
+    if not os.path.isdir(folder):
+        return {}
     paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
     return {os.path.relpath(path, folder): facts_of(path, None) for path in paths}
+
+
+def lineage_of(node: Node, of_dependencies: list[str | None]) -> str:
+    """A digest of a job's inputs and of those of all below it, without files or code: what reruns have in common."""
+    return hashlib.sha256(ascii((node.name, node.inputs, of_dependencies)).encode()).hexdigest()[:16]
 
 
 def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Order:
@@ -158,6 +168,7 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Orde
         "files": files,
         "code": dict(node.code.parts) if node.code else {},
         "dependencies": dependencies,
+        "lineage": lineage_of(node, [outcomes[edge.node].info.get("lineage") for edge in node.edges]),
         "sources": [id for path in node.reads if (id := host.jobs.id_of(path))],
         "resources": dict(task.declaration.resources),
         "client": host.caller.client,

@@ -8,9 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from scouthost.access import is_within
-from scouthost.errors import DefinitionError, ParameterError, ScouthostError, TaskError
+from scouthost.errors import Cancelled, DefinitionError, ParameterError, ScouthostError, TaskError
 from scouthost.jobs.arguments import build_arguments
+from scouthost.jobs.cancelling import JobCancel
 from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
 from scouthost.jobs.graph import code_of
 from scouthost.jobs.orders import Order, Outcome
@@ -61,11 +64,37 @@ def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
         raise DefinitionError(f"The job {id} runs itself, and would wait for ever. Give the inner run other inputs.")
     with store.lock(id, host.caller.check_cancelled):
         if os.path.exists(f"{store.location(id)}.info"):
-            if outcome := replay(store, order):
+            if outcome := replay(store, order) or _delivered_before(store, order):
                 return outcome
             store.clear(id)
+        store.launch(id).forget()
         store.write_info(id, info := record_of(order))
-        return _run(host, task, order, info)
+        return _run_until_cancelled(host, task, order, info)
+
+
+def _delivered_before(store: JobStore, order: Order) -> Outcome | None:
+    """A cluster that loses a worker sends its orders again, but what a `write` job did must not be done twice."""
+    if order["effect"] != "write" or (record := store.read(order["id"])) is None:
+        return None
+    if record.info["status"] in ("done", "error"):
+        return Outcome.from_json(store, {"info": record.info, "recorded": True, "replayed": False, "text": None})
+    lost = TaskError(f"{order['task']} failed: its worker was lost. It may have done part of its work: check that.")
+    return Outcome(store, record.info, is_recorded=True).fail(lost)
+
+
+def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outcome:
+    """`job cancel` stops this job alone, so to its caller, which may be a server, that is just a failure."""
+    store, id, cancel = host.jobs, order["id"], JobCancel(host.caller.cancel)
+    try:
+        with store.cancel_watch.watching(f"{store.location(id)}.lock", info["start"], cancel):
+            return _run(host.acting_for(attrs.evolve(host.caller, cancel=cancel)), task, order, info)
+    except Cancelled:
+        if host.caller.cancel.is_set() or not cancel.is_set():
+            raise
+    outcome = Outcome(store, info, is_recorded=True).fail(TaskError(f"The job {id} was cancelled."))
+    info["status"] = "aborted"
+    store.write_info(id, info)
+    return outcome
 
 
 def record_of(order: Order) -> dict[str, Any]:
@@ -101,6 +130,7 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
         outcome.fail(_explain(error, task, host), "".join(traceback.format_exception(error)))
         finish("error")
     except BaseException:
+        outcome.drop_result()
         finish("aborted")
         raise
     finally:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from scouthost.jobs.graph import Node
+from scouthost.jobs.orders import lineage_of
 from scouthost.jobs.record import JobRecord
 from scouthost.jobs.store import JobStore
+
+_NEW = "no job has these inputs, files and code"
 
 
 class Verdict(NamedTuple):
@@ -22,7 +26,7 @@ class PlannedJob(NamedTuple):
     """One line of a plan.
 
     Attributes:
-        id: The job's id; where that is known only at run time, its start and `*`.
+        id: The job's id; where that is known only at run time, `*` stands for the end of its hash.
         runs: False if it replays.
         reason: Why.
     """
@@ -48,13 +52,38 @@ def needed(graph: Sequence[Node], verdicts: dict[Node, Verdict]) -> list[Node]:
     return [node for node in graph if node in wanted]
 
 
-def describe_plan(graph: Sequence[Node], verdicts: dict[Node, Verdict]) -> list[PlannedJob]:
-    return [
-        PlannedJob(
-            f"{node.prefix}*" if node.is_volatile else node.id(), not verdicts[node].record, verdicts[node].reason
-        )
-        for node in needed(graph, verdicts)
-    ]
+def describe_plan(graph: Sequence[Node], verdicts: dict[Node, Verdict], store: JobStore) -> list[PlannedJob]:
+    @cache
+    def latest_by_lineage(workflow: str, task: str) -> dict[str | None, JobRecord]:
+        records = filter(None, map(store.read, reversed(store.newest(workflow, task))))
+        return {record.info.get("lineage"): record for record in records}
+
+    lineages: dict[Node, str] = {}
+    for node in graph:
+        lineages[node] = lineage_of(node, [lineages[edge.node] for edge in node.edges])
+    plan = []
+    for node in needed(graph, verdicts):
+        record, reason, _ = verdicts[node]
+        if reason == _NEW:
+            reason = _why_new(node, latest_by_lineage(node.task.workflow, node.task.name).get(lineages[node]))
+        plan.append(PlannedJob(node.id("*" if node.is_volatile else None), record is None, reason))
+    return plan
+
+
+def _why_new(node: Node, earlier: JobRecord | None) -> str:
+    from scouthost.jobs.differences import differences
+
+    if earlier is None:
+        return "no job has these inputs"
+    planned = {
+        "id": node.id(),
+        "inputs": node.inputs,
+        "files": node.files,
+        "code": node.code.parts if node.code else {},
+        "dependencies": [{"parameter": edge.parameter, "id": edge.node.id()} for edge in node.edges],
+    }
+    said = list(dict.fromkeys(map(str, differences(earlier.info, planned))))
+    return "; ".join([*said[:3], f"and {len(said) - 3} more"] if len(said) > 3 else said) or _NEW
 
 
 def _assess(node: Node, store: JobStore, verdicts: dict[Node, Verdict]) -> Verdict:
@@ -75,7 +104,7 @@ def _assess(node: Node, store: JobStore, verdicts: dict[Node, Verdict]) -> Verdi
 
 def _why_unusable(record: JobRecord | None) -> str:
     if record is None:
-        return "no job has these inputs, files and code"
+        return _NEW
     return {
         "running": "another process is computing it",
         "error": "its last run failed",

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from scouthost.jobs.digests import digest_file
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+    from scouthost.jobs.differences import Difference
 
 FORMAT = 1
 
@@ -62,9 +66,29 @@ class JobRecord:
     def is_replayable(self) -> bool:
         return self.status == "done" and self.info.get("replayable", True)
 
+    def differences_from(self, earlier: JobRecord) -> list[Difference]:
+        """The inputs, files, code and dependencies in which it differs from another job of its task."""
+        from scouthost.jobs.differences import differences
+
+        return differences(earlier.info, self.info)
+
+    def has_current_code(self, host: Host) -> bool:
+        """Whether its task's code is still what it was computed with, which holds for any job that is not pure.
+
+        This loads the task's workflow, and raises `ParameterError` if the task is not there.
+        """
+        from scouthost.jobs.graph import code_of
+
+        if self.info["effect"] != "pure":
+            return True
+        task = host.catalog.task(self.info["workflow"], self.info["task"], hidden=True)
+        return bool(code_of(task).parts == self.info["code"])
+
     def _is_whole(self) -> bool:
-        outputs = {f"{self._location}.files/{name}": facts for name, facts in self.info.get("outputs", {}).items()}
-        return all(_matches(path, facts) for path, facts in {self._location: self.info["result"], **outputs}.items())
+        outputs = self.info.get("outputs", {})
+        return _matches(self._location, self.info["result"]) and all(
+            _matches(f"{self._location}.files/{name}", facts) for name, facts in outputs.items()
+        )
 
 
 def facts_of(path: str, digest: str | None) -> dict[str, Any]:

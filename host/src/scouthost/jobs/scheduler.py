@@ -50,7 +50,10 @@ class Scheduler:
         self.failures: list[Outcome] = []
         self._host = host
         self._options = options
+        self._verdicts = verdicts
+        self._run_id = os.urandom(8).hex()
         self._root = graph[-1]
+        self._root_name = self._root.prefix
         self._todo = [node for node in needed(graph, verdicts) if node not in self.outcomes]
         self._ended = 0
         self._attempts: dict[Node, int] = {}
@@ -68,18 +71,19 @@ class Scheduler:
         # A heap of positions, so that jobs start in the order in which they were declared.
         self._ready = [index for index, count in enumerate(self._unmet) if not count]
         self._doomed: dict[int, Outcome] = {}
-        self._in_flight = 0
+        self._in_flight: set[Future[dict[str, Any]]] = set()
         self._answers: queue.SimpleQueue[tuple[int, Order, Future[dict[str, Any]]]] = queue.SimpleQueue()
         self._submit: Submit | None = None
         self._resources = ExitStack()
 
     def run(self) -> None:
         options = self._options
-        limit = 2 * options.jobs if options.jobs else _MOST_IN_FLIGHT if options.executor else 1
+        limit = options.jobs or (_MOST_IN_FLIGHT if options.executor else 1)
+        self._report_progress()
         with self._resources:
             while True:
                 self._host.caller.check_cancelled()
-                if self._ready and self._in_flight < limit and (options.keep_going or not self.failures):
+                if self._ready and len(self._in_flight) < limit and (options.keep_going or not self.failures):
                     self._start(heapq.heappop(self._ready))
                 elif self._in_flight:
                     self._await_answer()
@@ -105,6 +109,7 @@ class Scheduler:
                 self._release(node, self._doomed[index])
             return
         order = make_order(host, node, self.outcomes)
+        order |= {"run": self._run_id, "reason": self._verdicts[node].reason}
         if node is self._root and self._options.clean:
             order["recompute"] = True
         if not self._runs_elsewhere(node):
@@ -112,8 +117,8 @@ class Scheduler:
         elif outcome := replay(host.jobs, order):
             self._settle(index, outcome)
         else:
-            self._in_flight += 1
-            self._executor()(order).add_done_callback(lambda future: self._answers.put((index, order, future)))
+            self._in_flight.add(future := self._executor()(order))
+            future.add_done_callback(lambda _: self._answers.put((index, order, future)))
 
     def _runs_elsewhere(self, node: Node) -> bool:
         in_parallel = (self._options.jobs or 1) > 1 and len(self._todo) > 1
@@ -137,23 +142,30 @@ class Scheduler:
             index, order, future = self._answers.get(timeout=0.05)
         except queue.Empty:
             return
-        self._in_flight -= 1
+        self._in_flight.remove(future)
+        if future.cancelled() and self.failures:
+            return
         try:
             outcome = Outcome.from_json(self._host.jobs, future.result())
         except Exception as error:
             lost = TaskError(f"{order['task']} failed: its worker was lost ({error}). Run it again to retry.")
-            outcome = Outcome(self._host.jobs, record_of(order), is_recorded=False).fail(lost)
+            failure = error if isinstance(error, ScouthostError) else lost
+            outcome = Outcome(self._host.jobs, record_of(order), is_recorded=False).fail(failure)
         self._settle(index, outcome)
 
     def _settle(self, index: int, outcome: Outcome) -> None:
         node = self._todo[index]
         attempt = self._attempts[node] = self._attempts.get(node, 0) + 1
-        if isinstance(outcome.error, TaskError) and attempt <= node.task.declaration.retries:
+        was_cancelled = outcome.info["status"] == "aborted"
+        if isinstance(outcome.error, TaskError) and not was_cancelled and attempt <= node.task.declaration.retries:
             self._host.caller.observer.log(outcome.id, f"Trying again after attempt {attempt}: {outcome.error}")
             heapq.heappush(self._ready, index)
             return
         if outcome.failed and node in self._essential:
             self.failures.append(outcome)
+            if not self._options.keep_going:
+                for future in self._in_flight:
+                    future.cancel()  # which spares those that have begun
         self._release(node, outcome)
 
     def _release(self, node: Node, outcome: Outcome) -> None:
@@ -166,5 +178,8 @@ class Scheduler:
             if not self._unmet[index]:
                 heapq.heappush(self._ready, index)
         self._ended += 1
+        self._report_progress()
+
+    def _report_progress(self) -> None:
         if len(self._todo) > 1:
-            self._host.caller.observer.progress(self._root.prefix, self._ended, len(self._todo), "jobs")
+            self._host.caller.observer.progress(self._root_name, self._ended, len(self._todo), "jobs")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from scouthost.errors import ParameterError, suggest
+from scouthost.jobs.cancelling import CancelWatch
+from scouthost.jobs.launch import Launch
 from scouthost.jobs.record import FORMAT, JobRecord
 from scouthost.locks import FileLock
 from scouthost.state import JOBS, make_ignored_folder
@@ -30,17 +32,24 @@ class JobStore:
 
     def __init__(self, root: Path, result_types: Callable[[], Mapping[str, ResultType]]) -> None:
         self.folder = root / JOBS
+        self.cancel_watch = CancelWatch()
         self._folder = str(self.folder)
         self._result_types = result_types
 
     def get(self, reference: str | os.PathLike[str]) -> JobRecord:
         """A job by its id, by the path of any of its files, or by the start of its id if that is unique."""
         text = os.fspath(reference)
-        id = self.id_of(text) or text.strip("/")
-        if len(parts := id.split("/")) == 3 and ".." not in parts and "\0" not in id:
+        if id := self.id_meant_by(text):
             if record := self.read(id):
                 return record
-            siblings = list(self.ids(*parts[:2]))
+            if detached := (launch := self.launch(id)).state():
+                if detached.get("job") and (record := self.read(detached["job"])):
+                    return record
+                state = (
+                    "is waiting for its detached run" if launch.is_running else "has no record from its detached run"
+                )
+                raise ParameterError(f"The job {id} {state}. `scouthost job log` shows how far that has come.")
+            siblings = list(self.ids(*id.split("/")[:2]))
             if len(longer := [each for each in siblings if each.startswith(id)]) == 1 and (
                 record := self.read(longer[0])
             ):
@@ -48,6 +57,11 @@ class JobStore:
             if siblings:
                 raise ParameterError(f"There is no single job {id}. {suggest(id, longer or siblings[:1000])}")
         raise ParameterError(f"There is no job {text[:200]}. `scouthost job list` shows the recorded ones.")
+
+    def id_meant_by(self, reference: str) -> str | None:
+        """The id in an id or a path, if it has the form of one."""
+        id = self.id_of(reference) or reference.strip("/")
+        return id if len(parts := id.split("/")) == 3 and ".." not in parts and "\0" not in id else None
 
     def id_of(self, path: str | os.PathLike[str]) -> str | None:
         """The job to which a file belongs, by an absolute path or one relative to the project."""
@@ -71,23 +85,32 @@ class JobStore:
 
     def entries(self, workflow: str | None = None, task: str | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each job's id with the directory entry of its `.info`, in no order. It reads no record."""
-        for workflow_name in _folders(self._folder, workflow):
-            for task_name in _folders(f"{self._folder}/{workflow_name}", task):
-                prefix = f"{workflow_name}/{task_name}/"
-                with suppress(FileNotFoundError), os.scandir(f"{self._folder}/{prefix}") as found:
-                    yield from ((prefix + each.name[:-5], each) for each in found if each.name.endswith(".info"))
+        for prefix in self._task_prefixes(workflow, task):
+            with suppress(FileNotFoundError), os.scandir(f"{self._folder}/{prefix}") as found:
+                yield from ((prefix + each.name[:-5], each) for each in found if each.name.endswith(".info"))
 
     def ids(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
         return (id for id, _ in self.entries(workflow, task))
 
     def newest(self, workflow: str | None = None, task: str | None = None, prefix: str = "") -> list[str]:
         """The ids that start with a prefix, most recently changed first."""
-        times = {}
+        times = []
         for id, entry in self.entries(workflow, task):
             if id.startswith(prefix):
-                with suppress(FileNotFoundError):
-                    times[id] = entry.stat().st_mtime_ns
-        return sorted(times, key=lambda id: (times[id], id), reverse=True)
+                try:
+                    times.append((entry.stat().st_mtime_ns, id))
+                except FileNotFoundError:
+                    continue
+        return [id for _, id in sorted(times, reverse=True)]
+
+    def locked(self) -> set[str]:
+        """The ids that have a lock file, which every running job has. It reads no record."""
+        return {
+            prefix + name.removesuffix(".lock")
+            for prefix in self._task_prefixes()
+            for name in os.listdir(f"{self._folder}/{prefix}")
+            if name.endswith(".lock")
+        }
 
     def load(self, record: JobRecord) -> Any:
         """A job's result."""
@@ -102,12 +125,23 @@ class JobStore:
     def remove(self, id: str) -> None:
         """Delete a job's result, record and files, unless it is running."""
         lock = self.lock(id)
-        if not lock.try_acquire():
+        if self.launch(id).is_running or not lock.try_acquire():
             raise ParameterError(f"The job {id} is running. Wait for it, or cancel it.")
         try:
             self.clear(id)
+            self.launch(id).forget()
         finally:
             lock.release()
+
+    def sweep(self, spared: Container[str], *, dry_run: bool = False) -> Iterator[Path]:
+        """Delete what killed jobs left, but for that of some ids. Each path is yielded just before it goes."""
+        from scouthost.jobs.leftovers import sweep_folder
+
+        for prefix in self._task_prefixes():
+            yield from sweep_folder(self, prefix, spared, dry_run)
+
+    def launch(self, id: str) -> Launch:
+        return Launch(self.location(id))
 
     def location(self, id: str) -> str:
         return f"{self._folder}/{id}"
@@ -140,11 +174,15 @@ class JobStore:
             with suppress(FileNotFoundError):
                 os.unlink(path)
 
+    def _task_prefixes(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
+        for workflow_name in _folders(self._folder, workflow):
+            yield from (f"{workflow_name}/{name}/" for name in _folders(f"{self._folder}/{workflow_name}", task))
+
     def _read_info(self, id: str) -> dict[str, Any] | None:
         for _ in range(_READ_ATTEMPTS):
             try:
-                with open(f"{self.location(id)}.info", "rb") as file:
-                    info = json.loads(file.read())
+                with open(f"{self.location(id)}.info", "rb", buffering=0) as file:
+                    info = json.loads(file.read().decode())
             except OSError:
                 return None
             except ValueError:

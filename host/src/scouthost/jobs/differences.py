@@ -1,0 +1,82 @@
+"""What sets a job apart from an earlier one of its task."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["name", "input", "file", "code", "dependency"]
+
+
+class Difference(NamedTuple):
+    """One part of a job's hash that is not as it was.
+
+    Attributes:
+        kind: What sort of part it is.
+        name: The input, the path, the function or package, or the dependency's parameter.
+        before: Its earlier value: JSON text for an input, an id for a dependency, else a digest or a version.
+            None if it was not there.
+        after: Its later value, likewise.
+    """
+
+    kind: Kind
+    name: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        subject = f"{self.kind} {self.name}".strip()
+        if self.before is None or self.after is None:
+            value = f" ({_brief(self.before or self.after)})" if self.kind in ("input", "dependency") else ""
+            return f"{subject} was {'added' if self.before is None else 'removed'}{value}"
+        if self.kind in ("name", "input") or (self.kind == "code" and self.name.startswith(("package ", "version"))):
+            return f"{subject} changed from {_brief(self.before)} to {_brief(self.after)}"
+        return f"{subject} {'gave another result' if self.before == self.after else 'changed'}"
+
+
+def differences(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[Difference]:
+    """Between two records. In a planned job's, a dependency has no digest yet."""
+    old, new = _parts(earlier), _parts(later)
+    changed = [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
+    # The path of a file is an input, and to name it as a file too would say the same twice.
+    has_new_input = any(each.kind == "input" for each in changed)
+    own = [each for each in changed if not (has_new_input and each.kind == "file" and None in each[2:])]
+    return [*own, *_among_dependencies(earlier["dependencies"], later["dependencies"])]
+
+
+def _parts(info: Mapping[str, Any]) -> dict[tuple[Kind, str], str]:
+    parts: dict[tuple[Kind, str], str] = {("name", ""): info["id"].rpartition("/")[2].rpartition("_")[0]}
+    parts |= {("input", name): json.dumps(value, ensure_ascii=False) for name, value in info["inputs"].items()}
+    parts |= {("file", path): digest for path, digest in info["files"].items()}
+    return parts | {("code", name): digest for name, digest in info["code"].items()}
+
+
+def _among_dependencies(earlier: list[dict[str, Any]], later: list[dict[str, Any]]) -> Iterator[Difference]:
+    for parameter in dict.fromkeys(each["parameter"] for each in (*later, *earlier)):
+        old, new = ([each for each in side if each["parameter"] == parameter] for side in (earlier, later))
+        old_names, new_names = list(map(_name, old)), list(map(_name, new))
+        if old_names != new_names and Counter(old_names) == Counter(new_names):
+            yield Difference("dependency", f"{parameter} (its order)", "", "reordered")
+        digests = {_name(each): each["digest"] for each in old}
+        for name, each in zip(new_names, new, strict=True):
+            if name in digests and each.get("digest", digests[name]) != digests[name]:
+                yield Difference("dependency", parameter, name, name)
+        # One more item in a list must not make all that follow it look changed.
+        gone = list((Counter(old_names) - Counter(new_names)).elements())
+        come = list((Counter(new_names) - Counter(old_names)).elements())
+        if len(gone) == len(come):
+            yield from (Difference("dependency", parameter, *pair) for pair in zip(gone, come, strict=True))
+        else:
+            yield from (Difference("dependency", parameter, name, None) for name in gone)
+            yield from (Difference("dependency", parameter, None, name) for name in come)
+
+
+def _name(dependency: Mapping[str, Any]) -> str:
+    """A `read` job that left no record has no id."""
+    return str(dependency["id"] or f"{dependency['task']}({json.dumps(dependency['inputs'], ensure_ascii=False)})")
+
+
+def _brief(text: str | None) -> str | None:
+    return text if text is None or len(text) <= 100 else f"{text[:100]}..."

@@ -1,0 +1,177 @@
+"""`--detach`, and `job wait`, `log` and `cancel`."""
+
+import os
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from scouthost import TaskError
+from scouthost.jobs.cancelling import JobCancel
+from support.cli import SCOUTHOST
+from support.graphs import process_of, running, started, statuses, whole, write_graph
+from support.mcp import serve
+from support.system import is_alive, wait_until
+
+MORE = """
+@task(effect="read")
+def look() -> str:
+    print("printed by look")
+    return "seen"
+
+@task
+def after_looking(seen: Annotated[str, Dep(look)]) -> str:
+    return seen
+
+@task(effect="write")
+def patient(job: Context) -> str:
+    note("patient")
+    Process(["sleep", "600"], cwd=job.root).wait(cancel=job.cancel)
+    return ""
+"""
+
+
+@pytest.fixture(autouse=True)
+def _graph(root):
+    write_graph(root, MORE)
+    yield
+    (root / "go").touch()  # so that no detached job outlives a test that failed
+
+
+@pytest.fixture
+def detach(cli):
+    return lambda *arguments: cli("workflow", "task", "--detach", *arguments).stdout.strip()
+
+
+def only_job(host, task):
+    [id] = host.jobs.ids("W", task)
+    return id
+
+
+def test_a_detached_graph_is_followed_by_the_path_that_was_printed(root, host, cli, detach):
+    path = detach("--jobs=2", *whole("a", "slow"))
+    assert Path(path) == host.job("W", "whole", names=["a", "slow"]).path
+    assert detach(*whole("a", "slow")) == path
+    assert "Still running" in cli("job", "wait", path, "--timeout", 0, status=1).stderr
+    assert "waiting for its detached run" in cli("job", "info", path, status=2).stderr
+    with subprocess.Popen([SCOUTHOST, "job", "log", "-f", path], cwd=root, stdout=subprocess.PIPE, text=True) as log:
+        assert log.stdout.readline().startswith(("working on", "whole: "))
+        (root / "go").touch()
+        assert cli("job", "wait", path).stdout == f"{path}\n"
+        assert log.wait() == 0
+    assert Path(path).read_text() == "A SLOW"
+    assert sorted(started(root)) == ["a", "shared", "slow", "whole"]
+    assert "already ended" in cli("job", "cancel", path).stdout
+    cli("job", "clean", path)
+    assert list(Path(path).parent.iterdir()) == []
+
+
+def test_the_printed_path_leads_to_a_job_whose_id_is_known_only_at_the_end(host, cli, detach):
+    path = detach("W", "after_looking")
+    assert cli("job", "wait", path).stdout == f"{host.jobs.get(path).path}\n"
+    assert Path(path).read_text() == "seen"
+    assert cli("job", "log", path).stdout == "printed by look\n"
+    job = host.job("W", "after_looking")
+    assert (job.run(), job.replayed) == ("seen", True)
+
+
+def test_a_detached_failure_is_reported_until_the_job_is_computed(root, host, cli, detach):
+    path = detach(*whole("bad"))
+    assert "bad broke" in cli("job", "wait", path, status=1).stderr
+    (root / "mended").touch()
+    host.job("W", "whole", names=["bad"]).run()
+    cli("job", "wait", path)
+
+
+def test_a_detached_run_that_is_killed_reads_aborted(root, cli, detach):
+    path = detach(*whole("slow"))
+    os.kill(process_of(root, "slow"), signal.SIGKILL)
+    assert "is aborted" in cli("job", "wait", path, status=1).stderr
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_cancelling_a_detached_graph_stops_all_of_it(root, host, cli, detach, jobs):
+    path = detach(f"--jobs={jobs}", *whole("slow"))
+    process = process_of(root, "slow")
+    assert cli("job", "cancel", path).stdout.startswith("Cancelled W/whole/")
+    assert statuses(host) == {"slow": "aborted"}
+    wait_until(lambda: not is_alive(process))
+    assert "cancelled" in cli("job", "wait", path, status=1).stderr
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_cancelling_one_job_of_a_graph_is_a_failure_of_that_job_alone(root, host, cli, jobs):
+    with running(root, f"--jobs={jobs}", "--keep-going", *whole("slow", "b")) as process:
+        process_of(root, "slow")
+        id = host.job("W", "part", name="slow").id
+        assert cli("job", "list", "--status", "running").stdout.count(id) == 1
+        wait_until(lambda: cli("job", "log", id).stdout == "working on slow\n")
+        cli("job", "cancel", id)
+        assert f"The job {id} was cancelled" in process.communicate()[1]
+    assert (process.returncode, statuses(host)) == (1, {"slow": "aborted", "b": "done"})
+
+
+def test_a_script_outlives_its_cancelled_job_which_is_not_retried(root, host, cli):
+    def cancel():
+        process_of(root, "slow")
+        cli("job", "cancel", only_job(host, "flaky"))
+
+    with ThreadPoolExecutor() as threads:
+        cancelling = threads.submit(cancel)
+        with pytest.raises(TaskError, match="was cancelled"):
+            host.job("W", "flaky", how="hang").run()
+        cancelling.result()
+    assert started(root) == ["flaky", "slow"]
+    assert host.job("W", "part", name="a").run() == "A"
+
+
+def test_a_job_on_a_thread_stops_where_it_looks_and_cancel_says_if_it_has_not(root, host, cli):
+    with ThreadPoolExecutor() as threads:
+        patient = threads.submit(host.job("W", "patient").run)
+        deaf = threads.submit(host.job("W", "act", name="slow").run)
+        wait_until(lambda: len(started(root)) == 2)
+        try:
+            cli("job", "cancel", only_job(host, "patient"))
+            assert "still running" in cli("job", "cancel", only_job(host, "act"), "--timeout", 0.3, status=1).stderr
+        finally:
+            (root / "go").touch()
+    assert "was cancelled" in str(patient.exception())
+    assert deaf.result() == "SLOW"
+
+
+def test_an_mcp_server_outlives_its_cancelled_job(root, host, cli):
+    with serve(root, "--tool", "W") as session:
+        call = session.portal.start_task_soon(session.client.call_tool, "act", {"name": "slow"})
+        process_of(root, "slow")
+        cli("job", "cancel", only_job(host, "act"))
+        assert call.result().is_error
+        assert "was cancelled" in call.result().content[0].text
+        assert session.call("act", name="a") == "A"
+
+
+def test_a_request_that_a_killed_job_never_saw_does_not_cancel_the_next_run(root, host, cli):
+    with running(root, "W", "part", "--name", "slow") as process:
+        process_of(root, "slow")
+        process.send_signal(signal.SIGSTOP)
+        cli("job", "cancel", only_job(host, "part"), "--timeout", 0, status=1)
+    (root / "started").unlink()
+    with running(root, "W", "part", "--name", "slow") as process:
+        process_of(root, "slow")
+        cli("job", "wait", only_job(host, "part"), "--timeout", 0.5, status=1)
+        (root / "go").touch()
+        assert process.communicate()[0] == "SLOW\n"
+
+
+def test_waiting_on_a_jobs_cancel_hears_of_its_callers():
+    cancel = JobCancel(callers := threading.Event())
+    assert not cancel.wait(0.01)
+    threading.Timer(0.01, callers.set).start()
+    assert cancel.wait()
+
+
+@pytest.mark.parametrize("command", ["wait", "log", "cancel"])
+def test_an_unknown_job_is_refused(cli, command):
+    assert "There is no job W/part/x" in cli("job", command, "W/part/x", status=2).stderr
