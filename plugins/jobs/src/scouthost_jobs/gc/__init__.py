@@ -1,0 +1,1 @@
+"""`job gc`: what is stored, what must stay, and what the limits choose from the rest."""

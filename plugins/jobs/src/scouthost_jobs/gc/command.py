@@ -1,0 +1,103 @@
+"""`scouthost job gc`."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
+from typing import NamedTuple
+
+import click
+
+from scouthost import Host, ParameterError
+from scouthost.cli import pass_host, print_json, print_table
+from scouthost_jobs.gc import keeping, stock
+from scouthost_jobs.gc.choosing import Limits, choose, superseded_jobs
+from scouthost_jobs.gc.quantities import parse_age, parse_size, show_size
+from scouthost_jobs.gc.stock import STORES, Piece
+from scouthost_jobs.text import one_line
+
+
+class Taken(NamedTuple):
+    name: str
+    size: int
+    reason: str
+
+
+@click.command()
+@click.option("--older-than", metavar="AGE", help="Take what has not been used for this long, such as 30d or 12h.")
+@click.option("--max-size", metavar="SIZE", help="Take the oldest until the rest fits, such as 10GB.")
+@click.option("--superseded", is_flag=True, help="Take the jobs of code that has since changed. Loads the project.")
+@click.option("--only", type=click.Choice(STORES), multiple=True, help="Look at this store alone.")
+@click.option("--without", metavar="PLUGIN", multiple=True, help="Go on although this plugin is off or broken.")
+@click.option("--dry-run", "--dry_run", is_flag=True, help="List what would go, and delete nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@pass_host
+def gc(
+    host: Host,
+    older_than: str | None,
+    max_size: str | None,
+    superseded: bool,
+    only: tuple[str, ...],
+    without: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Delete jobs, undo history and caches by age, size or superseded code, and sweep up after killed jobs.
+
+    A job stays if it is running or if a stored record cites it, and so does all that such a job rests on.
+    """
+    used_before = None if older_than is None else time.time() - parse_age(older_than)
+    size_limit = None if max_size is None else parse_size(max_size)
+    stores = only or STORES
+    keeping.check_plugins(host, without)
+    pieces = _take_stock(host)
+    with redirect_stdout(sys.stderr):  # the project's code may print as it loads
+        limits = Limits(used_before, size_limit, superseded_jobs(host, pieces) if superseded else ())
+    # Asked last, to leave the least time for a new citation.
+    keeping.keep(pieces, cited := keeping.cited_names(host), "cited")
+    taken = list(_delete(host, choose(pieces, stores, limits), dry_run))
+    if "jobs" in stores:
+        swept = host.jobs.sweep(cited, dry_run=dry_run)
+        taken += [Taken(host.access.relative(path), stock.measure(path)[0], "leftover") for path in swept]
+    gone = {each.name for each in taken}
+    left = [piece for piece in pieces.values() if piece.store in stores and piece.name not in gone]
+    if size_limit is not None and sum(piece.size for piece in left) > size_limit:
+        host.caller.observer.warning(f"What has to stay is more than {max_size}.")
+    _report(taken, left, dry_run, as_json)
+
+
+def _take_stock(host: Host) -> dict[str, Piece]:
+    jobs = list(stock.stored_jobs(host))
+    running = keeping.running_names([each.record for each in jobs if each.record])
+    others = (*stock.stored_changes(host), *stock.stored_caches(host, is_busy=bool(running)))
+    pieces = {piece.name: piece for piece in (*jobs, *others)}
+    keeping.keep(pieces, running, "running")
+    return pieces
+
+
+def _delete(host: Host, chosen: Mapping[Piece, str], dry_run: bool) -> Iterator[Taken]:
+    for piece, reason in chosen.items():
+        try:
+            if not dry_run:
+                piece.delete()
+        except (ParameterError, OSError) as error:  # it has started again, or is not ours to delete
+            host.caller.observer.warning(f"{piece.name} stays: {error}")
+        else:
+            yield Taken(piece.name, piece.size, reason)
+
+
+def _report(taken: list[Taken], left: list[Piece], dry_run: bool, as_json: bool) -> None:
+    sizes = [piece.size for piece in left]
+    kept = Counter(piece.kept_for for piece in left if piece.kept_for)
+    if as_json:
+        print_json({"dry_run": dry_run, "taken": [each._asdict() for each in taken], "left": sum(sizes), "kept": kept})
+        return
+    if dry_run:
+        print_table((each.reason, show_size(each.size), one_line(each.name, 400)) for each in taken)
+    freed = show_size(sum(each.size for each in taken))
+    protected = "".join(f", {count} {reason}" for reason, count in sorted(kept.items()))
+    click.echo(
+        f"{'Would delete' if dry_run else 'Deleted'}: {len(taken)} ({freed}). "
+        f"Left: {len(sizes)} ({show_size(sum(sizes))}){protected}."
+    )

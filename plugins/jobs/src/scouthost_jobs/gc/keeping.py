@@ -1,0 +1,60 @@
+"""What must stay, whatever the limits say."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from scouthost import Host, JobRecord, ParameterError, TaskError
+from scouthost_jobs.gc.stock import Piece, cache_entry_of
+
+
+def check_plugins(host: Host, excused: Collection[str]) -> None:
+    """A plugin that is off or broken cannot say what its store cites."""
+    if absent := [name for name in host.plugins.installed if name not in host.plugins and name not in excused]:
+        flags = " ".join(f"--without {name}" for name in absent)
+        raise ParameterError(
+            f"Nothing was deleted: these plugins are not loaded, and their records may cite jobs: {', '.join(absent)}. "
+            f"Enable or mend them; or, if they have no such records, add {flags}."
+        )
+
+
+def cited_names(host: Host) -> set[str]:
+    try:
+        citations = [each for given in host.plugins.call("scouthost_citations", host=host) for each in given]
+    except Exception as error:
+        raise TaskError(
+            f"Nothing was deleted, since not all records that may cite jobs can be read: {error}"
+        ) from error
+    names = set()
+    for name in (name for each in citations for name in (*each.jobs, *each.files)):
+        names.add(id := host.jobs.id_of(name) or cache_entry_of(name))
+        # The path that `--detach` printed stands for the job that the run then recorded.
+        if host.jobs.id_meant_by(id) and (recorded := (host.jobs.launch(id).state() or {}).get("job")):
+            names.add(recorded)
+    return names
+
+
+def running_names(records: Collection[JobRecord]) -> set[str]:
+    """The running jobs, and the results that they or their graphs have yet to link to."""
+    running = [each.info for each in records if each.info["status"] == "running"]
+    runs = {info.get("run", info["id"]) for info in running}
+    # A job names its children only when it ends. Until then, they are what its process has computed since it began.
+    began = {_process(info): info["start"] for info in sorted(running, key=lambda info: -info["start"])}
+    return {
+        each.id
+        for each in records
+        if each.info.get("run") in runs or each.info["start"] >= began.get(_process(each.info), math.inf)
+    }
+
+
+def _process(info: Mapping[str, Any]) -> tuple[str, int]:
+    return info["hostname"], info["pid"]
+
+
+def keep(pieces: Mapping[str, Piece], names: Iterable[str], reason: str) -> None:
+    """Mark some pieces, and all that they rest on."""
+    pending = list(names)
+    while pending:
+        if (piece := pieces.get(pending.pop())) and piece.kept_for is None:
+            piece.kept_for = reason
+            pending += piece.uses

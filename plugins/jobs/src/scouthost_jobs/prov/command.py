@@ -1,0 +1,32 @@
+"""`scouthost job prov`."""
+
+import click
+
+from scouthost import Host
+from scouthost.cli import pass_host, print_json
+from scouthost_jobs.prov import plain
+from scouthost_jobs.prov.graph import trace
+
+
+@click.command()
+@click.argument("target")
+@click.option("--format", type=click.Choice(["tree", "mermaid", "html", "json"]), default="tree", show_default=True)
+@click.option("--limit", type=click.IntRange(min=0), default=200, show_default=True, help="Items to draw; 0 draws all.")
+@pass_host
+def prov(host: Host, target: str, format: str, limit: int) -> None:
+    """Draw what TARGET rests on.
+
+    TARGET is a job, or a record that cites jobs or files: cortex:artifacts/NAME, cortex:conversations/NAME or kb:NAME.
+    The record's path will do, or the end of its name.
+    """
+    graph = trace(host, target, limit or None)
+    if format == "json":
+        print_json(plain.as_json(graph))
+    elif format == "html":
+        from scouthost_jobs.prov.page import as_html
+
+        click.echo(as_html(graph).encode(errors="backslashreplace"))
+    else:
+        click.echo("\n".join((plain.as_tree if format == "tree" else plain.as_mermaid)(graph)).encode())
+    if any(item.left_out for item in graph.values()):
+        click.echo(f"These are the nearest {limit}; --limit 0 draws all.", err=True)

@@ -1,0 +1,150 @@
+"""From a job or a stored record to all that it rests on."""
+
+import json
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, Literal, NamedTuple
+
+from scouthost import Citation, Host, JobRecord, ParameterError, suggest
+
+Kind = Literal["job", "record", "file"]
+
+
+class Link(NamedTuple):
+    """How an item rests on another: a dependency's parameter, or `reads`, `ran` or `cites`."""
+
+    label: str
+    target: str
+
+
+@dataclass
+class Item:
+    """A job, a record of a plugin's store, or a file.
+
+    Attributes:
+        name: A job's id, a record's source or a file's path.
+        status: A job's; `gone` for whatever is no longer there; `changed` for a file that is not as a job read it.
+        left_out: How many of its links the limit has cut.
+    """
+
+    name: str
+    kind: Kind
+    title: str
+    status: str = ""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    record: JobRecord | None = None
+    links: list[Link] = field(default_factory=list)
+    left_out: int = 0
+
+    @property
+    def seconds(self) -> float | None:
+        info = self.record.info if self.record else {}
+        return info["end"] - info["start"] if "end" in info else None
+
+    @property
+    def summary(self) -> str:
+        return " ".join(filter(None, (self.status, "" if self.seconds is None else f"{self.seconds:.2f} s")))
+
+    @property
+    def shown_inputs(self) -> dict[str, str]:
+        return {name: json.dumps(value, ensure_ascii=False) for name, value in self.inputs.items()}
+
+
+Graph = dict[str, Item]
+"""By name. The first is the one that was asked for. Records may cite each other, so it may have cycles."""
+
+
+def trace(host: Host, target: str, limit: int | None) -> Graph:
+    """The nearest items, up to a limit."""
+    tracer = _Tracer(host)
+    first = tracer.find(target)
+    graph, pending = {first.name: first}, deque([first])
+    while pending:
+        item = pending.popleft()
+        for label, found in tracer.below(item):
+            if found.name not in graph:
+                if len(graph) == limit:
+                    item.left_out += 1
+                    continue
+                graph[found.name] = found
+                pending.append(found)
+            elif found.status == "changed":
+                graph[found.name].status = found.status
+            item.links.append(Link(label, found.name))
+    return graph
+
+
+class _Tracer:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def find(self, target: str) -> Item:
+        if (id := self._host.jobs.id_of(target) or target).count("/") == 2 and self._host.jobs.read(id):
+            return self._job(id)
+        wanted = self._source_of(self._host.access.relative(self._host.root / target)) or target
+        if wanted in self._citations:
+            return Item(wanted, "record", wanted)
+        if len(endings := [each for each in self._citations if each.endswith((f"/{target}", f":{target}"))]) == 1:
+            return Item(endings[0], "record", endings[0])
+        try:
+            return self._job(self._host.jobs.get(target).id)
+        except ParameterError as error:
+            if not self._citations:
+                raise
+            hint = suggest(wanted, endings or self._citations)
+            raise ParameterError(f"{error} Nor is it one record that cites a job or a file. {hint}") from None
+
+    def below(self, item: Item) -> Iterator[tuple[str, Item]]:
+        if item.kind == "record":
+            citation = self._citations[item.name]
+            cited = [
+                *(self._job(self._host.jobs.id_of(id) or id) for id in citation.jobs),
+                *map(self._file, citation.files),
+            ]
+            yield from (("cites", each) for each in {each.name: each for each in cited}.values())
+        elif item.record:
+            yield from self._below_job(item.record)
+
+    def _below_job(self, record: JobRecord) -> Iterator[tuple[str, Item]]:
+        info = record.info
+        parameters = {each["id"]: each["parameter"] for each in info["dependencies"]}
+        sources = set(info.get("sources", ()))
+        for id in record.links:
+            yield parameters.get(id) or ("reads" if id in sources else "ran"), self._job(id)
+        for each in info["dependencies"]:
+            if each["id"] is None:
+                name = f"{each['task']}({json.dumps(each['inputs'], ensure_ascii=False)})"
+                yield each["parameter"], Item(name, "job", each["task"], "unrecorded", each["inputs"])
+        for path, digest in info["files"].items():
+            if not self._host.jobs.id_of(path):
+                yield "reads", self._file(path, digest)
+
+    def _job(self, id: str) -> Item:
+        title = "#".join(id.split("/")[:2])
+        if (record := self._host.jobs.read(id) if self._host.jobs.id_meant_by(id) else None) is None:
+            return Item(id, "job", title, "gone")
+        return Item(id, "job", title, record.status, record.info["inputs"], record)
+
+    def _file(self, path: str, digest: str | None = None) -> Item:
+        if id := self._host.jobs.id_of(path):
+            return self._job(id)
+        if not (self._host.root / path).exists():
+            status = "gone"
+        else:
+            status = "changed" if digest and self._host.digests.of(path) != digest else ""
+        if (source := self._source_of(path)) and source in self._citations:
+            return Item(source, "record", source, status)
+        return Item(path, "file", path, status)
+
+    @staticmethod
+    def _source_of(path: str) -> str | None:
+        """A record that lies in `var/<store>/<name>` is cited as `<store>:<name>`."""
+        parts = PurePosixPath(path).parts
+        return f"{parts[1]}:{'/'.join(parts[2:])}" if len(parts) > 2 and parts[0] == "var" else None
+
+    @cached_property
+    def _citations(self) -> dict[str, Citation]:
+        return {each.source: each for each in self._host.plugins.collect("scouthost_citations", host=self._host)}
