@@ -65,6 +65,9 @@ class Turn:
 
     Attributes:
         tools: The names of the tools that the model is offered.
+        specs: Those tools as specs, with the restrictions that the chat and the grant put on them.
+        model: The model's name.
+        provider: The name of its provider.
     """
 
     def __init__(
@@ -86,13 +89,22 @@ class Turn:
         self._options = options_of(self._chat)
         self._max_turns = take_limit(self._options, "max_turns", self._settings)
         output_limit = take_limit(self._options, "max_tool_output", self._settings)
-        self._toolbox = Toolbox(host, offers_of(host, self._chat), output_limit, self._secrets.redact)
+        offers = offers_of(host, self._chat)
+        self._toolbox = Toolbox(host, offers, output_limit, self._secrets.redact)
+        self.specs: list[str] = [str(offer.tool.spec) for offer in offers]
         self.tools: list[str] = [each["name"] for each in self._toolbox.definitions]
         if all(entry.role == "assistant" for entry in entries_of(self._chat)[-1:]):
             raise ParameterError("There is nothing to answer. Give a prompt, or end the chat with a `user:` message.")
         if self._settings["max_retries"] < 0 or self._settings["timeout"] <= 0:
             raise ParameterError("Under [plugins.agent], max_retries must be 0 or more, and timeout more than 0.")
         self._endpoint = choose_endpoint(host, self._options.pop("endpoint", None), self._options.pop("model", None))
+        self.model: str = self._endpoint.model
+        self.provider: str = self._endpoint.provider.name
+
+    @staticmethod
+    def is_running() -> bool:
+        """Whether this code was reached through an agent's tool call."""
+        return _depth.get() > 0
 
     def run(self, listener: Listener | None = None, *, transcript: Path | None = None) -> Reply:
         """Run the turn.
