@@ -1,0 +1,1 @@
+"""Child agents, and the messages between them and their parents."""

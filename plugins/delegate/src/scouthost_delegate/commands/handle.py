@@ -1,0 +1,190 @@
+"""A command that runs in the sandbox while its caller goes on."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import attrs
+
+from scouthost import Cancelled, Capture, Host, Process
+from scouthost_delegate.errors import BadType, BadValue
+from scouthost_delegate.store import new_id
+from scouthost_exec import Confined, confine
+
+MOST_LIVE = 32
+PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "CLICOLOR": "0", "FORCE_COLOR": "0"}
+_THREAD = "scouthost-delegate-command"
+_LONGEST_COMMAND = 100_000
+
+
+@attrs.frozen
+class LaunchContext:
+    """How a command was launched. It holds no environment, and `mode` is only the caller's label."""
+
+    command: str
+    cwd: str
+    shell: str
+    mode: str | None
+
+
+@attrs.frozen
+class BashResult:
+    """How a command ended.
+
+    Attributes:
+        exit_code: 128 + n after the signal n.
+        output: stdout and stderr, merged.
+        duration: In seconds.
+        context: The same as the handle's.
+        warning: Why it ran with no sandbox, if it did.
+    """
+
+    exit_code: int
+    output: str
+    duration: float
+    context: LaunchContext
+    warning: str | None = None
+
+
+def prepare(
+    host: Host, command: str, cwd: str | os.PathLike[str] | None = None, mode: str | None = None
+) -> tuple[LaunchContext, Confined]:
+    """Check a launch, and put it under the sandbox and the policy of the `bash` task."""
+    if not isinstance(command, str) or not command.strip():
+        raise BadType("command must be text that is not empty.")
+    if mode is not None and not isinstance(mode, str):
+        raise BadType('mode must be text, such as "python-script", or None.')
+    if "\0" in command or len(command.encode(errors="replace")) > _LONGEST_COMMAND:
+        raise BadValue(f"command holds a NUL or is over {_LONGEST_COMMAND} bytes. Put it in a script, and run that.")
+    shell = shutil.which("bash") or "/bin/sh"
+    confined = confine(host, [shell, "-c", command], cwd=cwd, env=PLAIN_OUTPUT)
+    return LaunchContext(command, str(confined.cwd), shell, mode), confined
+
+
+class BashHandle:
+    """A running command. `await` it for its `BashResult`; cancelling that wait leaves it running.
+
+    Attributes:
+        id: Its `job_id` in a watch.
+    """
+
+    def __init__(
+        self, context: LaunchContext, confined: Confined, cancel: threading.Event, output: Capture | None = None
+    ) -> None:
+        if sum(thread.name == _THREAD for thread in threading.enumerate()) >= MOST_LIVE:
+            raise BadValue(f"{MOST_LIVE} commands are running already. Wait for one, or kill it.")
+        self.id = new_id("handle")
+        self._context = context
+        self._confined = confined
+        self._output = output or Capture(512 * 1024, 1536 * 1024)
+        self._result: Future[BashResult] = Future()
+        self._result.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
+        started: Future[Process] = Future()
+        threading.Thread(target=self._attend, args=(started, cancel), name=_THREAD, daemon=True).start()
+        self._process = started.result()
+
+    @property
+    def context(self) -> LaunchContext:
+        return self._context
+
+    @property
+    def pid(self) -> int:
+        """Of the leader of its process group, which is the sandbox if there is one."""
+        return self._process.pid
+
+    @property
+    def running(self) -> bool:
+        return not self._result.done()
+
+    def poll(self) -> BashResult | None:
+        """The result, or None while it runs."""
+        return None if self.running else self._result.result()
+
+    def wait(self) -> BashResult:
+        """As `await`, for code that is not async."""
+        return self._result.result()
+
+    def __await__(self) -> Generator[Any, None, BashResult]:
+        import asyncio
+
+        return asyncio.wrap_future(self._result).__await__()
+
+    def output(self) -> str:
+        """What it has printed so far: the first 512 KiB and the last 1.5 MiB."""
+        return self._output.text()
+
+    def tail(self, n: int = 50) -> str:
+        """The last `n` lines so far."""
+        return last_lines(self.output(), n)
+
+    def kill(self, sig: int = signal.SIGTERM, grace: float = 5.0) -> None:
+        """Signal the command and all that it started. TERM turns into KILL after `grace` seconds."""
+        if not self.running:
+            return
+        self._signal(sig)
+        if sig == signal.SIGTERM:
+            timer = threading.Timer(grace, self.kill, [signal.SIGKILL])
+            timer.daemon = True
+            timer.start()
+            self.add_done_callback(lambda _: timer.cancel())
+
+    def add_done_callback(self, fn: Callable[[BashResult], object]) -> Callable[[], None]:
+        """Call `fn` with the result, perhaps on another thread. Returns a function that unsubscribes it."""
+        unsubscribed = threading.Event()
+        self._result.add_done_callback(lambda done: None if unsubscribed.is_set() else fn(done.result()))
+        return unsubscribed.set
+
+    def _attend(self, started: Future[Process], cancel: threading.Event) -> None:
+        # The sandbox dies with the thread that starts it, so that is this one.
+        confined = self._confined
+        try:
+            process = self._process = Process(
+                confined.command, cwd=confined.cwd, env=confined.env, stdout=self._output, stderr=self._output
+            )
+            atexit.register(self._end_at_exit)
+            started.set_result(process)
+            try:
+                process.drain(None, cancel)
+            except Cancelled:
+                self._signal(signal.SIGTERM)
+                process.drain(5)
+            status, _, duration = process.wait(0)
+        except Exception as error:
+            (self._result if started.done() else started).set_exception(error)
+            return
+        finally:
+            atexit.unregister(self._end_at_exit)
+        # Callbacks may start further commands, so this one no longer counts as live.
+        threading.current_thread().name = f"{_THREAD}-ended"
+        exit_code = status if status >= 0 else 128 - status
+        self._result.set_result(BashResult(exit_code, self.output(), duration, self._context, confined.warning))
+
+    def _signal(self, number: int) -> None:
+        import psutil
+
+        inside = []
+        if self._confined.warning is None and number != signal.SIGKILL:
+            # bubblewrap answers a signal by killing the sandbox, so it is passed over, and so is its init process.
+            with suppress(psutil.Error):
+                inits = psutil.Process(self.pid).children()
+                inside = [each for init in inits for each in init.children(recursive=True)]
+        for each in inside:
+            with suppress(psutil.Error):
+                each.send_signal(number)
+        if not inside:
+            self._process.send_signal(number)
+
+    def _end_at_exit(self) -> None:
+        self._process.send_signal(signal.SIGKILL)
+
+
+def last_lines(text: str, count: int) -> str:
+    return "".join(text.splitlines(keepends=True)[-count:]) if count > 0 else ""

@@ -1,0 +1,141 @@
+import asyncio
+import json
+import signal
+import threading
+
+import attrs
+import pytest
+
+from scouthost import AccessDenied, ParameterError
+from scouthost_delegate import bash, using
+from scouthost_delegate.commands import handle as handle_module
+from support.delegation import delegate, granted
+from support.files import write_files
+from support.system import is_alive, require, wait_until
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+
+@pytest.fixture(autouse=True)
+def sandbox():
+    require("bwrap")
+
+
+def started(command):
+    handle = bash(f"{command} echo ready; while :; do sleep 0.05; done")
+    wait_until(lambda: "ready" in handle.output())
+    return handle
+
+
+def test_the_launch_context_is_a_snapshot(root):
+    write_files(root, {"site/tool.sh": "cd ..; pwd; echo $NO_COLOR$TERM >&2; cat; exit 3"})
+    (root / "current").symlink_to("site")
+
+    async def run():
+        handle = bash(". ./tool.sh", cwd=root / "current", mode="shell-script")
+        return handle, handle.context, await handle
+
+    handle, launch, result = asyncio.run(run())
+    assert attrs.astuple(launch) == (". ./tool.sh", str(root / "site"), require("bash"), "shell-script")
+    assert (result.context, result.exit_code, result.output) == (launch, 3, f"{root}\n1dumb\n")
+    assert (handle.poll(), handle.running, handle.tail(1), handle.tail(0)) == (result, False, "1dumb\n", "")
+    with pytest.raises(AttributeError):
+        launch.cwd = "/"
+    with pytest.raises(AttributeError):
+        handle.context = launch
+
+
+def test_it_has_the_sandbox_and_the_policy_of_the_bash_task(root, home):
+    write_files(home, {"private.txt": "unseen"})
+    result = bash(f"cat {home}/private.txt; echo x > var/delegate/planted; echo x > allowed").wait()
+    assert "unseen" not in result.output
+    assert result.warning is None
+    assert not (root / "var/delegate/planted").exists()
+    assert (root / "allowed").exists()
+    with pytest.raises(AccessDenied, match="--allow-read"):
+        bash("true", cwd=home)
+    with using(granted(root, "ComputerUse", "Delegate delegate_watch")), pytest.raises(AccessDenied):
+        bash("true")
+
+
+def test_without_a_sandbox_the_result_says_so(root, monkeypatch):
+    monkeypatch.setenv("BWRAP_PATH", "false")
+    with using(granted(root, "Delegate")):
+        handle = started("")
+    handle.kill()
+    assert (handle.wait().exit_code, "unconfined" in handle.wait().warning) == (143, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ({"command": " "}, TypeError),
+        ({"command": None}, TypeError),
+        ({"mode": 1}, TypeError),
+        ({"cwd": "absent"}, ParameterError),
+        ({"command": "a\0"}, ValueError),
+    ],
+)
+def test_refusals(arguments, error):
+    with pytest.raises(error):
+        bash(**{"command": "true"} | arguments)
+
+
+def test_long_output_keeps_both_ends_and_bad_bytes_are_replaced():
+    output = bash(r"printf 'first\xff'; head -c 3000000 /dev/zero; echo last").wait().output
+    assert output.startswith("first\ufffd")
+    assert output.endswith("last\n")
+    assert f"... [{3_000_011 - 2 * 1024 * 1024} bytes dropped] ..." in output
+
+
+def test_term_lets_a_command_clean_up_and_turns_into_kill():
+    polite, stubborn = started("trap 'echo tidied; exit 7' TERM;"), started("trap '' TERM;")
+    polite.kill(grace=60)
+    stubborn.kill(grace=0.1)
+    assert (polite.wait().exit_code, polite.tail(1)) == (7, "tidied\n")
+    assert stubborn.wait().exit_code == 128 + signal.SIGKILL
+    assert not is_alive(stubborn.pid)
+
+
+def test_giving_up_a_wait_leaves_it_running_and_callbacks_can_unsubscribe(monkeypatch):
+    handle, called, unwanted = started(""), threading.Event(), []
+    handle.add_done_callback(unwanted.append)()
+    handle.add_done_callback(lambda _: called.set())
+
+    async def wait_briefly():
+        await asyncio.wait_for(handle, 0.01)
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(wait_briefly())
+    assert (handle.running, handle.poll()) == (True, None)
+    monkeypatch.setattr(handle_module, "MOST_LIVE", 1)
+    with pytest.raises(ValueError, match="running already"):
+        bash("true")
+    handle.kill()
+    assert called.wait(60)
+    assert unwanted == []
+    assert bash("true").wait().exit_code == 0
+
+
+def test_a_background_job_outlives_the_cli_and_can_be_watched(root, host, cli, clock):
+    clock.step = 0
+    command = "echo begun; until [ -e go ]; do sleep 0.05; done; echo ended; exit 4"
+    launch = json.loads(cli("delegate", "bash", "--json", "--command", command, "--mode", "build").stdout)
+    job = launch["job"]
+    wait_until(lambda: delegate(host, "bash_result", job=job)["output"] == "begun\n")
+    assert delegate(host, "watch", job=f"var/jobs/{job}")["state"] == "running"
+    (root / "go").touch()
+
+    (event,) = json.loads(cli("delegate", "watch_wait", "--json", "--timeout", "100").stdout)["events"]
+    assert (event["state"], event["reasons"], event["progress"]["exit_code"]) == ("failed", ["failure"], 4)
+    result = delegate(host, "bash_result", job=job, tail=1)
+    assert (result["exit_code"], result["output"], result["context"]) == (4, "ended\n", launch["context"])
+    assert (root / result["output_file"]).read_text() == "begun\nended\n"
+
+
+def test_a_background_job_can_be_killed(host):
+    job = delegate(host, "bash", command="sleep 600")["job"]
+    watch = delegate(host, "watch", job=job)
+    assert delegate(host, "bash_result", job=job, timeout=30)["running"]
+    assert delegate(host, "bash_kill", job=job)["status"] == "aborted"
+    assert delegate(host, "watch_status", id=watch["id"])["state"] == "cancelled"
