@@ -127,6 +127,7 @@ def lines(start, end):
         ("\ufeffa\r\nb\r\n", lines(0, 1), "X\nY", "\ufeffX\r\nY\r\nb\r\n"),
         ("héllo", {"type": "chars", "start": 1, "end": 2}, "e", "hello"),
         ("a1 a2", {"type": "regexp", "pattern": r"a(\d)"}, r"\1b", "1b a2"),
+        ("x = 1\r\ny\r\n", {"type": "regexp", "pattern": "x.*$"}, 'f("\\n")\nz', 'f("\\n")\r\nz\r\ny\r\n'),
         ("a", {"type": "regexp", "pattern": "z"}, "b", "a"),
     ],
 )

@@ -1,5 +1,6 @@
 """Loading a project's code: drafts, faults, names, and workflows from elsewhere."""
 
+import shutil
 import sys
 
 import pytest
@@ -33,8 +34,7 @@ def test_drafts_form_a_workflow_named_after_the_folder_and_follow_their_files(ro
         ("raise SystemExit(3)", "share/tasks/bad.py:1: SystemExit"),
         ("from helpers.gone import x", "Write share/helpers/gone.py"),
         (b"x = '\xe9'", "share/tasks/bad.py:1: SyntaxError"),
-        (draft("read"), "share/tasks/bad.py:3: the task name read is already taken by plugin files"),
-        (draft("good"), "the task name good is already taken by share/tasks/a.py:3"),
+        (draft("read"), "share/tasks/bad.py:3: the task name read is also taken by plugin files"),
     ],
 )
 def test_a_broken_draft_is_reported_with_its_line_while_the_others_work(root, host, source, fault):
@@ -44,6 +44,58 @@ def test_a_broken_draft_is_reported_with_its_line_while_the_others_work(root, ho
     assert fault in reported
     with pytest.raises(ParameterError, match="Not loaded: share/tasks/bad"):
         host.job("project", "bad")
+
+
+def test_of_two_drafts_with_one_name_neither_runs(root, host):
+    write_files(root, {"share/tasks/a.py": draft("a"), "share/tasks/a copy.py": draft("a", "return 0")})
+    with pytest.raises(ParameterError, match=r"a\.py:3: the task name a is also taken by share/tasks/a copy\.py:3"):
+        host.job("project", "a")
+
+
+def test_a_workflow_file_that_was_passed_over_is_explained(root, host):
+    write_files(root, {"workflow.py": "from scouthost import *\nw = Workflow('W')".encode("utf-16")})
+    with pytest.raises(ParameterError, match="only if it is UTF-8"):
+        host.workflow("W")
+
+
+def test_installing_a_missing_package_mends_a_running_host(root, host, tmp_path, monkeypatch):
+    (site := tmp_path / "site").mkdir()
+    monkeypatch.syspath_prepend(site)
+    write_files(root, {"share/tasks/a.py": draft("a", imports="import installed_later")})
+    assert "installed_later" in host.workflow("project").faults[0]
+    write_files(site, {"installed_later.py": ""})
+    assert list(host.workflow("project").tasks) == ["a"]
+
+
+def test_process_pools_pickles_and_package_data_work(root, cli):
+    source = """
+        import importlib.resources, multiprocessing, pickle, pkgutil
+        import shapes
+        from shapes.point import Point
+
+        @task
+        def double(n: int) -> int:
+            return 2 * n
+
+        @task
+        def train() -> bytes:
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pickle.dumps(Point(*pool.map(double, [2])))
+
+        @task
+        def predict(model: InputFile) -> list:
+            data = importlib.resources.files(shapes).joinpath("data.txt").read_text()
+            point = pickle.loads(model.read_bytes())
+            modules = [each.name for each in pkgutil.iter_modules(shapes.__path__)]
+            return [isinstance(point, Point), point.x, data, modules]
+        """
+    write_workflow(root, source)
+    point = "import typing\nclass Point(typing.NamedTuple):\n    x: int"
+    write_files(root, {"shapes/__init__.py": "", "shapes/point.py": point, "shapes/data.txt": "data"})
+    cli("workflow", "task", "W", "train", "--return-path")
+    moved = shutil.copytree(root, root.with_name("moved"))
+    [model] = (file for file in moved.glob("var/jobs/W/train/*") if not file.suffix)
+    assert Host(moved).job("W", "predict", model=model).run() == [True, 4, "data", ["point"]]
 
 
 def test_source_as_windows_saves_it(root, host):

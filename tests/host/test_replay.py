@@ -209,6 +209,74 @@ def test_code_that_is_reached_indirectly_counts(body, root, host):
         assert run(host, "value") == (number, False)
 
 
+READ_N = "\n@task\ndef value():\n    return str(N)"
+ACROSS_FILES = {
+    "a set-up call that is assigned": (
+        {},
+        "def set_up():\n    os.environ['SCOUT_N'] = '<n>'\nok = set_up()\n"
+        "@task\ndef value():\n    return os.environ['SCOUT_N']",
+    ),
+    "a global that only a function binds": ({}, f"def set_up():\n    global N\n    N = <n>\nok = set_up(){READ_N}"),
+    "a docstring used as a prompt": ({"m.py": "def f():\n    '<n>'"}, f"import m\nN = m.f.__doc__{READ_N}"),
+    "a module's docstring": ({"m.py": "'<n>'"}, f"from m import __doc__ as N{READ_N}"),
+    "the order of two imports": (
+        {"m1.py": "N = 1", "m2.py": "N = 2"},
+        f"from m<o> import N\nfrom m<n> import N{READ_N}",
+    ),
+    "__all__": ({"m.py": "N = 1\n__all__ = ['N'][: 2 - <n>]"}, f"N = 2\nfrom m import *{READ_N}"),
+    "a package used as a whole": (
+        {"p/__init__.py": "", "p/a.py": "X = <n>"},
+        f"import p\nfrom p import a\nN = getattr(p, 'a').X{READ_N}",
+    ),
+    "a listed folder": ({"in/<n>": ""}, f"N = max(os.listdir(Path(__file__).with_name('in'))){READ_N}"),
+    "a file that a native library reads": (
+        {"data/a.csv": "x\n<n>\n"},
+        f"import polars\nN = polars.read_csv(str(Path(__file__).parent / 'data' / 'a.csv'))['x'][0]{READ_N}",
+    ),
+    "a file loaded through importlib": (
+        {"scripts/s.py": "N = <n>"},
+        f"import runpy\nN = runpy.run_path(str(Path(__file__).parent / 'scripts/s.py'))['N']{READ_N}",
+    ),
+    "a sum too long to analyse": ({"m.py": "N = <n>" + " + 0" * 600}, f"from m import N{READ_N}"),
+    "a huge literal": ({"m.py": "D = [<n>,\n" + "0,\n" * 2000 + "]"}, f"from m import D\nN = D[0]{READ_N}"),
+}
+
+
+@pytest.mark.parametrize("case", ACROSS_FILES)
+def test_what_is_set_up_while_modules_load_counts(case, root, host):
+    files, source = ACROSS_FILES[case]
+    for number, other in ("12", "21"):
+        write_files(root, {name.replace("<n>", number): text.replace("<n>", number) for name, text in files.items()})
+        write_workflow(root, source.replace("<n>", number).replace("<o>", other))
+        assert run(host, "value") == (number, False)
+
+
+def test_code_installed_from_the_project_counts_with_its_imports_and_never_runs_from_old_bytecode(root, cli):
+    write_workflow(root, f"from outer import N{READ_N}")
+    write_files(root, {"src/outer.py": "from inner import N", "src/inner.py": "N = 1"})
+    first = (root / "src/inner.py").stat()
+    for number in "12":
+        (root / "src/inner.py").write_text(f"N = {number}")
+        os.utime(root / "src/inner.py", ns=(first.st_atime_ns, first.st_mtime_ns))
+        assert cli("workflow", "task", "W", "value", env={"PYTHONPATH": str(root / "src")}).stdout == f'"{number}"\n'
+
+
+def test_a_memoized_helper_does_not_outlive_its_file(root, host):
+    body = "import functools\nload = functools.cache(Path.read_text)\n"
+    body += "@task\ndef value(file: InputFile):\n    return load(file)"
+    write_workflow(root, body)
+    for text in "123":
+        (root / "a").write_text(text)
+        assert run(host, "value", file="a") == (text, False)
+
+
+def test_paths_in_a_result_follow_the_project(root, host, tmp_path):
+    write_workflow(root, "@task\ndef value(file: InputFile) -> list[Path]:\n    return [file]")
+    assert run(host, "value", file="workflow.py") == ([root / "workflow.py"], False)
+    copy = shutil.copytree(root, tmp_path / "copy").resolve()
+    assert run(Host(copy), "value", file="workflow.py") == ([copy / "workflow.py"], True)
+
+
 def test_a_file_read_while_the_module_loads_counts(root, host):
     write_workflow(
         root, "TEXT = Path(__file__).with_name('a.txt').read_text()\n@task\ndef value() -> str:\n    return TEXT"

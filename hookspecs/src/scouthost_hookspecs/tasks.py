@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
@@ -56,6 +57,10 @@ class Task(Generic[P, R]):
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By reference, as a function is, so that a process pool can be handed a task.
+        return pkgutil.resolve_name, (f"{self.function.__module__}:{self.function.__qualname__}",)
 
     @property
     def __wrapped__(self) -> Callable[P, R]:

@@ -20,6 +20,10 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def _has_long_part(path: str) -> bool:
+    return any(len(part.encode(errors="replace")) > 255 for part in path.split("/"))
+
+
 class Access:
     """What file tools and the sandbox may touch.
 
@@ -129,8 +133,8 @@ class Access:
         text = os.fspath(path)
         if not text:
             raise ParameterError("A path is empty. Give one relative to the project, or `.` for the project itself.")
-        if "\0" in text or len(text) > 4096:
-            raise ParameterError(f"{text[:80]!r} is not a path: it holds a NUL or is over 4096 characters long.")
+        if "\0" in text or len(text) > 4096 or (len(text) > 63 and _has_long_part(text)):
+            raise ParameterError(f"{text[:80]!r} is not a path: it holds a NUL, or it or a part of it is too long.")
         return os.path.expanduser(text) if text == "~" or text.startswith("~/") else os.path.join(self._root, text)
 
     def _real(self, path: StrPath) -> str:

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from scouthost._project import Alias
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def _is_project(folder: Path) -> bool:
     return any((folder / "share" / name).is_dir() for name in ("tasks", "helpers", "entities", "test"))
 
 
-class _ProjectImporter(Loader):
+class _ProjectImporter:
     """Answers Python's own imports with the modules that the host has loaded."""
 
     def __init__(self, host: Host, packages: Collection[str] | None) -> None:
@@ -88,8 +87,4 @@ class _ProjectImporter(Loader):
             module = self._host.project.load().import_module(name)
         finally:
             self._is_loading = False
-        return ModuleSpec(name, self, loader_state=module) if module else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        if spec := module.__spec__:
-            sys.modules[spec.name] = spec.loader_state
+        return ModuleSpec(name, Alias(), loader_state=module) if module else None

@@ -49,6 +49,10 @@ class Change:
         target = self._allowed(path, follow=False)
         if not os.path.lexists(target):
             raise ParameterError(f"{self._access.relative(target)} does not exist, so it cannot be deleted.")
+        if Path(target) in self._access.writable:
+            raise AccessDenied(
+                f"{target} is a root of the tools' reach, and cannot be removed. Remove what is inside it."
+            )
         for each in self._access.protected if not self._store_of(target) else ():
             if is_within(str(each.path), target):
                 raise AccessDenied(

@@ -35,7 +35,7 @@ def print_text(text: str) -> None:
 def print_result(job: Job, *, as_json: bool) -> None:
     kind = job.result_type
     if kind == "json":
-        print_json(json.loads(job.text() or "null"))
+        print_json(json.loads(job.text() or "null", parse_constant=str))  # JSON has no NaN or Infinity
     elif as_json:
         text = None if kind == "file" else job.text()
         print_json(str(job.path) if text is None else text.split("\n")[:-1] if kind == "lines" else text)

@@ -50,7 +50,7 @@ def _as_dependency(host: Host, used: Mapping[str, Any], annotation: Any) -> Any:
     if form != "value":
         return _record(host, used).path if form == "path" else _record(host, used)
     value = _value(host, used)
-    return restore(value, item_annotation(annotation, used["form"])) if used["type"] == "json" else value
+    return restore(value, item_annotation(annotation, used["form"]), host.root) if used["type"] == "json" else value
 
 
 def _value(host: Host, used: Mapping[str, Any]) -> Any:

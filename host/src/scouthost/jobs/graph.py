@@ -102,6 +102,30 @@ def check_inputs(host: Host, task: TaskInfo, given: Mapping[str, Any]) -> tuple[
 
 def build_graph(host: Host, request: Request) -> list[Node]:
     """The jobs behind a request, each once, each after those that it uses; the requested one is last."""
+    graph = _build(host, request)
+    if not _is_admitted(host, graph):
+        _is_admitted(host, graph := _build(host, _renewed(host, request)))
+    return graph
+
+
+def _is_admitted(host: Host, graph: list[Node]) -> bool:
+    """Tell each task's origin which files it is about to be given. False if any must be renewed first."""
+    verdicts = [
+        node.task.origin.admits(node.files or {path: host.digests.of(path) for path in node.reads})
+        for node in graph
+        if node.reads and node.effect == "pure"
+    ]
+    return all(verdicts)
+
+
+def _renewed(host: Host, request: Request) -> Request:
+    inputs = {
+        name: _renewed(host, each) if isinstance(each, Request) else each for name, each in request.inputs.items()
+    }
+    return Request(host.catalog.task(request.task.address, request.task.name, hidden=True), inputs, request.name)
+
+
+def _build(host: Host, request: Request) -> list[Node]:
     nodes: dict[str, Node] = {}
     made: dict[tuple[TaskInfo, str], Node] = {}
     # Generators on a stack stand in for recursion, since chains of jobs can be far deeper than Python's own stack.

@@ -181,7 +181,9 @@ class Job:
 
     def _assess(self, graph: list[Node], clean: bool) -> dict[Node, Verdict]:
         verdicts = assess(graph, self._host.jobs)
-        return verdicts | {graph[-1]: Verdict(None, "a clean run was asked for")} if clean else verdicts
+        if clean:
+            verdicts[graph[-1]] = Verdict(None, "a clean run was asked for")
+        return verdicts
 
 
 def _warnings(root: Node, outcomes: Mapping[Node, Outcome]) -> list[str]:

@@ -36,7 +36,7 @@ def edit(resource: Resource, selector: Selector, replacement: str, expected_hash
     Args:
         selector: With type `lines` or `chars`: `start` and `end`, counted from 0, `end` left out.
             With type `regexp`: the first match of `pattern`.
-        replacement: The new text; empty deletes. After a regexp, \\1 stands for its first group.
+        replacement: The new text; empty deletes. After a regexp, \\1 is its first group; other backslashes stay.
         expected_hash: The `hash` from path_read; the edit is refused if the file has changed since.
     """
     return resource.rewrite(lambda text: selector.replace(text, replacement), expected_hash)

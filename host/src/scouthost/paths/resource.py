@@ -107,8 +107,8 @@ class Resource:
                     f"{self.shown} has changed since it was read. Read it again, then repeat the edit."
                 )
             text = transform(self._decode(before))
-            after = (codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b"") + text.encode()
-            change.write(self.file, after)
+            change.write(self.file, whole := "\ufeff" * before.startswith(codecs.BOM_UTF8) + text)
+            after = whole.encode(errors="surrogateescape")
         return self.identity() | {
             "changed": after != before,
             "content": text,

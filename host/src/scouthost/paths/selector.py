@@ -56,11 +56,20 @@ class Selector:
 
         if not self.pattern:
             raise ParameterError("A regexp selector needs a pattern.")
+
+        def expand(match: regex.Match[str]) -> str:
+            # Only groups: any other backslash is the code's own, as in print("a\n").
+            return re.sub(r"\\(?:[1-9]|g<\w+>)", lambda group: match.expand(group[0]), replacement)
+
+        # `.` and `$` know only \n as the end of a line.
+        is_crlf = 0 < text.count("\r\n") == text.count("\n") and not re.search(r"\r|\\r", self.pattern)
+        plain = text.replace("\r\n", "\n") if is_crlf else text
         try:
-            return regex.sub(self.pattern, replacement, text, count=1, flags=regex.MULTILINE, timeout=_REGEXP_SECONDS)
+            edited = regex.sub(self.pattern, expand, plain, count=1, flags=regex.MULTILINE, timeout=_REGEXP_SECONDS)
         except (regex.error, IndexError) as error:
             raise ParameterError(f"The pattern or its replacement is not valid: {error}. Escape it with \\.") from None
         except TimeoutError:
             raise ParameterError(
                 f"The pattern took over {_REGEXP_SECONDS} s. Use one with no nested repeats."
             ) from None
+        return re.sub(r"\r?\n", "\r\n", edited) if is_crlf else edited

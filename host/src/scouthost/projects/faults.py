@@ -34,7 +34,7 @@ def _places(traceback: TracebackType | None, root: Path) -> list[str]:
     places = []
     while traceback:
         frame = traceback.tb_frame
-        if str(frame.f_globals.get("__name__")).startswith("scouthost_project_"):
+        if str(frame.f_globals.get("__name__")).startswith("scouthost._project."):
             places.append(f"{os.path.relpath(frame.f_code.co_filename, root)}:{traceback.tb_lineno}")
         traceback = traceback.tb_next
     return places
@@ -44,6 +44,10 @@ def _import_cure(name: str, root: Path) -> str:
     package, _, file = name.partition(".")
     if package in ("helpers", "tasks"):
         return f". Write share/{package}/{file.replace('.', '/') or '<file>'}.py, or mend the import."
+    if (root / f"{package}.py").is_file() or (root / package / "__init__.py").is_file():
+        return ". The project's own modules are found by import statements only, not by their names as text."
+    if (root / "src" / package).is_dir():
+        return f". Install the project into scouthost's environment ({sys.prefix}) with `pip install -e .`."
     if environment := other_environment(root):
         return (
             f". Project code runs in scouthost's environment ({sys.prefix}), not in the project's {environment.name}. "

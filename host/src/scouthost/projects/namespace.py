@@ -9,15 +9,19 @@ from __future__ import annotations
 import builtins
 import importlib.machinery
 import importlib.util
+import itertools
 import os
 import sys
 import threading
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from scouthost import _project
 from scouthost.projects.opens import noting_opens, project_files
+from scouthost.projects.packages import drop_outdated_bytecode, find_installed
 from scouthost.projects.watch import Watch
 
 _OWNER = "__scouthost_code__"
@@ -58,11 +62,15 @@ class Namespace:
         self._lock = threading.RLock()
         self._builtins = {**vars(builtins), "__import__": self._import, _OWNER: owner}
         # dataclasses, typing and pickle look modules up in sys.modules, so they are there too, under a unique prefix.
-        self._prefix = f"scouthost_project_{os.urandom(4).hex()}"
-        sys.modules[self._prefix] = ModuleType(self._prefix)
+        self._prefix = _claim_prefix(root, owner)
+        self._registered = [self._prefix]
+
+    def register_alias(self, name: str) -> None:
+        """Note another name under which sys.modules is given one of these modules."""
+        self._registered.append(name)
 
     def close(self) -> None:
-        for name in (self._prefix, *(f"{self._prefix}.{name}" for name in list(self._started))):
+        for name in self._registered:
             sys.modules.pop(name, None)
 
     def owns(self, name: str) -> bool:
@@ -80,14 +88,29 @@ class Namespace:
         top, *rest = name.split(".")
         package = self._packages.get(top)
         folders = [each for each in package.folders if self._watch.is_folder(each)] if package else []
-        bases = [folder.joinpath(*rest) for folder in (*folders, self.root / top)]
+        bases = self._bases(name)
         for base in bases:
             is_anothers = package is not None and package.nested and base.parent == package.folders[-1]
             single = [] if (folders and not rest) or is_anothers else [base.with_name(f"{base.name}.py")]
-            for file in (*single, base / "__init__.py"):
+            for file in (base / "__init__.py", *single):
                 if (content := self._watch.read(file)) is not None:
                     return Source(file, content, file.name == "__init__.py")
         return Source(None, b"", True) if any(map(self._watch.is_folder, bases)) else None
+
+    def top_names(self) -> list[str]:
+        """The modules and true packages that lie in the project's own folder, and those of drafts."""
+        stems = filter(None, map(_module_stem, self._watch.names(self.root) or ()))
+        return [*self._packages, *(stem for stem in stems if (source := self.locate(stem)) and source.file)]
+
+    def submodules(self, name: str) -> list[str]:
+        """The modules and packages directly inside a package."""
+        entries = {entry for base in self._bases(name) for entry in self._watch.names(base) or ()}
+        return sorted(f"{name}.{stem}" for entry in entries if (stem := _module_stem(entry)))
+
+    def _bases(self, name: str) -> list[Path]:
+        top, *rest = name.split(".")
+        folders = self._packages[top].folders if top in self._packages else ()
+        return [each.joinpath(*rest) for each in (*filter(self._watch.is_folder, folders), self.root / top)]
 
     def name_of(self, file: Path) -> str:
         """The module that a file of the project holds. A draft of the same name stands in for a promoted file."""
@@ -102,8 +125,8 @@ class Namespace:
 
     def module_of(self, thing: Any) -> str | None:
         """The project module that defines a function or a class; None if it comes from elsewhere."""
-        prefix, _, name = (getattr(thing, "__module__", None) or "").partition(".")
-        return name if prefix == self._prefix else None
+        name: str = getattr(thing, "__module__", None) or ""
+        return name.removeprefix(f"{self._prefix}.") if name.startswith(f"{self._prefix}.") else None
 
     def load(self, name: str) -> ModuleType:
         with self._lock:
@@ -121,13 +144,8 @@ class Namespace:
 
     def _execute(self, name: str) -> ModuleType:
         source = self.locate(name) or Source(None, b"", True)
-        module = ModuleType(f"{self._prefix}.{name}")
-        module.__package__ = module.__name__ if source.is_package else module.__name__.rpartition(".")[0]
-        module.__file__ = str(source.file) if source.file else None
-        vars(module)["__builtins__"] = self._builtins
-        if source.is_package:
-            module.__path__ = []
-        self._started[name] = sys.modules[module.__name__] = module
+        module = self._started[name] = sys.modules[f"{self._prefix}.{name}"] = self._new_module(name, source)
+        self._registered.append(module.__name__)
         opened: set[str] = set()
         try:
             with noting_opens(opened):
@@ -140,6 +158,18 @@ class Namespace:
             for file in self.data_files[name]:
                 self._watch.digest(file)
         self.modules[name] = module
+        return module
+
+    def _new_module(self, name: str, source: Source) -> ModuleType:
+        """With a true spec and path, by which `importlib.resources` and `pkgutil` find a package's files."""
+        full_name, file = f"{self._prefix}.{name}", source.file and str(source.file)
+        loader = importlib.machinery.SourceFileLoader(full_name, file) if file else None
+        spec = importlib.machinery.ModuleSpec(full_name, loader, origin=file or None)
+        spec.has_location = bool(file)
+        if source.is_package:
+            spec.submodule_search_locations = [str(base) for base in self._bases(name) if self._watch.is_folder(base)]
+        module = importlib.util.module_from_spec(spec)
+        vars(module)["__builtins__"] = self._builtins
         return module
 
     def _import(
@@ -156,12 +186,25 @@ class Namespace:
             if not name:
                 raise ImportError("`from . import x` needs a package. Write `import x`.")
         elif not self.owns(name):
-            return builtins.__import__(name, globals, locals, fromlist or (), 0)
+            return self._import_installed(name, globals, locals, fromlist or ())
         module = self.load(name)
-        for child in fromlist or ():
-            if not hasattr(module, child) and child != "*" and self.locate(f"{name}.{child}"):
+        for child in getattr(module, "__all__", ()) if "*" in (fromlist or ()) else fromlist or ():
+            if not hasattr(module, child) and self.locate(f"{name}.{child}"):
                 self.load(f"{name}.{child}")
         return module if fromlist else self.load(name.partition(".")[0])
+
+    def _import_installed(self, name: str, *arguments: Any) -> ModuleType:
+        top = name.partition(".")[0]
+        if top not in sys.modules and top not in sys.stdlib_module_names:
+            drop_outdated_bytecode(top, self.root)
+        try:
+            return builtins.__import__(name, *arguments)
+        except ModuleNotFoundError:
+            # Installing what is missing must make a new revision, in which Python looks again.
+            for folder in filter(os.path.isabs, sys.path):
+                self._watch.names(Path(folder))
+            importlib.invalidate_caches()
+            raise
 
     def _is_installed(self, top: str) -> bool:
         spec = find_installed(top)
@@ -173,15 +216,24 @@ class Namespace:
         return text.replace(f"{self._prefix}.", "")
 
 
+def _claim_prefix(root: Path, owner: object) -> str:
+    """A name that no other revision in this process has, and that is the same from one command to the next."""
+    holder = ModuleType("")
+    vars(holder).update(__path__=[], code=owner)
+    tokens = (f"p{zlib.crc32(os.fsencode(root)):08x}_{number}" for number in itertools.count())
+    token = next(each for each in tokens if sys.modules.setdefault(f"{_project.__name__}.{each}", holder) is holder)
+    os.environ[_project.root_variable(token)] = str(root)
+    holder.__name__ = f"{_project.__name__}.{token}"
+    return holder.__name__
+
+
+def _module_stem(entry: str) -> str | None:
+    stem = entry.removesuffix("/") if entry.endswith("/") else entry.removesuffix(".py")
+    return stem if stem != entry and stem.isidentifier() and stem != "__init__" else None
+
+
 def owner_of(thing: Any) -> Any:
     """The owner of the namespace in which a function or a class was defined; None if it is not project code."""
     variables = getattr(thing, "__globals__", None) or getattr(sys.modules.get(thing.__module__), "__dict__", {})
     found = variables.get("__builtins__")
     return found.get(_OWNER) if isinstance(found, dict) else None
-
-
-def find_installed(top: str) -> importlib.machinery.ModuleSpec | None:
-    try:
-        return importlib.util.find_spec(top)
-    except (ImportError, ValueError):
-        return None

@@ -1,4 +1,4 @@
-"""Noticing which files Python code opens for reading, through an audit hook."""
+"""Noticing which files Python code opens for reading, and which folders it lists, through an audit hook."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from typing import Any
 from scouthost.access import is_within
 from scouthost.state import STATE_FOLDERS
 
+_IMPORTERS = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil")
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
 
 
@@ -49,8 +50,9 @@ def _install_hook() -> None:
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (opened := _opened.get()) is not None:
-        path, _, flags = arguments
+    if event in ("open", "os.listdir", "os.scandir") and (opened := _opened.get()) is not None:
+        path, flags = arguments[0] or ".", arguments[2] if event == "open" else 0
         reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
-        if reads and not isinstance(path, int) and not sys._getframe(1).f_code.co_filename.startswith("<frozen import"):
+        is_importing = str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTERS)
+        if reads and not isinstance(path, int) and not is_importing:
             opened.add(os.path.abspath(os.fsdecode(path)))

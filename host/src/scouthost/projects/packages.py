@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import importlib.machinery
+import importlib.util
 import json
 import os
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from scouthost.projects.namespace import find_installed
+from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.watch import Watch
 
 _STARTED = time.time_ns()
@@ -40,15 +43,43 @@ class Code(NamedTuple):
 class Version(NamedTuple):
     text: str
     outdated: bool
+    sources: Sequence[Path] = ()
+
+
+def find_installed(top: str) -> importlib.machinery.ModuleSpec | None:
+    try:
+        return importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return None
+
+
+def drop_outdated_bytecode(top: str, root: Path) -> None:
+    """For a package that is installed from inside the project, such as its src/.
+
+    Python believes a .pyc whose source has the same size and second, so a quick edit would run the old code.
+    """
+    with noting_opens(None):
+        # Its neighbours too, since it may import them.
+        places = (str(place if place.parent == root else place.parent) for place in _places_of(top))
+        for place in project_files(places, root):
+            for source in place.rglob("*.py") if place.is_dir() else [place]:
+                compiled = Path(importlib.util.cache_from_source(str(source)))
+                with suppress(OSError):
+                    if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+                        compiled.unlink()
+
+
+def _places_of(top: str) -> list[Path]:
+    spec = find_installed(top)
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return [Path(place) for place in places if place]
 
 
 def package_version(top: str, watch: Watch) -> Version | None:
     """The version of a top-level module. None for the standard library and for the host, which do not count."""
     if not top or top in sys.stdlib_module_names or top == "scouthost":
         return None
-    spec = find_installed(top)
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    if (place := next(map(Path, places), None)) is None:
+    if (place := next(iter(_places_of(top)), None)) is None:
         return Version("missing", False)
     records = _distribution_records(top, place.parent, watch)
     # A local version, such as 0.1.0+src, stays the same while the code changes.
@@ -56,7 +87,28 @@ def package_version(top: str, watch: Watch) -> Version | None:
         return Version(" ".join(record.stem for record in records), _is_newer(top, records))
     files = watch.files(place) if place.is_dir() else [place]
     listing = json.dumps([(os.path.relpath(file, place), watch.digest(file)) for file in files])
-    return Version(hashlib.sha256(listing.encode()).hexdigest()[:16], _is_newer(top, files))
+    return Version(hashlib.sha256(listing.encode()).hexdigest()[:16], _is_newer(top, files), files)
+
+
+def package_versions(tops: Iterable[str], watch: Watch) -> dict[str, Version]:
+    """The versions of these modules, and of all that is imported by any which counts by its files."""
+    versions: dict[str, Version] = {}
+    pending, seen = list(tops), set[str]()
+    for top in pending:
+        if top not in seen and (version := package_version(top, watch)):
+            versions[top] = version
+            pending += (
+                name for file in version.sources if file.suffix == ".py" for name in watch.ask(file, imported_tops)
+            )
+        seen.add(top)
+    return versions
+
+
+def imported_tops(path: str) -> list[str]:
+    """The top-level modules that a file seems to import."""
+    text = Path(path).read_text(encoding="utf-8", errors="replace") if os.path.isfile(path) else ""
+    found = re.findall(r"(?m)^[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+import\b|import[ \t]+([\w., \t]+))", text)
+    return sorted({name for pair in found for name in re.findall(r"(?:^|,)\s*(\w+)", "".join(pair))})
 
 
 def _distribution_records(top: str, site: Path, watch: Watch) -> list[Path]:

@@ -25,8 +25,8 @@ from scouthost.tasks.info import TaskInfo, WorkflowInfo
 from scouthost_hookspecs import DraftFolder, ResultType, Task, Workflow
 
 if TYPE_CHECKING:
+    from scouthost.projects.code_index import CodeIndex
     from scouthost.projects.project import Project
-    from scouthost.projects.reach import CodeIndex
     from scouthost.tasks.catalog import Catalog
 
 AnyTask = Task[..., Any]
@@ -62,6 +62,9 @@ class ProjectCode:
         self._infos: dict[AnyTask, TaskInfo] = {}
         self._holders: dict[AnyTask, tuple[str, str | None]] = {}
         self._codes: dict[tuple[str, str | None], Code] = {}
+        self._inputs_seen: dict[str, str] = {}
+        self._is_spent = False
+        self._contested: set[str] = set()
         self._drafts: set[AnyTask] = set()
         self._file_faults: dict[str, str] = {}
 
@@ -133,7 +136,16 @@ class ProjectCode:
         return self._code_behind(module, name if name in vars(self._namespace.load(module)) else None).digest
 
     def is_current(self) -> bool:
-        return not self._watch.has_changed()
+        return not self._is_spent and not self._watch.has_changed()
+
+    def admits(self, files: Mapping[str, str]) -> bool:
+        # A memoized helper may still hold what it read from the file before, so the modules must load anew.
+        if any(self._inputs_seen.setdefault(path, digest) != digest for path, digest in files.items()):
+            self._is_spent = True
+        return not self._is_spent
+
+    def note_alias(self, name: str) -> None:
+        self._namespace.register_alias(name)
 
     def close(self) -> None:
         self._namespace.close()
@@ -167,7 +179,7 @@ class ProjectCode:
 
     @cached_property
     def _index(self) -> CodeIndex:
-        from scouthost.projects.reach import CodeIndex
+        from scouthost.projects.code_index import CodeIndex
 
         return CodeIndex(self._namespace, self._watch, self._loaded)
 
@@ -230,6 +242,7 @@ class ProjectCode:
         offered = [*wired, *defined_in(drafts), *added]
         for each in dict.fromkeys([*offered, *self._holders]):
             self._register(each, is_draft=each in offered and each not in wired)
+        self._infos = {each: info for each, info in self._infos.items() if each.name not in self._contested}
         tasks = {each.name: self._infos[each] for each in offered if each in self._infos and each.name[0] != "_"}
         docstring = getattr(self.modules.get("workflow"), "__doc__", None) or ""
         instructions = {self.name: declared.instructions} if declared.instructions else {}
@@ -240,9 +253,11 @@ class ProjectCode:
         info = TaskInfo(self.name, task, self, None, self._address)
         rival = self.find(task.name) or (self._catalog.installed_task(task.name) if is_draft else None)
         try:
+            if rival and is_draft and rival.declaration in self._drafts:
+                self._contested.add(task.name)  # either may be the stray copy
             if rival:
                 owner = f"plugin {rival.plugin}" if rival.plugin else self._place_of(rival)
-                raise DefinitionError(f"the task name {task.name} is already taken by {owner}. Rename this one.")
+                raise DefinitionError(f"the task name {task.name} is also taken by {owner}. Rename one of them.")
             if task not in self._holders and task.version is None and task.alias_of is None:
                 raise DefinitionError(f"a plugin added the task {task.name} without a version for its code.")
             _ = info.signature
@@ -256,4 +271,4 @@ class ProjectCode:
         if task.source and task.source[0].is_relative_to(self.root):
             return f"{task.source[0].relative_to(self.root)}:{task.source[1]}"
         holder = self.modules.get(self._holders.get(task.declaration, ("",))[0])
-        return os.path.relpath(holder.__file__, self.root) if holder and holder.__file__ else str(task)
+        return os.path.relpath(file, self.root) if (file := getattr(holder, "__file__", None)) else str(task)

@@ -6,7 +6,7 @@ import ast
 import hashlib
 import re
 import symtable
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -19,7 +19,10 @@ Role = Literal["import", "definition", "effect", "inert"]
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
-_LOOKS_UP_BY_TEXT = r"\b(globals|eval|exec|__import__|import_module)\(|\b(vars|locals)\(\)|\bsys\.modules\b|__globals__"
+_LOOKS_UP_BY_TEXT = (
+    r"(?<![\w.])(?<!def )(globals\(|eval\(|exec\(|vars\(\)|locals\(\))"
+    r"|\b(__import__|import_module|sys\.modules|__globals__)\b"
+)
 
 
 class Imported(NamedTuple):
@@ -31,7 +34,7 @@ class Imported(NamedTuple):
 
 
 class Statement:
-    """A top-level statement, without what cannot change a result: docstrings, `@task` options and `Dep`s."""
+    """A top-level statement, without what cannot change a result: a task's docstring and options, and `Dep`s."""
 
     def __init__(self, node: ast.stmt, module: str, package: str, stripper: _Stripper) -> None:
         self.module = module
@@ -45,11 +48,14 @@ class Statement:
 
     @cached_property
     def binds(self) -> list[str]:
+        """The globals that it gives a value, now or when it is called."""
+        declared = [name for node in ast.walk(self._node) if isinstance(node, ast.Global) for name in node.names]
         if isinstance(self._node, _DEFINITIONS):
-            return [self._node.name]
-        return sorted(
-            each.get_name() for each in self._symbols.get_symbols() if each.is_assigned() or each.is_imported()
-        )
+            return [self._node.name, *declared]
+        if isinstance(self._node, ast.Expr) and isinstance(self._node.value, ast.Constant):
+            return ["__doc__"]
+        symbols = self._symbols.get_symbols()
+        return sorted({*declared, *(each.get_name() for each in symbols if each.is_assigned() or each.is_imported())})
 
     @cached_property
     def uses(self) -> set[Chain]:
@@ -98,15 +104,47 @@ class Statement:
         """Whether it may give a new value to a name elsewhere, by `global` or through a module's attribute."""
         return any(
             isinstance(node, ast.Global)
-            or (isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load))
+            or (isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load))
             or (isinstance(node, ast.Name) and node.id == "setattr")
             for node in ast.walk(self._node)
         )
 
     @cached_property
+    def altered(self) -> set[str]:
+        """The globals that it stores into, or calls a method of only for the effect: `os.environ`, `random.seed`."""
+        targets: list[ast.AST] = []
+        for node in ast.walk(self._node):
+            if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                targets.append(node.value)
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                targets.append(node.value.func)
+        return {chain[0] for chain in self._chains(targets, self._globals | {each.name for each in self.imports})}
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Its string literals, in order."""
+        found = [each for each in ast.walk(self._node) if isinstance(each, ast.Constant) and type(each.value) is str]
+        return [str(each.value) for each in sorted(found, key=lambda each: (each.lineno, each.col_offset))]
+
+    def uses_of(self, name: str) -> set[Chain]:
+        """How it uses a name that it imports for itself."""
+        return self._chains([self._node], {name})
+
+    @cached_property
     def is_dynamic(self) -> bool:
         """Whether it looks names up in a way that its syntax does not show."""
         return re.search(_LOOKS_UP_BY_TEXT, self._text) is not None
+
+    @property
+    def runs_a_file(self) -> bool:
+        return re.search("spec_from_file_location|SourceFileLoader|run_path", self._text) is not None
+
+    @property
+    def imported_by_text(self) -> list[str] | None:
+        """Its own package and the names in its literals, if it imports by text."""
+        if not re.search("__import__|import_module", self._text):
+            return None
+        return [name for text in (self._package, *self.texts) if re.fullmatch(r"\w+(\.\w+)*", name := text.strip("."))]
 
     @cached_property
     def _text(self) -> str:
@@ -126,27 +164,38 @@ class Statement:
             tables += table.get_children()
         return names
 
-    def _chains(self, nodes: Iterable[ast.AST]) -> set[Chain]:
+    def _chains(self, nodes: Iterable[ast.AST], names: set[str] | None = None) -> set[Chain]:
         chains, pending = set(), list(nodes)
         for node in pending:
             attributes: Chain = ()
             while isinstance(node, ast.Attribute):
                 attributes, node = (node.attr, *attributes), node.value
-            if isinstance(node, ast.Name) and node.id in self._globals:
+            if isinstance(node, ast.Name) and node.id in (self._globals if names is None else names):
                 chains.add((node.id, *attributes))
             pending += ast.iter_child_nodes(node)
         return chains
 
 
-def read_statements(source: bytes, module: str, is_package: bool) -> list[Statement]:
+def read_statements(source: bytes, module: str, is_package: bool, owns: Callable[[str], bool]) -> list[Statement]:
     try:
         tree = parse(source)
     except (SyntaxError, ValueError):
         # Importing it fails, and a task may catch that: all that is known of it is its bytes.
         tree = ast.parse(f"print({hashlib.sha256(source).hexdigest()!r})")
+    for node in tree.body:
+        _shrink_data(node, source)
     package = module if is_package else module.rpartition(".")[0]
-    stripper = _Stripper(tree, keep_docstrings=b"__doc__" in source)
+    stripper = _Stripper(_names_from_host(tree, owns), keep_docstrings=b"__doc__" in source or b"getdoc" in source)
     return [Statement(node, module, package, stripper) for node in tree.body if not _is_main_guard(node)]
+
+
+def _shrink_data(node: ast.stmt, source: bytes) -> None:
+    """A huge literal counts by its text, since analysing it would take longer than most jobs."""
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and (end := node.end_lineno):
+        is_huge = end - node.lineno > 1000 or (node.end_col_offset or 0) > 20_000
+        if is_huge and not any(isinstance(each, ast.Name) for each in ast.walk(node.value)):
+            digest = hashlib.sha256(b"".join(source.splitlines(keepends=True)[node.lineno - 1 : end])).hexdigest()
+            node.value = ast.parse(f"[{digest!r}]", mode="eval").body
 
 
 def _role(node: ast.stmt, stripper: _Stripper) -> Role:
@@ -185,7 +234,7 @@ def _quoted_annotation_names(statement: ast.stmt) -> Iterator[str]:
                 yield from re.findall(r"\w+", each.value)
 
 
-def _names_from_host(tree: ast.Module) -> dict[str, str]:
+def _names_from_host(tree: ast.Module, owns: Callable[[str], bool]) -> dict[str, str]:
     """What a module calls scouthost and its names. A project's own `task` or `Dep` must not be taken for ours."""
     names: dict[str, str] = {}
     for node in tree.body:
@@ -196,16 +245,17 @@ def _names_from_host(tree: ast.Module) -> dict[str, str]:
             names |= {name: name for name in ("task", "Dep", "Workflow") if "*" in names}
         elif isinstance(node, ast.ImportFrom):
             rebound = {each.asname or each.name for each in node.names}
-            names = {name: ours for name, ours in names.items() if not rebound & {name, "*"}}
+            rebinds_all = "*" in rebound and (node.level or owns(node.module or ""))
+            names = {name: ours for name, ours in names.items() if name not in rebound and not rebinds_all}
         elif isinstance(node, (*_DEFINITIONS, ast.Assign)):
             names.pop(ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name, None)
     return names
 
 
 class _Stripper(ast.NodeTransformer):
-    def __init__(self, tree: ast.Module, keep_docstrings: bool) -> None:
+    def __init__(self, from_host: dict[str, str], keep_docstrings: bool) -> None:
         self._keep_docstrings = keep_docstrings
-        self._from_host = _names_from_host(tree)
+        self._from_host = from_host
 
     def host_name(self, node: ast.expr | None) -> str | None:
         """The name of scouthost's that an expression is, or calls, such as `Dep.each`."""
@@ -214,11 +264,12 @@ class _Stripper(ast.NodeTransformer):
         return f"{self._from_host[first]}{dot}{rest}".lstrip(".") if first in self._from_host else None
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, _FUNCTIONS) and "task" in map(self.host_name, node.decorator_list):
+            # Any other docstring stays, since libraries make prompts and schemas of them.
             if not self._keep_docstrings and ast.get_docstring(node, clean=False) is not None:
                 node.body = node.body[1:] or [ast.Pass()]
             node.decorator_list = [mark for mark in node.decorator_list if self.host_name(mark) != "task"]
-        elif isinstance(node, ast.arg) and isinstance(parts := getattr(node.annotation, "slice", None), ast.Tuple):
+        elif isinstance(node, ast.Subscript) and isinstance(parts := node.slice, ast.Tuple):
             # A dependency counts through its own job, which honours its pinned version and its effect.
             parts.elts = [each for each in parts.elts if self.host_name(each) not in ("Dep", "Dep.each")]
         return super().generic_visit(node)

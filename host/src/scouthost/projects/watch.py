@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from scouthost.jobs.digests import digest_file
+from scouthost.jobs.digests import digest_file, digest_json
 from scouthost.projects.opens import noting_opens
 from scouthost.stamps import Stamp, is_settled, stamp_of
 
@@ -31,6 +31,7 @@ class Watch:
         return self.ask(file, _content)
 
     def digest(self, file: Path) -> str | None:
+        """Of a file's content, or of the names in a folder."""
         return self.ask(file, _digest)
 
     def names(self, folder: Path) -> tuple[str, ...] | None:
@@ -89,6 +90,8 @@ def _content(path: str) -> bytes | None:
 
 
 def _digest(path: str) -> str | None:
+    if os.path.isdir(path):
+        return digest_json(_names(path))
     return digest_file(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError, suggest
 from scouthost.paths.engine import PathEngine
-from scouthost.projects.naming import WORKFLOW_FILE
+from scouthost.projects.naming import WORKFLOW_FILE, declared_name, is_ours
 from scouthost.projects.project import Project
 from scouthost.tasks.info import TaskInfo, WorkflowInfo
 from scouthost_hookspecs import DraftFolder, ResultType, StorageMap, Task, Workflow
@@ -66,7 +66,9 @@ class Catalog:
             folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []
         folder = next((each.resolve() for each in folders if (each / WORKFLOW_FILE).is_file()), None)
         if folder is None:
-            raise ParameterError(f"There is no workflow {name[:200]}. {suggest(name, self.names())}")
+            raise ParameterError(
+                f"There is no workflow {name[:200]}. {suggest(name, self.names())}{self._unread_file()}"
+            )
         if folder == self.project.root:
             return self.project
         if name not in self._elsewhere or self._elsewhere[name].root != folder:
@@ -123,6 +125,9 @@ class Catalog:
             )
         return self._by_declaration[reference]
 
+    def admits(self, files: Mapping[str, str]) -> bool:
+        return True
+
     def documentation(self, task: Task[..., Any]) -> None:
         return None
 
@@ -137,6 +142,14 @@ class Catalog:
         if (key := f"{plugin}:{top}") not in self._codes:
             self._codes[key] = installed_code(top, plugin, self.plugins.installed)
         return self._codes[key]
+
+    def _unread_file(self) -> str:
+        file = self.project.root / WORKFLOW_FILE
+        if not file.is_file() or (is_ours(source := file.read_bytes()) and declared_name(source)):
+            return ""
+        return (
+            f' {WORKFLOW_FILE} names one only if it is UTF-8, imports scouthost, and has `w = Workflow("Name", ...)`.'
+        )
 
     def _shelves(self) -> list[StorageMap]:
         return self.host.storage_maps("workflows")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -32,6 +33,9 @@ class Origin(Protocol):
 
     def code(self, task: Task[..., Any]) -> Code:
         """What stands for the task's code in a job's hash."""
+
+    def admits(self, files: Mapping[str, str]) -> bool:
+        """Whether its code may be given files with these digests. If not, looking its tasks up again renews it."""
 
     def documentation(self, task: Task[..., Any]) -> str | None:
         """A description that takes the place of the task's docstring."""
@@ -206,6 +210,8 @@ def plain_default(declared: Input) -> Any:
     """An input's default as JSON; None if it has none that can be shown without a project."""
     if declared.required or isinstance(declared.default, Path):
         return None if declared.required else str(declared.default)
+    if isinstance(declared.default, float) and math.isinf(declared.default):
+        return None
     try:
         return declared.type.check(declared.default, declared.name, Scope())
     except ParameterError:

@@ -49,6 +49,10 @@ class PathValue(ValueType):
         try:
             mode = real.stat(follow_symlinks=self.use.follow).st_mode
         except FileNotFoundError:
+            if self.use.access == "write" and given.endswith("/"):
+                raise ParameterError(
+                    f"{where}: there is no folder {given}. Give the whole new path, with no final /."
+                ) from None
             if self.use.access == "write":
                 return
             beside = os.listdir(real.parent) if real.parent.is_dir() and access.may_read(real.parent) else []

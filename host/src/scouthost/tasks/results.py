@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 import attrs
 
 from scouthost.errors import TaskError
+from scouthost.jobs.context import Context
 from scouthost.tasks.annotations import FindResultType, bare, is_optional, is_structure
 from scouthost.tasks.declare import Lines
 from scouthost_hookspecs import ResultType
@@ -59,11 +60,15 @@ def _plain(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        # Relative, or a replay in a copy of the project would lead into the original.
+        context = Context.current()
+        return context.host.access.relative(value) if context else os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
         return sorted(value)
+    if hasattr(value, "model_dump"):  # pydantic's models
+        return value.model_dump(mode="json")
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     raise TypeError(f"it holds a {type(value).__name__}")
@@ -79,7 +84,9 @@ def _encode_json(value: Any) -> bytes:
 def _copy_file(value: Any, target: Path) -> None:
     import shutil
 
-    shutil.copyfile(_expect(value, (str, os.PathLike), "Path"), target)
+    if os.path.isdir(_expect(value, (str, os.PathLike), "Path")):
+        raise TaskError("a Path result is one file, not a folder. Write the files into context.files, and list them.")
+    shutil.copyfile(value, target)
 
 
 TEXT = Encoding("text", "", _encode_text, _decode_text)
@@ -104,14 +111,25 @@ def format_of(annotation: Any, find: FindResultType) -> Format:
     return known.get(cls) or find(cls) or JSON
 
 
-def restore(value: Any, annotation: Any) -> Any:
+def check_returned(value: Any, annotation: Any) -> None:
+    """Catch the plainest slips in a JSON result, such as a missing `return`, before it is cached."""
+    origin = get_origin(annotation) or annotation
+    if origin in (int, float, bool, list, dict) and (value is None or isinstance(value, str)):
+        _expect(value, origin, origin.__name__)
+
+
+def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
+    if hasattr(annotation, "model_validate"):
+        return annotation.model_validate(value)
     if not _is_lost_in_json(annotation):
         return value
     import cattrs
 
+    converter = cattrs.Converter()
+    converter.register_structure_hook(Path, lambda path, _: root / path)
     try:
-        return cattrs.Converter().structure(value, annotation)
+        return converter.structure(value, annotation)
     except Exception as error:
         faults = "; ".join(cattrs.transform_error(error))
         raise TaskError(f"A result does not fit the annotation {annotation}: {faults}. Change one of them.") from None

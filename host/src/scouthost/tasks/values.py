@@ -94,12 +94,12 @@ class Integer(ValueType):
 
 class Number(ValueType):
     label = "float"
-    wanted = "a finite number"
+    wanted = "a number"
 
     def check(self, value: Any, where: str, scope: Scope) -> float:
         if isinstance(value, str | int | float) and not isinstance(value, bool):
             with suppress(ValueError, OverflowError):
-                if math.isfinite(number := float(value)):
+                if not math.isnan(number := float(value)):
                     return number
         raise self.refusal(value, where)
 

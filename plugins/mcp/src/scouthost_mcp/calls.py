@@ -61,14 +61,14 @@ class Calls:
         faults: list[str] = []
         try:
             inputs = dict(arguments)
-            if (return_path := inputs.pop("return_path", None)) not in (None, True, False):
+            if (return_path := inputs.pop("return_path", None)) not in (None, True, False, "true", "false"):
                 raise ParameterError(f"return_path must be true or false, not {str(return_path)[:80]!r}.")
             tool = self._selection.find(name)
             if tool.task.plugin is None:
                 faults = [f"not loaded: {fault}" for fault in self._selection.faults()]
             job = self._host.acting_for(caller).job(tool.spec.workflow, name, **tool.fill(inputs))
             job.run()
-            return job_result(job, bool(return_path), faults)
+            return job_result(job, return_path in (True, "true"), faults)
         except (ScouthostError, OSError) as error:
             return error_result(str(error), job, faults)
         except Cancelled:
