@@ -45,6 +45,8 @@ def test_a_copy_overwrites_only_when_asked_and_wipes_nothing(root, call):
     [
         ("write", {"path": "d", "content": ""}, "is a directory"),
         ("write", {"path": "d/a/b", "content": ""}, "cannot be used"),
+        ("write", {"path": "n/" + "x" * 300, "content": ""}, "too long"),
+        ("copy", {"source": "a", "target": "backup/"}, "no final /"),
         ("delete", {"file": "none"}, "does not exist"),
         ("copy", {"source": "d", "target": "d/inside"}, "into itself"),
         ("copy", {"source": "d/a", "target": "d/a", "overwrite": True}, "onto or into itself"),

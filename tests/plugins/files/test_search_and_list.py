@@ -31,6 +31,17 @@ def test_matches_have_lines_and_paths_that_read_takes(root, call):
     assert hits(call("search", query="c.b", filenames_only=True)) == [("src/c.bin", None, "src/c.bin")]
 
 
+def test_queries_and_globs_as_models_write_them(root, call):
+    write_files(root, {"a.py": "x = 1\n\n\n  def f():", "b.md": "def cafe\u0301", "c.txt": b"def caf\xe9"})
+    assert hits(call("search", query=r"^\s*def f", regex=True)) == [("a.py", 4, "  def f():")]
+    assert [hits(call("search", query="def", glob=glob))[-1][0] for glob in ("*.{py,md}", "!*.{md,txt}")] == [
+        "b.md",
+        "a.py",
+    ]
+    accented = call("search", query="caf\xe9")
+    assert (hits(accented)[0][0], accented["truncated_reasons"]) == ("b.md", ["encoding"])
+
+
 def test_gitignore_is_honoured_as_git_does(root, call):
     names = [
         "a.log",

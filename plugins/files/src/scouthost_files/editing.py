@@ -1,6 +1,7 @@
 """One exact, counted edit. It works on bytes, so whatever it does not match stays as it is."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,14 +15,18 @@ class Edit(NamedTuple):
     selector: str
     replacement: str
 
+    @property
+    def _converts_line_ends(self) -> bool:
+        return "\r" in self.selector and self.selector.replace("\r", "") == self.replacement
+
     def for_content(self, content: bytes) -> tuple[bytes, bytes]:
         """The bytes to find in a file, and those to put in their place."""
         try:
             old, new = (text.encode(errors="surrogateescape") for text in (self.selector, self.replacement))
         except UnicodeEncodeError:
             raise ParameterError("selector or replacement is not valid Unicode. Send it again whole.") from None
-        if 0 < content.count(b"\r\n") == content.count(b"\n") and b"\r" not in old + new:
-            old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
+        if 0 < content.count(b"\r\n") == content.count(b"\n") and not self._converts_line_ends:
+            old, new = (re.sub(rb"(?<!\r)\n", b"\r\n", text) for text in (old, new))
         return old, {"replace": new, "insert": old + new, "delete": b""}[self.operation]
 
 
@@ -85,6 +90,8 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def _count_advice(content: bytes, old: bytes, matches: int, expected: int) -> str:
+    if not matches and old.replace(b"\r\n", b"\n") in content.replace(b"\r\n", b"\n"):
+        return "the selector occurs only with other line ends; the file mixes LF and CRLF. Match a single line."
     if not matches:
         return "the selector does not occur. Read the file, and copy the text exactly, white space included."
     lines, line = [], 1

@@ -72,7 +72,7 @@ def search(
         path: The folder or file to search.
         regex: Take the query as a regular expression.
         ignore_case: Match regardless of case.
-        glob: Only files that match this pattern, as in .gitignore: *.py, src/**/*.ts.
+        glob: Only files that match this pattern, such as *.{py,md} or src/**/*.ts; a leading ! excludes.
         filenames_only: Match the query against files' paths, not their content.
         include_ignored: Also search what .gitignore hides.
         max_results: The most matches to return; 0 for all.
@@ -83,6 +83,8 @@ def search(
 
     finder = Search(context, compile_query(query, regex, ignore_case), filenames_only, max_results, max_files)
     found = finder.run(walk(context, path, glob, include_ignored))
+    if glob and not found["scanned_files"]:
+        context.warn(f"No file that could be searched matches the glob {glob}.")
     return {"path": context.host.access.relative(path), "query": query, **found}
 
 

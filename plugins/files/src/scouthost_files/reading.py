@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,52 +30,61 @@ class Window(NamedTuple):
 
 def read_text(context: Context, path: Path, window: Window, encoding: str) -> str:
     for name in ("limit", "chars", "start", "offset"):
+        if (getattr(window, name) or 0) > sys.maxsize // 8:
+            raise ParameterError(f"{name} is larger than any file. Leave it out.")
         if (getattr(window, name) or 0) < 0:
             raise ParameterError(f'{name} cannot be negative. To count from the end, pass file_end="tail".')
     if (window.chars or 0) > MAX_CHARS:
         raise ParameterError(f"chars can be at most {MAX_CHARS:,}. Read the file in parts, with start or offset.")
     shown = context.host.access.relative(path)
-    with _opened_as_utf8(path, shown, encoding) as file:
+    with _opened(path, shown, _codec_named(encoding)) as (file, codec):
         opening = file.read(4096)
         if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise ParameterError(f'{shown} is UTF-16 text. Pass encoding="utf-16".')
         if b"\0" in opening:
             raise ParameterError(f"{shown} is binary, not text. Use a tool made for its format.")
         first = len(codecs.BOM_UTF8) if opening.startswith(codecs.BOM_UTF8) else 0
-        text = (_tail if window.from_tail else _head)(context, file, first, window)
-    readable = text if text.isascii() else _bytes_of(text).decode(errors="replace")
+        text = (_tail if window.from_tail else _head)(context, file, first, window, codec)
+    readable = text if text.isascii() else _bytes_of(text, codec).decode(codec, errors="replace")
     if readable != text:
-        context.warn(f'{shown} is not all UTF-8: \ufffd stands for the other bytes. Pass encoding, such as "latin-1".')
+        context.warn(f'{shown} is not all {codec}: \ufffd stands for other bytes. Pass encoding, such as "latin-1".')
+    if "\r" in text and "\n" not in text and len(text.split("\r")) > 2:
+        context.warn(f"{shown} ends its lines with a lone CR, so tools see it as one line. Convert them to LF.")
     return readable
 
 
+def _codec_named(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise ParameterError(f"{encoding[:80]!r} is not an encoding. Try utf-8, latin-1, cp1252 or utf-16.") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
 @contextmanager
-def _opened_as_utf8(path: Path, shown: str, encoding: str) -> Iterator[BinaryIO]:
-    if encoding.lower().replace("_", "-") in ("utf-8", "utf8", "utf-8-sig"):
+def _opened(path: Path, shown: str, codec: str) -> Iterator[tuple[BinaryIO, str]]:
+    """The file in an encoding that can be read from any line's start, and that encoding."""
+    if re.fullmatch(r"utf-8|ascii|iso8859-\d+|cp125\d|mac-roman", codec):
         with path.open("rb") as file:
-            yield file
+            yield file, codec
         return
     with tempfile.TemporaryFile() as converted:
         try:
-            with path.open(encoding=encoding, newline="") as source:
+            with path.open(encoding=codec, newline="") as source:
                 shutil.copyfileobj(source, codecs.getwriter("utf-8")(converted))
         except UnicodeError:
-            raise ParameterError(f"{shown} is not {encoding} text. Pass another encoding.") from None
-        except (LookupError, ValueError):
-            raise ParameterError(
-                f"{encoding[:80]!r} is not an encoding. Try utf-8, latin-1, cp1252 or utf-16."
-            ) from None
+            raise ParameterError(f"{shown} is not {codec} text. Pass another encoding.") from None
         converted.seek(0)
-        yield converted
+        yield converted, "utf-8"
 
 
-def _head(context: Context, file: BinaryIO, first: int, window: Window) -> str:
+def _head(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> str:
     size = os.fstat(file.fileno()).st_size
     begin = _skip_forward(context, file, min(max(window.offset, first), size), window.start)
     budget = DEFAULT_CHARS if window.chars is None else window.chars
     file.seek(begin)
     # A character is at most four bytes, and two more characters tell whether anything was cut.
-    text = _text_of(file.read(min(4 * budget + 8, max(size - begin, 4096))))
+    text = _text_of(file.read(min(4 * budget + 8, max(size - begin, 4096))), codec)
     if window.limit is not None:
         lines = text.split("\n", window.limit)
         text = _without_line_end("\n".join(lines[: window.limit]) + "\n" * (len(lines) > window.limit))
@@ -82,15 +93,17 @@ def _head(context: Context, file: BinaryIO, first: int, window: Window) -> str:
     if whole_lines := text[: text.rfind("\n", 0, budget) + 1]:
         count = whole_lines.count("\n")
         return whole_lines + _marker(window._replace(start=window.start + count), count)
-    return f"{text[:budget]}\n{_marker(window._replace(start=0, offset=begin + len(_bytes_of(text[:budget]))), 0)}"
+    return (
+        f"{text[:budget]}\n{_marker(window._replace(start=0, offset=begin + len(_bytes_of(text[:budget], codec))), 0)}"
+    )
 
 
-def _tail(context: Context, file: BinaryIO, first: int, window: Window) -> str:
+def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> str:
     size = os.fstat(file.fileno()).st_size
     end = max(first, _skip_backward(context, file, max(size - window.offset, 0), window.start))
     budget = DEFAULT_CHARS if window.chars is None else window.chars
     file.seek(begin := max(first, end - 4 * budget - 16))
-    text = _text_of(file.read(end - begin))
+    text = _text_of(file.read(end - begin), codec)
     if window.limit is not None:
         end -= len(text) - len(text := _without_line_end(text))
         text = "\n".join(text.rsplit("\n", window.limit)[-window.limit :]) if window.limit else ""
@@ -99,7 +112,7 @@ def _tail(context: Context, file: BinaryIO, first: int, window: Window) -> str:
     if whole_lines := text[-budget - 1 :].partition("\n")[2]:
         count = whole_lines.count("\n") + (window.limit is not None or not whole_lines.endswith("\n"))
         return f"{_marker(window._replace(start=window.start + count), count)}\n{whole_lines}"
-    offset = size - end + len(_bytes_of(text[-budget:]))
+    offset = size - end + len(_bytes_of(text[-budget:], codec))
     return f"{_marker(window._replace(start=0, offset=offset), 0)}\n{text[-budget:]}"
 
 
@@ -141,9 +154,9 @@ def _without_line_end(text: str) -> str:
     return text[:-1].removesuffix("\r") if text.endswith("\n") else text
 
 
-def _text_of(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
+def _text_of(data: bytes, codec: str) -> str:
+    return data.decode(codec, errors="surrogateescape")
 
 
-def _bytes_of(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
+def _bytes_of(text: str, codec: str) -> bytes:
+    return text.encode(codec, errors="surrogateescape")

@@ -1,6 +1,7 @@
 """Finding the lines, or the file names, that match a query."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,15 +19,19 @@ _CURES = {
     "max_files": "raise max_files or narrow path",
     "oversize": f"files over {MAX_FILE_SIZE >> 20} MiB were not searched",
     "denied_read": "some paths may not be read",
-    "encoding": "UTF-16 files were not searched",
+    "encoding": "files that are not UTF-8 could not be searched for this text",
 }
 
 
 def compile_query(query: str, is_regex: bool, ignore_case: bool) -> regex.Pattern[str]:
     if not query:
         raise ParameterError("query is empty. Give the text to find; list_directory lists files.")
+    # An accented letter is one character in most files, and two in many from macOS.
+    forms = dict.fromkeys([query, unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query)])
     try:
-        return regex.compile(query if is_regex else regex.escape(query), regex.M | (regex.I if ignore_case else 0))
+        return regex.compile(
+            query if is_regex else "|".join(map(regex.escape, forms)), regex.M | (regex.I if ignore_case else 0)
+        )
     except (regex.error, RecursionError) as error:
         raise ParameterError(
             f"query is not a regular expression: {error}. Leave out regex to find it as text."
@@ -43,6 +48,7 @@ class Search:
             raise ParameterError("max_results and max_files cannot be negative. Pass 0 for no limit.")
         self._context = context
         self._pattern = pattern
+        self._spans_lines = "\n" in pattern.pattern or "\\n" in pattern.pattern
         self._names_only = names_only
         self._max_results = max_results
         self._max_files = max_files
@@ -93,7 +99,10 @@ class Search:
                 elif os.fstat(file.fileno()).st_size > MAX_FILE_SIZE:
                     self._reasons.add("oversize")
                 else:
-                    return (opening + file.read()).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+                    text = (opening + file.read()).decode("utf-8-sig", errors="replace")
+                    if not self._pattern.pattern.isascii() and "\ufffd" in text:
+                        self._reasons.add("encoding")
+                    return text.replace("\r\n", "\n")
         except OSError:
             self._reasons.add("denied_read")
         return None
@@ -106,6 +115,12 @@ class Search:
             begin = text.rfind("\n", 0, match.start()) + 1
             end = len(text) if (newline := text.find("\n", match.start())) < 0 else newline
             number += text.count("\n", position, begin)
+            # `\s` and `[^x]` run on into later lines. Unless the query names a line break, a match lies in one line.
+            if match.end() > end and not self._spans_lines:
+                match = self._pattern.search(text, begin, end, timeout=_SECONDS_A_FILE)
+                if match is None:
+                    number, position = number + 1, end + 1
+                    continue
             left = max(begin, min(match.start() - _SNIPPET // 3, end - _SNIPPET))
             right = min(end, left + _SNIPPET)
             yield number, "..." * (left > begin) + text[left:right] + "..." * (right < end)

@@ -1,6 +1,9 @@
 """Walking a folder as git sees it."""
 
+import itertools
+import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -65,14 +68,26 @@ def _file_entry(context: Context, child: os.DirEntry[str], rules: list[_Rules]) 
 
 def _glob(pattern: str) -> GitIgnoreSpec:
     try:
-        return GitIgnoreSpec.from_lines([pattern.removeprefix("./")])
+        lines = [each.removeprefix("./") for each in _alternatives(pattern)]
+        return GitIgnoreSpec.from_lines(["*", *lines] if pattern.startswith("!") else lines)
     except ValueError:
         raise ParameterError(f"glob {pattern!r} is not a pattern. Write it as in .gitignore, such as *.py.") from None
 
 
+def _alternatives(pattern: str) -> list[str]:
+    """`*.{py,md}` as two patterns."""
+    pieces = re.split(r"\{([^{}]*,[^{}]*)\}", pattern)
+    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+    if math.prod(map(len, choices)) > 1000:
+        raise ParameterError("glob stands for over 1,000 patterns. Use fewer alternatives.")
+    return list(map("".join, itertools.product(*choices)))
+
+
 def _matches(wanted: GitIgnoreSpec, path: str, top: Path, context: Context) -> bool:
     # People write a glob from the searched folder or from the project, and neither is wrong.
-    return wanted.match_file(os.path.relpath(path, top)) or wanted.match_file(context.host.access.relative(path))
+    spellings = (os.path.relpath(path, top), context.host.access.relative(path))
+    verdicts = [wanted.check_file(each).include for each in spellings]
+    return True in verdicts and False not in verdicts
 
 
 def _is_ignored(path: str, rules: list[_Rules]) -> bool:
