@@ -47,6 +47,11 @@ def test_edit_names_the_comments_it_drops_and_can_be_undone(tsv, host, root):
     assert (root / "t.tsv").read_text() == text
 
 
+def test_rewrite_says_that_the_encoding_changed(tsv, root):
+    assert tsv("info", "#k\tv\nx\té\n".encode("cp1252"), encoding="cp1252", namespace="Hsa").warned("now UTF-8")
+    assert (root / "t.tsv").read_bytes().endswith("é\n".encode())
+
+
 def test_gzipped_file_stays_gzipped(tsv, root):
     table = tsv("edit", gzip.compress(GENES.encode()), **EDIT).result
     assert gzip.decompress((root / "t.tsv").read_bytes()).decode() == str(table) == GENES.replace("9", "1")

@@ -4,11 +4,19 @@ import re
 from itertools import dropwhile, groupby
 
 from scouthost_patch.model import FilePatch, Hunk, Refusal, quoted
-from scouthost_patch.parsing.hunks import check_is_prose, is_blank, is_hunk_line, read_hunk, without_closing_blanks
+from scouthost_patch.parsing.hunks import (
+    FENCE,
+    check_is_prose,
+    is_blank,
+    is_hunk_line,
+    read_hunk,
+    without_closing_blanks,
+)
 from scouthost_patch.parsing.unified import parse_unified, starts_file
 
 MARKER = re.compile(r"\*\*\* ?(begin patch|end patch|(?:update|add|delete) file(?=:)):?(.*)", re.IGNORECASE)
 _MOVE = re.compile(r"\*\*\* ?move to:(.*\S)", re.IGNORECASE)
+_ANY_ORDER = re.compile(r"\*\*\* ?(?:\w+ )?(?:file|to):", re.IGNORECASE)
 _END_OF_FILE = re.compile(r"\*\*\* ?end of file[\s*]*$", re.IGNORECASE)
 
 
@@ -25,8 +33,9 @@ def parse_envelope(lines: list[str], start: int) -> list[FilePatch]:
         is_open = kind == "begin patch" or (is_open and kind != "end patch")
         if end == len(lines) and (is_open or (kind != "end patch" and lines[-1])):
             raise _cut_off()
+        _check_orders(kind, body)
         if kind.endswith("file"):
-            patches.append(_read_file(kind, marker[2].strip(), body))
+            patches.append(_read_file(kind, _path(marker[2]), body))
         elif any(starts_file(body, at) for at in range(len(body))):
             patches += parse_unified(body, is_closed=True)
         else:
@@ -39,13 +48,46 @@ def _cut_off() -> Refusal:
     return Refusal("cut off", "the patch stops before `*** End Patch`. Send it again whole, ending with that line.")
 
 
+def _check_orders(kind: str, body: list[str]) -> None:
+    """An order such as `*** Rename File:` must be neither passed over nor written into a file."""
+    for at, line in enumerate(body):
+        if _ANY_ORDER.match(line) and not (kind == "update file" and at == 0 and _MOVE.match(line)):
+            raise Refusal(
+                "malformed",
+                f"{quoted(line)} has no place there. Use `*** Add File:`, `*** Delete File:` or `*** Update File:`, "
+                "and to rename, `*** Move to:` right after `*** Update File:`.",
+            )
+
+
+def _path(text: str) -> str:
+    """A marker's path, without the closing stars, quotes or backticks that are put around it."""
+    path = text.strip().removesuffix(" ***").strip()
+    if wrapped := re.fullmatch(r"""([`"'])(.+)\1""", path):
+        path = wrapped[2]
+    if "\\" in path:
+        raise Refusal("ambiguous", f"the path {path} has a backslash. Part folders with `/`, or send a git diff.")
+    return path
+
+
+def _without_fence(body: list[str], path: str) -> list[str]:
+    lines = without_closing_blanks(body)
+    if len(lines) < 3 or not FENCE.match(lines[0]) or not FENCE.match(lines[-1]):
+        return body
+    inner = list(lines[1:-1])
+    if not any(map(FENCE.match, inner)) and (inner[0].startswith("@@") or lines[0].endswith(("diff", "patch"))):
+        return inner
+    if any(line.startswith("@@") for line in inner) or path.endswith((".md", ".markdown")):
+        return body
+    raise Refusal("ambiguous", f"the block for {path} is in a code fence. Leave the fence out, or use write.")
+
+
 def _read_file(kind: str, path: str, body: list[str]) -> FilePatch:
     if not path:
         raise Refusal("malformed", f"a `*** {kind.title()}:` line names no file. Put the path after the colon.")
     patch = FilePatch("envelope", None if kind == "add file" else path, None if kind == "delete file" else path)
     if kind == "update file" and body and (move := _MOVE.match(body[0])):
-        patch.new, patch.transfer, body = move[1].strip(), "move", body[1:]
-    body = _without_diff_headers(body, path)
+        patch.new, patch.transfer, body = _path(move[1]), "move", body[1:]
+    body = _without_diff_headers(_without_fence(body, path), path)
     if any(line.startswith("@@") for line in body) or _is_hunk(body, kind):
         patch.hunks = _read_hunks(list(dropwhile(is_blank, body)), path)
     elif kind == "delete file":

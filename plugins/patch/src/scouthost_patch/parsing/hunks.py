@@ -7,6 +7,7 @@ from scouthost_patch.model import Hunk, Line, Numbers, Refusal, quoted
 
 _NUMBERS = re.compile(r"@@ *-(\d{1,12})(?:, ?(\d{1,12}))? +\+(\d{1,12})(?:, ?(\d{1,12}))? *(?:@@|$)")
 _PLACEHOLDER = re.compile(r"@@ *(?:\.\.\.|…|-\S+ +\+\S+) *(?:@@|$)")
+FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
 # A bullet in prose is a sign, one space and a word.
 _CHANGE = re.compile(r"@@|\+(?! \S)|-(?! \S|-|\s*$)")
 
@@ -19,9 +20,9 @@ def is_hunk_line(line: str) -> bool:
     return is_blank(line) or line.startswith((" ", "-", "+", "\\ "))
 
 
-def check_is_prose(line: str, number: int) -> None:
+def check_is_prose(line: str, number: int, *, is_fenced: bool = False) -> None:
     """Refuse a change that stands outside every hunk: passing over it would apply a part of the patch."""
-    if _CHANGE.match(line):
+    if _CHANGE.match(line) or (is_fenced and line.startswith("+")):
         raise Refusal(
             "malformed",
             f"line {number + 1} of the patch, {quoted(line)}, looks like a change but belongs to no file's hunk. "

@@ -2,9 +2,10 @@
 
 import re
 
-from scouthost_patch.model import FilePatch, Numbers, Refusal, quoted
+from scouthost_patch.model import FilePatch, Hunk, Numbers, Refusal, quoted
 from scouthost_patch.parsing.headers import GIT_FIELD, read_git_header, read_name
 from scouthost_patch.parsing.hunks import (
+    FENCE,
     check_is_prose,
     is_blank,
     is_hunk_line,
@@ -13,11 +14,11 @@ from scouthost_patch.parsing.hunks import (
     without_closing_blanks,
 )
 
-_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
 # Prose may speak of `a << b`, so a heredoc needs a command that takes a patch, or no command.
 _HEREDOC = re.compile(
     r"""(?:(?=.*\b(?:apply_?patch|patch|git|cat)\b).*)?<<-? ?['"]?([A-Z_]{2,})['"]?(?: *[|>].*)? *$"""
 )
+_BULLET = re.compile(r"- \S")
 _NOT_TEXT = ("Binary files ", "GIT binary patch", "diff --cc ", "diff --combined ", "@@@ ")
 _BETWEEN_FILES = ("diff -", "Index: ", "Only in ", *_NOT_TEXT)
 _EMPTY_BLOBS = ("e69de29", "473a0f4")
@@ -100,8 +101,26 @@ class _Reader:
         hunk = read_hunk(headers, self._lines[self._at : end])
         if not hunk.lines:
             raise Refusal("cut off", f"a header of {self._patches[-1].name} has no lines below it. Send them too.")
+        self._check_no_sign_is_lost(hunk, end)
         self._patches[-1].hunks.append(hunk)
         self._at = self._last_hunk_end = end
+
+    def _check_no_sign_is_lost(self, hunk: Hunk, end: int) -> None:
+        """Text below added lines is no prose if the counts claim it as added too."""
+        line = self._lines[end] if end < len(self._lines) else ""
+        if hunk.lines[-1].tag != "+" or is_hunk_line(line) or self._is_boundary(line):
+            return
+        old, new = hunk.shortfall
+        blanks = end - self._at - len(hunk.lines)
+        if new - old > blanks:
+            raise Refusal(
+                "malformed",
+                f"line {end + 1} of the patch, {quoted(line)}, has no `+`, but its hunk counts more added "
+                "lines. Start each added line with `+`, or correct the counts.",
+            )
+
+    def _is_boundary(self, line: str) -> bool:
+        return line.startswith(("@@", *_BETWEEN_FILES)) or self._closes(line) or bool(FENCE.match(line))
 
     def _hunk_end(self, counted_end: int | None) -> int:
         lines = self._lines
@@ -109,7 +128,10 @@ class _Reader:
             line = lines[at]
             is_counted = counted_end is not None and at < counted_end
             is_past_count = counted_end is not None and at >= counted_end
-            if line.startswith(("@@", *_BETWEEN_FILES)) or self._closes(line) or _FENCE.match(line):
+            if self._is_boundary(line):
+                return at
+            is_half_header = line.startswith("+++ ") and at + 1 < len(lines) and lines[at + 1].startswith("@@")
+            if is_half_header and not is_counted and (is_past_count or line.startswith("+++ b/")):
                 return at
             if _has_names(lines, at) and self._is_next_file(at, is_counted, is_past_count):
                 return at
@@ -151,7 +173,7 @@ class _Reader:
             line = self._lines[following]
             if is_blank(line) or line.startswith("@@") or starts_file(self._lines, following):
                 break
-            if line.startswith(("+", "-")) and line[1:2] != " ":
+            if line.startswith(("+", "-")) and not _BULLET.match(line):
                 return False
         return True
 
@@ -162,14 +184,14 @@ class _Reader:
         line = self._line
         if self._closes(line):
             self._closers.pop()
-        elif opener := _FENCE.match(line) or _HEREDOC.match(line):
+        elif opener := FENCE.match(line) or _HEREDOC.match(line):
             # A lone fence at the very end closes one that was not sent along.
             if self._at < self._text_end - 1:
                 self._closers.append(opener[1])
         elif self._patches or line.startswith("@@"):
             if self._at == len(self._lines) - 1 and line.startswith(("diff", "--- ")):
                 raise Refusal("cut off", f"the patch stops in the header {quoted(line)}. Send it again whole.")
-            check_is_prose(line, self._at)
+            check_is_prose(line, self._at, is_fenced=bool(self._closers))
         self._at += 1
 
     def _mark_open_end(self) -> None:

@@ -10,6 +10,7 @@ from scouthost_tsv.header import TableType
 from scouthost_tsv.losses import open_with, report, shorten
 from scouthost_tsv.reading.lines import LINE
 from scouthost_tsv.reading.source import Source
+from scouthost_tsv.reading.top import SKIP_TO_HEADER
 
 # Uneven rows are held in a frame as wide as the longest. Past these bounds most of it would be padding.
 _MOST_PADDING = 10
@@ -53,6 +54,8 @@ def _cells(source: Source) -> pl.DataFrame:
     keys = frame[KEY]
     report(source.warn, keys.filter(widths < width), f"Ragged rows, with fewer than {width + 1} cells")
     cure = f"Their last cells have no field. If rows are lists of any length, {open_with('type=flat')}."
+    if source.header.key_field is not None and (widths > width).all():
+        cure += f" If a title was taken for the header, {SKIP_TO_HEADER}."
     report(source.warn, keys.filter(widths > width), f"Ragged rows, with more than {width + 1} cells", cure)
     longest = widths.arg_max() or 0
     if widths[longest] > width:

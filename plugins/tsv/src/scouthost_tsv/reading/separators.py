@@ -31,6 +31,16 @@ def check_separator(name: str, top: Sequence[str], sep: str) -> None:
         )
 
 
+def report_rival_separator(top: Sequence[str], sep: str, warn: Warn) -> None:
+    """Warn where another separator divides the header and every row alike, as with decimal commas or `a|b|c`."""
+    is_one_column = not any(sep in line for line in top)
+    for rival in ";|" if is_one_column else ";" * (sep == ","):
+        counts = {line.count(rival) for line in top}
+        if rival != sep and len(top) > 1 and len(counts) == 1 and counts != {0}:
+            cure = open_with(f'sep="{rival}" and header_hash=""')
+            warn(f"The first lines all have as many {rival} as {shorten(top[0])!r}. If that separates cells, {cure}.")
+
+
 def to_tabs(lines: pl.Series, sep: str, warn: Warn) -> pl.Series:
     if sep == "\t":
         return lines

@@ -69,6 +69,9 @@ def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
     lines, comments = _drop_comments(lines, sheet, dialect.header_hash, len(top.names), warn)
     if top.names:
         header = header._replace(key_field=top.names[0], fields=tuple(top.names[1:]))
+        if sheet.is_plain or not dialect.header_hash:
+            copies = lines.filter(lines == above[-1])
+            report(warn, copies, "Copies of the header, as in files that were joined, which were kept as rows")
     elif not sheet.preamble:
         _report_no_header(lines, warn)
     width = len(header.fields) if top.names or lines.is_empty() else lines[0].count("\t")
@@ -130,6 +133,7 @@ def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     top = top[max(marked - 1, 0) :]
     if not preamble or sep != "\t":
         separators.check_separator(content.name, top, sep)
+        separators.report_rival_separator(top, sep, warn)
 
     is_scout = bool(preamble or (marker and marked))
     has_quoted_names = bool(top) and top[0].startswith('"') and f'"{sep}"' in top[0]

@@ -10,6 +10,7 @@ from scouthost_tsv.losses import open_with, report, shorten
 from scouthost_tsv.options import Warn
 
 MOST_TITLE_LINES = 30
+SKIP_TO_HEADER = open_with("skip set to the number of lines above the header")
 
 
 class Top(NamedTuple):
@@ -45,6 +46,8 @@ def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: War
     if at is None:
         return None
     _report_title([line for line in lines[:at] if not line.startswith("#")], warn)
+    if may_have_title and lines[at].startswith("# "):
+        warn(f"The header is taken to be {shorten(lines[at])!r}. If that is a comment, {SKIP_TO_HEADER}.")
     key_field, *fields = _names(lines[at], warn)
     return Top([key_field.removeprefix(marker) or key_field, *fields], at + 1)
 
@@ -84,8 +87,7 @@ def _title_above_table(lines: Sequence[str]) -> int:
 
 def _report_title(lines: Sequence[str], warn: Warn) -> None:
     title = [line.strip() for line in lines if line.strip()]
-    cure = f"If that is wrong, {open_with('skip set to the number of lines above the header')}."
-    report(warn, title, "Lines above the header, which were skipped as a title", cure)
+    report(warn, title, "Lines above the header, which were skipped as a title", f"If that is wrong, {SKIP_TO_HEADER}.")
 
 
 def _names(line: str, warn: Warn) -> list[str]:
@@ -93,7 +95,7 @@ def _names(line: str, warn: Warn) -> list[str]:
     counts = Counter(names)
     doubtful = [f"column {at}" for at, name in enumerate(names[1:], 2) if not name]
     doubtful += [name for name, count in counts.items() if name and count > 1]
-    cure = f"If the header is further down, {open_with('skip set to the number of lines above it')}."
+    cure = f"If the header is further down, {SKIP_TO_HEADER}."
     report(warn, doubtful, "Columns with no name or a repeated one", cure)
     spaced = [name for name in names if name != name.strip()]
     report(warn, spaced, "Column names with spaces around them, which were kept", "rename_fields gives new names.")

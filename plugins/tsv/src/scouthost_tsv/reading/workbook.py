@@ -25,8 +25,9 @@ def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series
     try:
         workbook = fastexcel.read_excel(content.data)
         name = _choose_sheet(content.name, workbook.sheet_names, sheet, warn)
-        texts = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
-        numbers = workbook.load_sheet(name, header_row=None, dtypes="float").to_polars()
+        # Without skip_rows, empty rows at the top go, and `skip` would not count rows as the sheet numbers them.
+        texts = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise ParameterError(
             f"{content.name} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as xlsx "

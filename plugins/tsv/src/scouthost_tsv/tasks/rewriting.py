@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 from collections.abc import Callable
 from pathlib import Path
@@ -40,4 +41,6 @@ def rewrite(context: Context, file: Path, dialect: Dialect, opening: Opening, ch
         report(source.warn, dropped, "Columns that the rewritten file no longer has", _UNDO)
     if source.sep != "\t":
         source.warn(f"It is now Scout TSV, separated by tabs rather than {source.sep!r}. {_UNDO}")
+    if not content.data.isascii() and codecs.lookup(dialect.encoding).name not in ("utf-8", "utf-8-sig"):
+        source.warn(f"It is now UTF-8 rather than {dialect.encoding}. {_UNDO}")
     return changed
