@@ -26,10 +26,10 @@ def fan_in(n: int, leaves: Annotated[list[int], Dep.each(lambda n: [Dep(leaf, {"
 
 @task
 def spin(i: int) -> int:
-    return sum(each % 7 for each in range(20_000_000))
+    return sum(each % 7 for each in range(25_000_000))
 
 @task
-def busy(parts: Annotated[list[int], Dep.each(lambda: [Dep(spin, {"i": i}) for i in range(12)])]) -> int:
+def busy(parts: Annotated[list[int], Dep.each(lambda: [Dep(spin, {"i": i}) for i in range(6)])]) -> int:
     return len(parts)
 
 @task
@@ -41,7 +41,7 @@ workflow = Workflow("Scale", [leaf, fan_in, spin, busy, chain])
 # Shell rules are Snakemake's quicker kind: for a `run:` rule it may start another Snakemake.
 SNAKEFILE = """
 rule fan_in:
-    input: expand("leaves/{i}", i=range(config["n"]))
+    input: expand("leaves/{i}", i=range(config["size"]))
     output: "sum"
     run:
         with open(output[0], "w") as file:
@@ -51,7 +51,7 @@ rule leaf:
     output: "leaves/{i}"
     shell: "echo {wildcards.i} > {output}"
 """
-SNAKEMAKE_LIMIT = 60
+SNAKEMAKE_LIMIT = 90
 
 
 def project(parent):
@@ -80,15 +80,15 @@ def install_snakemake(folder):
     return program
 
 
-def snakemake(program, root, n):
+def snakemake(program, root, n, limit=SNAKEMAKE_LIMIT):
     """Its seconds, and whether it finished within the limit."""
-    command = [program, "--cores", "2", "--quiet", "all", "--scheduler", "greedy", "--nolock", "--config", f"n={n}"]
+    command = [program, "--cores", "2", "--quiet", "all", "--scheduler", "greedy", "--nolock", "--config", f"size={n}"]
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL, start_new_session=True) as process:
         try:
-            assert process.wait(SNAKEMAKE_LIMIT) == 0
+            assert process.wait(limit) == 0
         except subprocess.TimeoutExpired:
-            return SNAKEMAKE_LIMIT, False
+            return limit, False
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -107,7 +107,8 @@ def write_snakemakes_results(root, n):
 def fan_in(parent, program, n):
     arguments, roots = ("Scale", "fan_in", "--n", n), [project(parent) for _ in range(3)]
     fresh, again = (sorted(ours(root, *arguments, expected=sum(range(n))) for root in roots)[1] for _ in range(2))
-    peer_fresh, finished = snakemake(program, roots[0], n)
+    # It would take many minutes over the large graph, so it is stopped once the target is decided.
+    peer_fresh, finished = snakemake(program, roots[0], n, min(SNAKEMAKE_LIMIT, max(30, 11 * fresh)))
     if not finished:
         write_snakemakes_results(roots[1], n)
     peer_again, _ = snakemake(program, roots[0 if finished else 1], n)
@@ -118,8 +119,8 @@ def fan_in(parent, program, n):
 
 
 def two_cores(parent):
-    one, two = (ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=12) for jobs in (1, 2))
-    report("12 CPU-bound jobs, --jobs 1 / --jobs 2", one, two, at_least=1.8)
+    one, two = (ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=6) for jobs in (1, 2))
+    report("6 CPU-bound jobs, --jobs 1 / --jobs 2", one, two, at_least=1.8)
 
 
 def deep_chain(parent):

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import signal
+import time
 from contextlib import suppress
 
 import pytest
@@ -239,3 +240,30 @@ def test_a_plan_names_failures_lost_results_and_jobs_that_always_run(root, host)
     reasons = [step.reason for step in job.plan()]
     assert reasons[1:3] == ["its result is gone or was altered", "its last run failed"]
     assert [step.reason for step in host.job("W", "act", name="a").plan()] == ["a write job always runs"]
+
+
+@pytest.mark.parametrize("pause", [0, 0.1], ids=["at once", "once its stamp has settled"])
+def test_a_dependency_that_is_recomputed_with_a_result_of_the_same_size_is_noticed(root, host, pause):
+    source = """
+        @task
+        def draw() -> str:
+            return os.urandom(8).hex()
+
+        @task
+        def noisy(job: Context) -> str:
+            job.warn("Take care.")
+            return ""
+
+        @task
+        def copy(drawn: Annotated[str, Dep(draw)], noise: Annotated[str, Dep(noisy)]) -> str:
+            return drawn
+    """
+    write_workflow(root, source)
+    copy = host.job("W", "copy")
+    copy.run()
+    for _ in range(5):
+        drawn = host.job("W", "draw").run(clean=True)
+        time.sleep(pause)
+        assert (copy.run(), copy.replayed) == (drawn, False)
+    assert not pause or "stamp" in copy.record.info["dependencies"][0]
+    assert (copy.run(), copy.replayed, copy.warnings) == (drawn, True, ["noisy: Take care."])

@@ -64,9 +64,9 @@ class LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         def help_of(word: str, declared: Command | CommandGroup) -> str:
-            return (
-                declared.help if declared.name.split()[-1] == word else _GROUP_HELP.get(word, f"The {word} commands.")
-            )
+            if len(declared.name.split()) == len(self._words) + 1:
+                return declared.help
+            return _GROUP_HELP.get(word) or f"{', '.join(LazyGroup((*self._words, word), '', []).list_commands(ctx))}."
 
         with formatter.section("Commands"):
             formatter.write_dl([(word, help_of(word, each)) for word, each in sorted(self._below(ctx).items())])

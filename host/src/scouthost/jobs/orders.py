@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from scouthost import errors
 from scouthost.jobs.digests import digest_file, digest_json
 from scouthost.jobs.graph import Edge, Node
-from scouthost.jobs.record import FORMAT, JobRecord, facts_of
+from scouthost.jobs.record import FORMAT, JobRecord, facts_of, settled_stamp
 from scouthost.jobs.store import JobStore, partial_path
 from scouthost.tasks.annotations import bare
 from scouthost.tasks.path_values import holds_path
@@ -188,6 +188,10 @@ def _dependency(node: Node, edge: Edge, outcome: Outcome) -> dict[str, Any]:
         outcome.record()
     entry = {"parameter": edge.parameter, "form": edge.form, "task": str(edge.node.task), "digest": outcome.digest}
     entry |= {"id": outcome.id if outcome.is_recorded else None, "type": outcome.info["type"]}
+    # While the stamp holds, a replay need not read this record, which has no dependencies or warnings to tell of.
+    is_plain = entry["id"] and not (outcome.failed or edge.node.edges or outcome.info.get("warnings"))
+    if is_plain and (stamp := settled_stamp(outcome.info["result"])):
+        return entry | {"stamp": stamp}
     return entry if outcome.is_recorded else entry | {"inputs": edge.node.inputs, "text": outcome.as_text()}
 
 

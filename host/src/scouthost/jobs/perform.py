@@ -180,6 +180,8 @@ def _explain(error: BaseException, task: TaskInfo, host: Host) -> ScouthostError
 
     if isinstance(error, ParameterError):
         return error
-    failure = TaskError(f"{task.name} failed: {describe_exception(error, host.root)}")
+    cause = describe_exception(error, host.root)
+    # Users never typed the name of a plugin's inner task.
+    failure = TaskError(cause if task.plugin and task.name.startswith("_") else f"{task.name} failed: {cause}")
     failure.__cause__ = error
     return failure

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scouthost.jobs.graph import Node
 from scouthost.jobs.orders import lineage_of
-from scouthost.jobs.record import JobRecord
+from scouthost.jobs.record import JobRecord, result_stamp
 from scouthost.jobs.store import JobStore
 
 _NEW = "no job has these inputs, files and code"
@@ -36,10 +36,21 @@ class PlannedJob(NamedTuple):
     reason: str
 
 
+class _Verdicts(dict[Node, Verdict]):
+    """A job without dependencies is assessed only when asked about. Most of a large graph is of that kind."""
+
+    def __init__(self, store: JobStore) -> None:
+        self._store = store
+
+    def __missing__(self, node: Node) -> Verdict:
+        return self.setdefault(node, _assess(node, self._store, self))
+
+
 def assess(graph: Sequence[Node], store: JobStore) -> dict[Node, Verdict]:
-    verdicts: dict[Node, Verdict] = {}
+    verdicts = _Verdicts(store)
     for node in graph:
-        verdicts[node] = _assess(node, store, verdicts)
+        if node.edges:
+            verdicts[node] = _assess(node, store, verdicts)
     return verdicts
 
 
@@ -91,12 +102,14 @@ def _assess(node: Node, store: JobStore, verdicts: dict[Node, Verdict]) -> Verdi
         return Verdict(None, f"a {node.effect} job always runs")
     if node.is_volatile:
         return Verdict(None, "it replays only if its read and write dependencies give the same results again")
-    below = [verdicts[edge.node] for edge in node.edges]
     record = store.read(node.id())
     if record is None or not record.is_replayable:
-        return Verdict(None, _why_unusable(record), any(each.is_stale for each in below))
+        return Verdict(None, _why_unusable(record), any(verdicts[edge.node].is_stale for edge in node.edges))
     # A dependency that was merely cleaned away casts no doubt on what was computed from it.
-    for edge, verdict, used in zip(node.edges, below, record.info["dependencies"], strict=True):
+    for edge, used in zip(node.edges, record.info["dependencies"], strict=True):
+        if "stamp" in used and used["stamp"] == result_stamp(store.location(used["id"])):
+            continue
+        verdict = verdicts[edge.node]
         if verdict.is_stale or (verdict.record.digest != used["digest"] if verdict.record else used["digest"] is None):
             return Verdict(None, f"the result of {edge.node.id()} may differ from the one that it used", True)
     return Verdict(record, "nothing that it depends on has changed")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from scouthost.jobs.differences import Difference
 
 FORMAT = 1
+_SECOND = 1_000_000_000
 
 Status = Literal["waiting", "running", "done", "error", "aborted", "missing"]
 
@@ -95,6 +97,20 @@ def facts_of(path: str, digest: str | None) -> dict[str, Any]:
     """What is recorded of an output, to tell later that it is whole."""
     status = os.lstat(path)
     return {"size": status.st_size, "mtime_ns": status.st_mtime_ns} | ({"digest": digest} if digest else {})
+
+
+def result_stamp(path: str) -> list[int] | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def settled_stamp(facts: dict[str, Any]) -> list[int] | None:
+    """The `result_stamp` of a recorded output, if it is so old that any rewrite must change that."""
+    tick = _SECOND // 20 if facts["mtime_ns"] % _SECOND else 2 * _SECOND
+    return [facts["size"], facts["mtime_ns"]] if time.time_ns() - facts["mtime_ns"] > tick else None
 
 
 def _matches(path: str, facts: dict[str, Any]) -> bool:

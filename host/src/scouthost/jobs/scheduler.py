@@ -42,6 +42,7 @@ class Scheduler:
     """
 
     def __init__(self, host: Host, graph: Sequence[Node], verdicts: dict[Node, Verdict], options: RunOptions) -> None:
+        wanted = needed(graph, verdicts)
         self.outcomes = {
             node: Outcome(host.jobs, verdict.record.info, is_recorded=True, replayed=True)
             for node, verdict in verdicts.items()
@@ -54,7 +55,7 @@ class Scheduler:
         self._run_id = os.urandom(8).hex()
         self._root = graph[-1]
         self._root_name = self._root.prefix
-        self._todo = [node for node in needed(graph, verdicts) if node not in self.outcomes]
+        self._todo = [node for node in wanted if node not in self.outcomes]
         self._ended = 0
         self._attempts: dict[Node, int] = {}
         self._dependents: dict[Node, list[tuple[int, bool]]] = {node: [] for node in self._todo}

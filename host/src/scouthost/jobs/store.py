@@ -160,8 +160,8 @@ class JobStore:
         # Written in place: renaming over a file, or emptying it first, makes ext4 flush, which costs more than a small
         # job does. A reader that meets half a record tries again, and one left by a kill is only a miss.
         with open(os.open(f"{self.location(id)}.info", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
-            file.write(json.dumps(info).encode())
-            file.truncate()
+            if file.write(json.dumps(info).encode()) < os.fstat(file.fileno()).st_size:
+                file.truncate()
 
     def clear(self, id: str) -> None:
         """Delete a job's files, the record last so that none is left without one. The caller holds its lock."""
