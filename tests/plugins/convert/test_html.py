@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from scouthost import AccessDenied, ParameterError
@@ -58,6 +60,19 @@ def test_a_url_is_fetched_each_time(host, root, site, is_given_as_job):
 def test_encodings_of_a_file(run, root, head, encoding):
     (root / "a.html").write_bytes(f"{head}<p>“Café”</p>\r\n<pre>a\r\nb</pre>".encode(encoding))
     assert run("html2md", file="a.html") == "“Café”\n\n```\na\nb\n```\n"
+
+
+def test_a_wrong_charset_is_reported(host, root):
+    (root / "a.html").write_bytes('<meta charset="utf-8"><p>Café</p>'.encode("cp1252"))
+    job = host.job("ComputerUse", "html2md", file="a.html")
+    assert job.run() == "Caf\ufffd\n"
+    assert "declared charset" in job.warnings[0]
+
+
+def test_a_packed_file_is_not_read_as_text(run, root):
+    (root / "a.html.gz").write_bytes(gzip.compress(b"<p>x</p>"))
+    with pytest.raises(ParameterError, match="packed with gzip"):
+        run("html2md", file="a.html.gz")
 
 
 def test_the_servers_charset_counts(run, site):

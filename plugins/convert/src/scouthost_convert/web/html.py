@@ -25,6 +25,8 @@ class Source(NamedTuple):
 def decode(content: bytes, content_type: str | None, shown: str) -> str:
     if content.startswith(b"%PDF-"):
         raise ParameterError(f"{shown} is a PDF, not HTML. Convert the file with pdf2md.")
+    if content.startswith(b"\x1f\x8b"):
+        raise ParameterError(f"{shown} is packed with gzip. Unpack it, and convert the file.")
     return html_to_unicode(content_type, content)[1]
 
 
@@ -68,6 +70,10 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
     for warning in result.warnings:
         context.warn(warning.message)
     markdown = (result.content or "").replace(_PROJECT, "./").replace(_DISK, "")
+    if unread := markdown.count("\ufffd"):
+        context.warn(
+            f"Characters that could not be read, shown as \ufffd: {unread}. Check the page's declared charset."
+        )
     if not markdown.strip():
         context.warn("The HTML holds no text. If scripts build the page, save it from a browser and convert that.")
     return markdown

@@ -100,9 +100,9 @@ class Search:
             return found
         if lines:
             self._check_not_applied_below(lines[0], None)
-        # An anchor may be any line above a hunk that has context of its own, but not a line below it.
+        # A hunk with context of its own may lie anywhere below its anchor, or end right above it, as a decorator does.
         has_context = any(line.tag == " " and line.text.strip() for line in self.hunk.lines)
-        if len(starts) == 1 and has_context and not (lines and starts[0] < lines[0]):
+        if len(starts) == 1 and has_context and not (lines and starts[0] + len(self._old) < lines[0]):
             return starts
         raise Refusal(
             "absent",

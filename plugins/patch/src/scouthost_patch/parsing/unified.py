@@ -44,6 +44,7 @@ class _Reader:
         self._patches: list[FilePatch] = []
         self._closers: list[str] = []  # of the fences and heredocs that are open
         self._last_hunk_end = 0
+        self._half_header = ""  # a line since the last file's header that names another file
         self._text_end = len(without_closing_blanks(lines))
 
     def read(self, is_closed: bool) -> list[FilePatch]:
@@ -70,6 +71,7 @@ class _Reader:
 
     def _read_file(self) -> None:
         header, fields, names = self._line, {}, None
+        self._half_header = ""
         if is_git := header.startswith("diff --git "):
             self._at += 1
             while field := GIT_FIELD.match(self._line):
@@ -89,6 +91,10 @@ class _Reader:
                 self._read_hunk()
 
     def _read_hunk(self) -> None:
+        if self._half_header:
+            raise Refusal(
+                "malformed", f"a hunk follows {quoted(self._half_header)}. Name its file in a `---` and a `+++` line."
+            )
         headers = []
         while self._line.startswith("@@"):
             headers.append(self._line)
@@ -192,6 +198,8 @@ class _Reader:
             if self._at == len(self._lines) - 1 and line.startswith(("diff", "--- ")):
                 raise Refusal("cut off", f"the patch stops in the header {quoted(line)}. Send it again whole.")
             check_is_prose(line, self._at, is_fenced=bool(self._closers))
+            if line.startswith(("diff -", "Index: ", "--- ")):
+                self._half_header = line
         self._at += 1
 
     def _mark_open_end(self) -> None:
