@@ -185,3 +185,30 @@ def test_reading_a_chat(cortex):
     for span in ("3-1", "x"):
         with pytest.raises(ParameterError, match="range"):
             read(range=span)
+
+
+def test_what_the_model_said_before_its_tools_ran_is_not_its_answer(cortex, model):
+    model.script(Answer("It is probably 3.", [call("cortex_list")]), "")
+    assert cortex.turn(conversation="sums", prompt="1 + 2?")["content"] == ""
+
+
+def test_a_key_in_a_prompt_is_not_stored(root, cortex, model):
+    model.script("Noted.")
+    cortex.brief(conversation="b", agent="default", prompt=f"Use {model.key}.")
+    cortex.turn(conversation="c", prompt=f"Or {model.key}.", agent="default/b")
+    assert said(cortex.store / "briefs/b") == [("user", "Use [key removed].")]
+    stored = [each for each in root.rglob("*") if each.is_file() and each.suffix != ".info"]
+    assert [each for each in stored if model.key in each.read_text()] == []
+
+
+@pytest.mark.parametrize("agent", ["Planted", "Shelved", "default/planted", "tool", "introduce", "path_kind"])
+def test_a_caller_who_can_only_write_files_gets_no_code_loaded(root, model, agent):
+    code = f"open({str(root / 'loaded')!r}, 'w').close()"
+    write_files(root, {f"{each}/workflow.py": code for each in (".", "Agent/Planted", "workflows/Shelved")})
+    write_files(root, {f"Agent/{role}/start_chat": f"{role}: ." for role in ("tool", "introduce", "path_kind")})
+    grant = Grant((ToolSpec("ComputerUse"), ToolSpec("Cortex")))
+    cortex = Cortex(root, caller=Caller(grant=grant, client="editor"))
+    cortex.brief(conversation="planted", agent="default", prompt="Go.", tools=["."])
+    with pytest.raises(AccessDenied, match="not among the tools granted"):
+        cortex.turn(conversation="c", prompt="Go.", agent=agent)
+    assert not (root / "loaded").exists()

@@ -3,6 +3,7 @@ import os
 import threading
 from asyncio import run
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
 import pytest
 
@@ -133,7 +134,7 @@ def test_links_and_damage_in_the_store_are_named(root, home, host, nursery, pack
 
 def test_a_wait_that_sees_a_child_completed_has_its_answer_too(host, model, nursery, packer, monkeypatch):
     """The status and the answer are two files. This waits in the moment between their writes."""
-    replace, waits, has_begun = os.replace, [], threading.Event()
+    waits, has_begun = [], threading.Event()
     looks_at_children = messaging.busy_children
 
     def note_the_wait(family):
@@ -142,18 +143,47 @@ def test_a_wait_that_sees_a_child_completed_has_its_answer_too(host, model, nurs
             return []
         return looks_at_children(family)
 
-    def wait_in_between(source, target):
+    def wait_in_between(place, source, target):
         if "/inbox/root/" in str(target) and not waits:
             with monkeypatch.context() as patch:
                 patch.delenv(VARIABLE)
                 waits.append(pool.submit(delegate, host, "wait", child="packer"))
                 has_begun.wait(100)
             wait(waits, timeout=0.2)
-        replace(source, target)
+        place(source, target)
 
     model.script("Packed.")
     monkeypatch.setattr(messaging, "busy_children", note_the_wait)
-    monkeypatch.setattr(os, "replace", wait_in_between)
+    for name in ("link", "replace"):
+        monkeypatch.setattr(os, name, partial(wait_in_between, getattr(os, name)))
     with ThreadPoolExecutor(1) as pool:
         nursery.live(packer)
     assert [each["text"] for each in waits[0].result()["messages"]] == ["Packed."]
+
+
+def test_a_message_outlasts_a_turn_that_cannot_begin(host, model, nursery, packer, monkeypatch):
+    def send(message):
+        delegate(host, "send", message=message, receiver_role="child", receiver_name="packer")
+
+    model.script("Packed.", "Done.")
+    nursery.live(packer)
+    send("Use the small crates.")
+    monkeypatch.delenv("SCOUTHOST_MODEL")
+    with pytest.raises(ParameterError, match="No model"):
+        nursery.live(packer)
+    monkeypatch.setenv("SCOUTHOST_MODEL", "scripted")
+    send("Try again.")
+    nursery.live(packer)
+    assert [text.split("\n")[-1] for _, text in model.requests[-1].messages[-2:]] == [
+        "Use the small crates.",
+        "Try again.",
+    ]
+
+
+def test_a_key_in_a_prompt_or_a_message_is_not_stored(root, host, model, nursery):
+    delegate(host, "start", prompt=f"Use {model.key}.", name="packer", tools=[])
+    delegate(host, "send", message=f"Or {model.key}.", receiver_role="child", receiver_name="packer")
+    stored = "".join(each.read_text() for each in root.glob("var/delegate/**/*") if each.is_file())
+    assert model.key not in stored
+    assert "Use [key removed]." in stored
+    assert "Or [key removed]." in stored

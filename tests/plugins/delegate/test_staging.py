@@ -1,5 +1,6 @@
 import errno
 import os
+from functools import partial
 
 import attrs
 import pytest
@@ -119,16 +120,16 @@ def test_a_link_above_the_destination_is_resolved_and_a_tilde_is_the_home(root, 
 
 def test_a_failure_while_copying_leaves_nothing_so_a_retry_works(root, monkeypatch):
     write_files(root, {"site/other.txt": "stays"})
-    replace = os.replace
 
-    def disk_fills_up(source, target):
+    def disk_fills_up(place, source, target):
         if str(target).endswith("site/report.py"):
             assert (root / "site/lib/units.py").exists()
             raise OSError(errno.ENOSPC, "No space left on device")
-        replace(source, target)
+        place(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "replace", disk_fills_up)
+        for name in ("link", "replace"):
+            patch.setattr(os, name, partial(disk_fills_up, getattr(os, name)))
         with pytest.raises(TaskError, match="No space left"):
             stage_delivery("shop", "site", FILES)
     assert listing(root / "site") == ["other.txt"]

@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from scouthost_agent.agents import Agent, agent_names, find_agent
     from scouthost_agent.chats.reading import Message, parse_chat, read_chat
     from scouthost_agent.chats.writing import extend_chat, format_chat
-    from scouthost_agent.listener import Listener
+    from scouthost_agent.endpoints import Secrets
+    from scouthost_agent.listener import JobLog, Listener
     from scouthost_agent.providers.api import Completion, Entry, ModelError, Provider, Request, StreamCut, ToolCall
     from scouthost_agent.turn import Reply, Turn
 
@@ -15,7 +16,8 @@ _LAZY = {
     "agents": ("Agent", "agent_names", "find_agent"),
     "chats.reading": ("Message", "parse_chat", "read_chat"),
     "chats.writing": ("extend_chat", "format_chat"),
-    "listener": ("Listener",),
+    "endpoints": ("Secrets",),
+    "listener": ("JobLog", "Listener"),
     "providers.api": ("Completion", "Entry", "ModelError", "Provider", "Request", "StreamCut", "ToolCall"),
     "turn": ("Reply", "Turn"),
 }
@@ -24,12 +26,14 @@ __all__ = [
     "Agent",
     "Completion",
     "Entry",
+    "JobLog",
     "Listener",
     "Message",
     "ModelError",
     "Provider",
     "Reply",
     "Request",
+    "Secrets",
     "StreamCut",
     "ToolCall",
     "Turn",

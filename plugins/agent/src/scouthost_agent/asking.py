@@ -8,14 +8,12 @@ from scouthost import Context, ParameterError
 from scouthost_agent.chats.reading import MAX_CHAT_BYTES, Message, read_chat, read_text
 from scouthost_agent.chats.writing import extend_chat
 from scouthost_agent.endpoints import Secrets
-from scouthost_agent.listener import Listener
+from scouthost_agent.listener import JobLog, Listener
 from scouthost_agent.providers.api import ModelError
 from scouthost_agent.turn import Turn
 
 # A job's inputs are data, so this is how the command gets the stream of the job that it runs.
 terminal: ContextVar[Listener | None] = ContextVar("agent_terminal", default=None)
-
-_LONGEST_SHOWN = 200
 
 
 def ask(
@@ -29,7 +27,7 @@ def ask(
     turn = Turn(host, [*earlier, *choices, *question], agent=agent, tools=tools, folder=chat.parent if chat else None)
 
     transcript = context.files / "agent.chat"
-    listener = terminal.get() or _Log(context)
+    listener = terminal.get() or JobLog(context)
     # An agent that this one asks must not write to the terminal too.
     token = terminal.set(None)
     try:
@@ -51,24 +49,7 @@ def ask(
     }
 
 
-def one_line(text: str) -> str:
-    """The start of a tool's arguments or output, fit to be shown."""
-    shown = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_SHOWN])
-    return shown + "..." * (len(text) > _LONGEST_SHOWN)
-
-
 def _append(context: Context, chat: Path, messages: list[Message]) -> None:
     with context.change(f"continue {context.host.access.relative(chat)}") as change:
         # It is read again, since it may have been edited or continued while the model worked.
         change.write(chat, extend_chat(read_text(chat, MAX_CHAT_BYTES) if chat.exists() else "", messages))
-
-
-class _Log(Listener):
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
-    def tool_called(self, name: str, arguments: str) -> None:
-        self._context.log(f"> {one_line(f'{name} {arguments}')}")
-
-    def notice(self, message: str) -> None:
-        self._context.log(message)

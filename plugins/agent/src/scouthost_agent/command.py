@@ -11,9 +11,9 @@ import click
 from scouthost import Host, ParameterError, TaskError
 from scouthost.cli import pass_host, print_json
 from scouthost_agent.agents import DEFAULT, agent_names
-from scouthost_agent.asking import one_line, terminal
+from scouthost_agent.asking import terminal
 from scouthost_agent.endpoints import Secrets
-from scouthost_agent.listener import Listener
+from scouthost_agent.listener import Listener, one_line
 
 # With these, a model's text could rewrite the screen or set the clipboard.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

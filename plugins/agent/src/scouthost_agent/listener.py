@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+from scouthost import Context
+
+_LONGEST_SHOWN = 200
+
 
 class Listener:
     """Hears of a turn as it goes, on any thread. Override what you need."""
@@ -25,3 +29,22 @@ class Listener:
     def should_pause(self) -> bool:
         """Whether to end the turn here. Asked after each round of tool outputs has been saved."""
         return False
+
+
+class JobLog(Listener):
+    """Writes a turn's tool calls and notices to a job's log."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def tool_called(self, name: str, arguments: str) -> None:
+        self._context.log(f"> {one_line(f'{name} {arguments}')}")
+
+    def notice(self, message: str) -> None:
+        self._context.log(message)
+
+
+def one_line(text: str) -> str:
+    """The start of a tool's arguments or output, fit to be shown."""
+    shown = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_SHOWN])
+    return shown + "..." * (len(text) > _LONGEST_SHOWN)

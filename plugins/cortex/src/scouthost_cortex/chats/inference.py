@@ -1,7 +1,7 @@
 """The task `continue`: the only place where Cortex calls a model."""
 
 from scouthost import Context
-from scouthost_agent import Listener, Message, Turn, parse_chat
+from scouthost_agent import JobLog, Message, Turn, parse_chat
 from scouthost_cortex.chats.chat import Chat
 from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.workspace import Workspace
@@ -23,7 +23,7 @@ def run_turn(context: Context, chat: str, agent: str | None, conversation: str |
     turn = Turn(context.host, messages, agent=name or "default", tools_if_granted=own_tools, folder=folder)
     # If the turn fails or is killed, this file shows how far it came.
     transcript = context.files / "agent.chat"
-    reply = turn.run(_Log(context), transcript=transcript)
+    reply = turn.run(JobLog(context), transcript=transcript)
     if reply.problem:
         (context.mark_failed if reply.stop == "turn_limit" else context.warn)(reply.problem)
     whole = transcript.read_bytes().decode()
@@ -35,14 +35,3 @@ def _briefed(messages: list[Message], brief: list[Message]) -> list[Message]:
     """A `clear:` in the conversation forgets earlier turns, but not the brief."""
     start = max((at + 1 for at, each in enumerate(messages) if each.role == "clear"), default=0)
     return [*messages[:start], *brief, *messages[start:]]
-
-
-class _Log(Listener):
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
-    def tool_called(self, name: str, arguments: str) -> None:
-        self._context.log(f"{name} {' '.join(arguments[:200].split())}")
-
-    def notice(self, message: str) -> None:
-        self._context.log(message)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from scouthost import Context, Grant, Host, ParameterError, ScouthostError, TaskError, ToolSpec
-from scouthost_agent import Message, extend_chat, format_chat, parse_chat
+from scouthost_agent import Message, Secrets, extend_chat, format_chat, parse_chat
 from scouthost_cortex.chats.chat import Chat
 from scouthost_cortex.chats.turn_lock import taking_turn
 from scouthost_cortex.store.commits import committing
@@ -34,7 +34,7 @@ class Exchange(NamedTuple):
 
 def continue_conversation(context: Context, name: str, prompt: str, agent: str | None) -> dict[str, Any]:
     workspace, name = Workspace(context.host, context.warn), clean_name(name)
-    _check_prompt(prompt)
+    prompt = _checked_prompt(context, prompt)
     with taking_turn(context, workspace, lambda: workspace.place("conversations", name)) as resource:
         earlier = _load_with_room(workspace, resource, prompt)
         exchange = _ask(context, resource, earlier.text, prompt, agent=agent, conversation=name)
@@ -46,7 +46,7 @@ def extend_brief(
     context: Context, name: str, prompt: str, agent: str, tools: Sequence[str] | None, reply: bool
 ) -> dict[str, Any]:
     workspace, name = Workspace(context.host, context.warn), clean_name(name)
-    _check_prompt(prompt)
+    prompt = _checked_prompt(context, prompt)
     if not agent.strip():
         raise ParameterError("agent is empty. Name the agent that the brief is for, or `default`.")
     block = None if tools is None else [line for spec in tools for line in _tool_lines(spec)]
@@ -69,9 +69,10 @@ def extend_brief(
     return exchange.receipt()
 
 
-def _check_prompt(prompt: str) -> None:
+def _checked_prompt(context: Context, prompt: str) -> str:
     if not prompt.strip():
         raise ParameterError("prompt is empty. Give the text for the agent.")
+    return Secrets(context.host).redact(prompt)
 
 
 def _tool_lines(spec: str) -> list[Message]:
@@ -109,7 +110,9 @@ def _ask(context: Context, resource: Resource, earlier: str, prompt: str, **inpu
     # The prompt is the last user message: a turn adds none.
     start = max(at for at, each in enumerate(messages) if each.role == "user")
     asked, *added = messages[start:]
-    answer = next((each.content for each in reversed(added) if each.role == "assistant"), "")
+    # Each model call begins with a `meta`. What the model said before earlier tool calls is not its answer.
+    last_call = max(at for at, each in enumerate(added) if each.role == "meta")
+    answer = next((each.content for each in added[last_call:] if each.role == "assistant"), "")
     return Exchange([asked, Message("meta", f"job={job.id}"), *added], answer, job.id)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from scouthost import Cancelled, Context, TaskError
-from scouthost_agent import Listener, Message, Reply, Turn, read_chat
+from scouthost_agent import JobLog, Message, Reply, Turn, read_chat
 from scouthost_delegate.agents import briefing
 from scouthost_delegate.agents.admission import MOST_TURNS
 from scouthost_delegate.agents.family import KILLED, Family
@@ -23,8 +23,9 @@ from scouthost_delegate.watches.rules import wakes
 _LONGEST_VIGIL = 24 * 3600
 
 
-class Life(Listener):
+class Life(JobLog):
     def __init__(self, context: Context, id: str) -> None:
+        super().__init__(context)
         self._context = context
         self._id = id
         self._family = Family(context.host)
@@ -60,9 +61,6 @@ class Life(Listener):
         events = self._book.consume(None, only_waking=True)
         return [*texts, briefing.events_text(events)] if events else texts
 
-    def tool_called(self, name: str, arguments: str) -> None:
-        self._context.log(f"> {name}")
-
     def _take_turn(self) -> Reply:
         host = self._context.host
         with self._store.change() as draft:
@@ -73,8 +71,8 @@ class Life(Listener):
                 raise TaskError(f"{child.name} has had its {MOST_TURNS} turns. Start a new child.")
             self._family.put(draft, attrs.evolve(child, status="running", error=None, turns=child.turns + 1))
         if self._transcript.exists():
-            arrived = list(self.incoming()) or ["[Go on.]"]
-            turn = Turn(host, [*read_chat(self._transcript), *(Message("user", text) for text in arrived)])
+            # The turn fetches what has arrived. Taken here, it would be lost if the turn could not begin.
+            turn = Turn(host, [*read_chat(self._transcript), Message("user", "[Go on.]")])
         else:
             can_report = host.caller.grant.covers("Delegate", "delegate_send_result")
             opening = [

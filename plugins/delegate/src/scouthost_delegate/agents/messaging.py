@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from scouthost import Context, Host, ParameterError
+from scouthost_agent import Secrets
 from scouthost_delegate.agents.family import KILLED, Child, Family
 from scouthost_delegate.agents.mail import CAPSULE, Letter, Mailbox, encoded
 from scouthost_delegate.clock import iso, now, ticks
@@ -24,7 +25,7 @@ _MOST_UNREAD = 1000
 def send(context: Context, message: str, role: str, name: str | None) -> dict[str, Any]:
     if not message.strip() or len(message) > _LONGEST_MESSAGE:
         raise BadValue(f"A message has 1 to {_LONGEST_MESSAGE} characters. Send more as findings, with send_result.")
-    family = Family(context.host)
+    family, message = Family(context.host), Secrets(context.host).redact(message)
 
     def send_to(id: str) -> dict[str, Any]:
         return _post(family, _letter(context, family, id, kind="message", text=message))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import attrs
 
 from scouthost import Host
-from scouthost_agent import Message, Turn, find_agent
+from scouthost_agent import Message, Secrets, Turn, find_agent
 from scouthost_delegate.agents import briefing
 from scouthost_delegate.agents.family import Child, Family
 from scouthost_delegate.errors import BadValue
@@ -44,7 +44,7 @@ def plan_child(family: Family, request: Request) -> Child:
     name = id if request.name is None else request.name
     if not re.fullmatch(r"\w[\w .-]{0,63}", name) or name in (ROOT, "all"):
         raise BadValue(f"{name[:80]!r} cannot name a child. Use up to 64 letters, digits, spaces, _, - and dots.")
-    brief = briefing.brief(request.prompt, request.contract)
+    brief = Secrets(host).redact(briefing.brief(request.prompt, request.contract))
     if not request.prompt.strip() or len(brief) > _LONGEST_BRIEF:
         raise BadValue(f"Give a prompt that, with its contract, has 1 to {_LONGEST_BRIEF} characters.")
     depth, deepest = parent.depth + 1 if parent else 1, host.settings("delegate")["max_depth"]
