@@ -26,10 +26,10 @@ def fan_in(n: int, leaves: Annotated[list[int], Dep.each(lambda n: [Dep(leaf, {"
 
 @task
 def spin(i: int) -> int:
-    return sum(each % 7 for each in range(25_000_000))
+    return sum(each % 7 for each in range(10_000_000))
 
 @task
-def busy(parts: Annotated[list[int], Dep.each(lambda: [Dep(spin, {"i": i}) for i in range(6)])]) -> int:
+def busy(parts: Annotated[list[int], Dep.each(lambda: [Dep(spin, {"i": i}) for i in range(16)])]) -> int:
     return len(parts)
 
 @task
@@ -119,8 +119,8 @@ def fan_in(parent, program, n):
 
 
 def two_cores(parent):
-    one, two = (ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=6) for jobs in (1, 2))
-    report("6 CPU-bound jobs, --jobs 1 / --jobs 2", one, two, at_least=1.8)
+    one, two = (ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=16) for jobs in (1, 2))
+    report("16 CPU-bound jobs, --jobs 1 / --jobs 2", one, two, at_least=1.8)
 
 
 def deep_chain(parent):
