@@ -79,7 +79,9 @@ def test_a_script_for_scout_rig_runs_in_the_projects_interpreter(coder, root, ho
         ("x: Names", "list[string]", True, None),
         ("x: dict", "object", True, None),
         ("x: int | str", "string", True, None),
-        ("x=3", "string", False, None),
+        ("x=3", "integer", False, 3),
+        ("x=False", "boolean", False, False),
+        ("x=None", "string", False, None),
         ("x: int = len('ab'), *rest, **more", "integer", False, None),
     ],
 )
@@ -114,6 +116,7 @@ def test_arguments_arrive_as_annotated(host, root, script):
         ("", "'42'", "42"),
         ("-> bytes", "bytes([0, 255])", b"\0\xff"),
         ("-> Path", "Path('a/b')", "a/b"),
+        ("-> list[Path]", "[Path('a/b').resolve(), Path('/out')]", ["a/b", "/out"]),
         ("-> list[str]", "['a\\nb', '']", ["a\nb", ""]),
         ("-> dict", "{'a': {2, 1}, 'b': (n for n in [1])}", {"a": [1, 2], "b": [1]}),
     ],
@@ -199,11 +202,12 @@ def test_a_module_found_by_a_changed_path_counts_and_its_bytecode_does_not(host,
     assert host.job("Demo", "f").run() == 2
 
 
-def test_an_undeclared_file_is_warned_of(host, root, script):
-    script("def f(): return open('data.txt').read()")
-    write_files(root, {"data.txt": "d"})
+def test_an_undeclared_file_or_folder_is_warned_of(host, root, script):
+    script("import os\ndef f(): return [open('data.txt').read(), *os.listdir('in')]")
+    write_files(root, {"data.txt": "d", "in/a": ""})
     job = host.job("Demo", "f")
-    assert job.run() == "d"
+    assert job.run() == ["d", "a"]
+    assert "opened data.txt, in, which" in job.warnings[0]
     assert 'file: Path = Path("data.txt")' in job.warnings[0]
 
 

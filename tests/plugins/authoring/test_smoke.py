@@ -3,6 +3,7 @@ import os
 import pytest
 
 from scouthost import Caller, Grant, Host, ParameterError, ToolSpec
+from scouthost_authoring.task_files.smoke import construct_tasks
 from support.files import tree, write_files
 from support.scoutcoder import TRIPWIRE, WORKFLOW, Coder, task_file
 
@@ -128,3 +129,8 @@ def test_a_python_task_that_could_not_run_fails_smoke(coder, root, line, name, e
     result = coder.path_smoke(kind="python_task", path="x")
     assert result["stage"] == "load"
     assert error in result["error"]
+
+
+def test_a_name_that_two_drafts_claim_is_not_blamed_on_wiring(host, root):
+    write_files(root, {"share/tasks/a.py": task_file("same"), "share/tasks/b.py": task_file("same")})
+    assert "same is also taken by" in construct_tasks(host, "share/tasks/a.py", "")["error"]

@@ -92,7 +92,7 @@ def test_other_spellings_are_valid_however_they_are_saved(coder, root, kind, con
         ("task", "x", "tmp", task_file("f") * 2, "replaces the task of that name on line 5"),
         ("python_task", "x", "tmp", "import scout\ndef f(): ...\nscout.task(f)", "has no docstring"),
         ("python_task", "x", "project", "import scout\ndef f(): ...\nscout.task(f)", "has no docstring"),
-        ("python_task", "x", "tmp", SCRIPT + "def g(n=3): ...\nscout.task(g)", "g will get n as text"),
+        ("python_task", "x", "tmp", SCRIPT + "def g(n): ...\nscout.task(g)", "g will get n as text"),
         ("test_file", "task/x", "tmp", "import pytest", "holds no test"),
         ("test_file", "task/test_x", "tmp", TEST, "call it task/x"),
         ("test_file", "tasks/x", "tmp", TEST, "Call the test task/x"),

@@ -93,7 +93,9 @@ def test_an_index_is_reused_until_its_source_changes(add, host, root):
     [("A=~P", "B=~P", None, True), ("A=~P", "B=~P", False, False), ("A", "B", True, True), ("A", "B", None, False)],
 )
 def test_undirected(add, host, source, target, given, undirected):
-    assert add("ppi", "#A\tB\nx\ty\n", source, target, undirected=given)[0]["undirected"] is undirected
+    result, warnings = add("ppi", "#A\tB\nx\ty\n", source, target, undirected=given)
+    assert result["undirected"] is undirected
+    assert ("undirected=false" in warnings) is (undirected and given is None)
     assert pairs(host, "ppi", entities=["y"]) == (["y>x"] if undirected else [])
     assert len(pairs(host, "ppi", entities=["y"], direction="neighbours")) == len(pairs(host, "ppi")) == 1
 

@@ -1,6 +1,7 @@
 import pytest
 
 from scouthost import ParameterError
+from scouthost_entities.kinds.smoke import load_and_resolve
 from support.entities import call
 from support.files import write_files
 
@@ -125,6 +126,14 @@ def test_a_failed_smoke_names_its_stage_and_fails_the_job(host, kind, path, cont
     assert stage in job.failure
 
 
+def test_smoke_needs_the_wiring_and_a_workflow_that_loads(host, root):
+    file, workflow = "lib/Shop/entity/Widget.py", 'from scouthost import Workflow\nworkflow = Workflow("Shop")\n'
+    write_files(root, {file: WIDGET, "workflow.py": workflow})
+    assert f'Add `workflow.include("{file}")`' in load_and_resolve(host, file, "Widget", [])["error"]
+    write_files(root, {"workflow.py": workflow + "1 / 0"})
+    assert "workflow.py:3: ZeroDivisionError" in load_and_resolve(host, file, "Widget", [])["error"]
+
+
 def test_smoke_has_a_timeout(host):
     verdict = check(host, "entity", "Widget", WIDGET + "import time; time.sleep(99)", "path_smoke", timeout_seconds=1)
     assert "took over 1 s" in verdict["error"]
@@ -143,7 +152,7 @@ def test_templates_work_at_each_step_of_promotion_in_either_order(host, root, or
         wiring = call(host, "path_promote", kind=kind, path=paths[kind])["wiring"]
         assert wiring == f'workflow.include("lib/Shop/entity/{paths[kind]}.py")'
         if kind == "entity_property":
-            with pytest.raises(ParameterError, match=r"There is no entity type|no property label"):
+            with pytest.raises(ParameterError, match=r"Widget/label\.py is not wired in"):
                 call(host, "entity_property", **inputs)
         workflow.write_text(f"{workflow.read_text()}{wiring}\n")
         assert call(host, "entity_property", **inputs) == "widget w1"

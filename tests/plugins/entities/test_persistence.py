@@ -107,6 +107,51 @@ def test_an_undeclared_file_warns_and_stores_nothing(ask, root, host):
         assert 'Gene.data_file("n.txt")' in warnings
 
 
+MEMOIZED = """
+    import functools
+    from pathlib import Path
+    read = functools.cache(Path.read_text)
+    @Gene.property("single", persist=True)
+    def note(gene, file: Path | None = None): return read(file or Path(__file__).parents[3] / "n.txt")
+"""
+
+
+def test_a_memoized_read_of_an_undeclared_file_is_never_stored(ask, root, host):
+    write_property(root, "note", MEMOIZED)
+    write_files(root, {"n.txt": "x"})
+    for gene in entity_type(host, "Gene").list(["a", "b"]):
+        with pytest.warns(UserWarning, match="does not declare"):
+            gene.note()
+    write_files(root, {"n.txt": "y"})
+    assert ask(["b"], "note")[0] == ["y"]
+
+
+def test_a_memoized_read_is_not_stored_for_the_files_new_content(ask, root, host):
+    write_property(root, "note", MEMOIZED)
+    gene = entity_type(host, "Gene")("a")
+    write_files(root, {"n.txt": "x"})
+    assert gene.note(root / "n.txt") == "x"
+    write_files(root, {"n.txt": "y"})
+    with pytest.warns(UserWarning, match="old content"):
+        gene.note(root / "n.txt")
+    assert entity_type(host, "Gene")("a").note(root / "n.txt") == "y"
+
+
+def test_a_reused_result_does_not_hide_its_file_from_the_calling_property(ask, root):
+    outer = '@Gene.property("single", persist=True)\ndef outer(g): return g.note(Path(__file__).parents[3] / "n.txt")'
+    write_property(root, "note", MEMOIZED)
+    write_property(root, "outer", f"from pathlib import Path\n{outer}")
+    for text in "xy":
+        write_files(root, {"n.txt": text})
+        ask(["a"], "note", arguments={"file": "n.txt"})
+        assert ask(["a"], "outer")[0] == [text]
+
+
+def test_a_stored_entity_is_reused_by_another_load(ask, root):
+    write_property(root, "same", '@Gene.property("single", persist=True)\ndef same(g): print("computing"); return g')
+    assert [ask(["a"], "same") for _ in range(2)] == [(["a"], "computing"), (["a"], "")]
+
+
 def test_a_property_that_calls_a_task_is_not_stored(ask, root, host):
     source = """
         from pathlib import Path

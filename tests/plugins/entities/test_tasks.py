@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from scouthost import AccessDenied, Caller, Grant, Host, ParameterError, TaskError, ToolSpec
@@ -187,3 +189,56 @@ def test_tsv_info_learns_formats_without_loading_project_code(with_drug, root):
     assert info["registered_entity_formats"] == ["ATC", "Compound", "Drug", "Entrez", "INN", "Name", "Symbol"]
     assert info["entity_field_candidates"] == ["Symbol", "Compound"]
     assert not (root / "loaded").exists()
+
+
+TYPED = """
+    from pathlib import Path
+    @Gene.property("single")
+    def typed(gene, flag: bool = False, other: Gene | None = None, files: "list[Path]" = (), scale: float = 1):
+        return [flag, other and other.organism, [file.read_text() for file in files], scale]
+    @Gene.task
+    def backed(gene) -> str: return gene
+"""
+
+
+def test_arguments_arrive_as_annotated(host, root):
+    write_gene(root, typed=TYPED)
+    (root / "a.txt").write_text("A")
+    arguments = {"flag": True, "other": "MDM2", "files": ["a.txt"], "scale": 2}
+    result = call(host, "entity_property", entity_type="Gene", property="typed", entity="a", arguments=arguments)
+    assert result == [True, "Hsa", ["A"], 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "complaint"),
+    [
+        ("typed", {"flag": "false"}, 'flag must be true or false, not "false"'),
+        ("typed", {"files": "a.txt"}, "files must be a list"),
+        ("typed", {"files": ["../a.txt"]}, "--allow-read"),
+        ("typed", {"odd": 1}, r"It takes \(flag: bool = False, other: Gene \| None = None, files: list\[Path\] = "),
+        ("backed", {"entity": "b"}, "Leave them out"),
+    ],
+)
+def test_an_argument_that_would_be_misread_is_refused(host, root, name, arguments, complaint):
+    write_gene(root, typed=TYPED)
+    with pytest.raises(ParameterError, match=complaint):
+        call(host, "entity_property", entity_type="Gene", property=name, entity="a", arguments=arguments)
+
+
+def test_entities_and_their_lists_can_be_pickled(host, root):
+    write_gene(root)
+    genes = entity_type(host, "Gene").list(["TP53", None], organism="Mmu")
+    copy = pickle.loads(pickle.dumps(genes))
+    assert (copy, copy.organism, copy[0].organism, copy.to("Entrez")) == (genes, "Mmu", "Mmu", ["7157", None])
+
+
+def test_an_annotation_of_the_wrong_type_is_refused(host, root):
+    write_gene(root, typed=TYPED)
+    with pytest.raises(ParameterError, match="organism must be text, not 3"):
+        call(host, "entity_property", entity_type="Gene", property="typed", entity="a", annotations={"organism": 3})
+
+
+def test_a_property_from_a_half_loaded_file_is_refused(host, root):
+    write_gene(root, half='@Gene.property("single")\ndef half(gene): return 1\n1 / 0')
+    with pytest.raises(ParameterError, match=r"half\.py:4: ZeroDivisionError"):
+        call(host, "entity_property", entity_type="Gene", property="half", entity="a")

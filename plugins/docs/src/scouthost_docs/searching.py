@@ -65,10 +65,7 @@ def _passages(repo: str, document: str, text: str) -> Iterator[Passage]:
 
 
 def _rank(passages: list[Passage], words: list[str], most: int) -> list[tuple[int, float]]:
-    rows = (
-        (number, "".join(each.headings[-1:]), " ".join([each.document, *each.headings[:-1]]), each.text)
-        for number, each in enumerate(passages)
-    )
+    rows = ((number, "".join(each.headings[-1:]), _above(each), each.text) for number, each in enumerate(passages))
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE VIRTUAL TABLE passages USING fts5(heading, above, text, content='', tokenize=porter)")
         database.executemany("INSERT INTO passages (rowid, heading, above, text) VALUES (?, ?, ?, ?)", rows)
@@ -78,6 +75,11 @@ def _rank(passages: list[Passage], words: list[str], most: int) -> list[tuple[in
             "SELECT rowid, -rank FROM passages(?) ORDER BY rank, rowid LIMIT ?",
             (" OR ".join(f'"{word}" OR heading:"{word}"' for word in words), most),
         ).fetchall()
+
+
+def _above(passage: Passage) -> str:
+    # Every task's entry stands under `# Tasks`, which would make the word worthless in a query.
+    return " ".join([passage.document, *(each for each in passage.headings[:-1] if each != "Tasks")])
 
 
 def _hit(passage: Passage, score: float) -> dict[str, Any]:

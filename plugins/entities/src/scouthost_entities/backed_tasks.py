@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import inspect
-import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from typing import Any, get_type_hints
 
 from scouthost import Context, Job, ParameterError, TaskError, suggest, task
 from scouthost_entities.definition import Definition
@@ -64,6 +63,10 @@ class TaskProperty(Property):
         return result
 
     def job(self, receiver: Any, inputs: Mapping[str, Any]) -> Job:
+        if inputs.keys() & _RECEIVERS["both"].keys():
+            raise ParameterError(
+                f"{self} takes its identifiers from what it is called on. Leave them out of its inputs."
+            )
         if isinstance(receiver, str) and "entity" not in _RECEIVERS[self.dispatch]:
             receiver = self.owner.cls(receiver).make_array()
         elif not isinstance(receiver, str) and self.dispatch == "single":
@@ -99,7 +102,7 @@ class _TaskFunction:
         owner, keyword = self._property.owner, inspect.Parameter.KEYWORD_ONLY
         written = inspect.signature(self.__wrapped__, eval_str=True)
         own = list(written.parameters.values())[1:]
-        types = typing.get_type_hints(owner.cls, localns={"Definition": Definition}, include_extras=True)
+        types = get_type_hints(owner.cls, include_extras=True)
         receivers = _RECEIVERS[self._property.dispatch]
         if taken := [each.name for each in own if each.name in (*receivers, *owner.defaults)]:
             raise ParameterError(f"the parameter {taken[0]} repeats an input that the entity gives; remove it")

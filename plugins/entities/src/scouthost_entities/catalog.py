@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 
 from scouthost import Host, ParameterError, ProjectCode, suggest
 from scouthost_entities.definition import Definition
 from scouthost_entities.entity import Entity
 from scouthost_entities.identifiers import IdentifierFile
+from scouthost_entities.kinds.declarations import DRAFT_FOLDERS, PROMOTED, wiring_line
 
 
 def entity_type(host: Host, name: str) -> type[Entity]:
@@ -21,9 +23,8 @@ def entity_type(host: Host, name: str) -> type[Entity]:
         or [each for each in everything if _has_format(each, name)]
     )
     if not matches:
-        faults = "".join(f"\nNot loaded: {fault}" for fault in code.faults)
-        hint = suggest(name, (each.name for each in everything))
-        raise ParameterError(f"There is no entity type {name[:200]}. {hint}{faults}")
+        complaint = f"There is no entity type {name[:200]}. {suggest(name, (each.name for each in everything))}"
+        raise ParameterError("\n".join([complaint, *not_loaded(code)]))
     if len(matches) > 1:
         rivals = " and ".join(f"{each.name} in {host.access.relative(each.source[0])}" for each in matches)
         raise ParameterError(f"{name} could mean {rivals}. Give the type's name, which must be that of only one.")
@@ -38,6 +39,27 @@ def defined_in(code: ProjectCode) -> list[Definition]:
     values = (value for module in list(code.modules.values()) for value in vars(module).values())
     found = (each._definition for each in values if isinstance(each, type) and issubclass(each, Entity))
     return [each for each in dict.fromkeys(found) if each.code is code]
+
+
+def not_loaded(code: ProjectCode) -> list[str]:
+    """A message for each file that is broken, or promoted but not wired in."""
+    causes = [*code.faults, *(wiring_fault(file) for file in unwired_files(code))]
+    return [f"Not loaded: {cause}" for cause in causes]
+
+
+def unwired_files(code: ProjectCode) -> list[str]:
+    loaded = {getattr(module, "__file__", None) for module in list(code.modules.values())}
+    folder = code.root / PROMOTED.format(workflow=code.name)
+
+    def has_draft(file: Path) -> bool:
+        return any((code.root / each.drafts / file.relative_to(folder)).is_file() for each in DRAFT_FOLDERS)
+
+    absent = (file for file in sorted(folder.rglob("[!_.]*.py")) if str(file) not in loaded)
+    return [str(file.relative_to(code.root)) for file in absent if not code.fault_in(file) and not has_draft(file)]
+
+
+def wiring_fault(file: str) -> str:
+    return f"{file} is not wired in. Add `{wiring_line(file)}` to workflow.py."
 
 
 def shared_identifier_files(host: Host) -> list[IdentifierFile]:

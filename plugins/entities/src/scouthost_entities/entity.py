@@ -35,6 +35,10 @@ class EntityList(list[Any]):
         found = super().__getitem__(index)
         return self._definition.cls.list(found, **self.annotations) if isinstance(index, slice) else found
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Its class is made along with the entity type, so no import can find it, but that type can.
+        return self._definition.cls.list, ((),), vars(self), iter(self)
+
     @property
     def annotations(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._definition.defaults}

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import inspect
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ class StoredResults:
         """The result for each key. `compute` is given the keys that have none, and yields theirs in order."""
         state, distinct = self._state(), list(dict.fromkeys(keys))
         results = self._read(state, distinct)
+        self._open_given_paths()
         if missing := [key for key in distinct if key not in results]:
             # Decoding even a fresh result makes it the same as a stored one.
             results |= {key: self._codec.decode(text) for key, text in self._add(state, missing, compute).items()}
@@ -64,6 +66,7 @@ class StoredResults:
         computed: dict[str, str] = {}
         opened: list[Path] = []
         tasks: list[str] = []
+        self._code_admits_paths()  # notes the content that a helper may be about to memoize
         try:
             with self._noting_reads() as opened, noting_tasks(tasks):
                 for key, value in zip(keys, compute(keys), strict=True):
@@ -94,25 +97,47 @@ class StoredResults:
             ) from None
 
     def _may_store(self, state: tuple[str, str], opened: list[Path], tasks: list[str]) -> bool:
-        if tasks:
+        # This is remembered, since a helper that memoizes what it read opens the file only in the first call.
+        self._property.unfollowed = self._property.unfollowed or self._find_unfollowed(opened, tasks)
+        if self._property.unfollowed:
+            warn(self._property.unfollowed)
+        elif self._state() != state:
+            warn(f"A file changed while {self._property} ran, so its results were not stored.")
+        elif not self._code_admits_paths():
             warn(
+                f"An input file changed after the project loaded, and a helper may remember its old content, so the "
+                f"results of {self._property} were not stored. Ask again, or get the type anew from entity_type."
+            )
+        else:
+            return True
+        return False
+
+    def _find_unfollowed(self, opened: list[Path], tasks: list[str]) -> str | None:
+        if tasks:
+            return (
                 f"{self._property} used the task {tasks[0]}, whose inputs it cannot follow, so its results were not "
                 "stored. Drop persist=True, or make it a task with that one as a Dep."
             )
-            return False
         declared = [*self._definition.data_files, *self._given_paths, *self._files_of_other_types()]
         for file in opened:
             if not any(file.is_relative_to(each) or file.is_relative_to(each.resolve()) for each in declared):
                 shown = self._host.access.relative(file)
-                warn(
+                cure = f'Get its path from `{self._definition.name}.data_file("{shown}")`, at the top of the module.'
+                return (
                     f"{self._property} opened {shown}, which it does not declare, so its results were not stored. "
-                    f'Get its path from `{self._definition.name}.data_file("{shown}")`, at the top of the module.'
+                    + ("Take that folder as a Path argument." if file.is_dir() else cure)
                 )
-                return False
-        if self._state() != state:
-            warn(f"A file changed while {self._property} ran, so its results were not stored.")
-            return False
-        return True
+        return None
+
+    def _code_admits_paths(self) -> bool:
+        files = {str(path): self._host.digests.of(path) for path in self._given_paths}
+        return not files or self._definition.code is None or self._definition.code.admits(files)
+
+    def _open_given_paths(self) -> None:
+        """A reused result reads nothing, yet the calling task or property must hear of the files behind it."""
+        for path in self._given_paths:
+            with suppress(OSError):
+                (os.scandir(path) if path.is_dir() else path.open("rb")).close()
 
     def _files_of_other_types(self) -> list[Path]:
         """These count as part of the code of any function that uses those types."""

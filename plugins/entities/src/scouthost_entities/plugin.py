@@ -32,7 +32,7 @@ _INSTRUCTIONS = (
 @task(effect="read")
 def list_entities(context: Context) -> list[dict[str, Any]]:
     """List the entity types of the project and of plugins, with annotations, formats, properties and their sources."""
-    from scouthost_entities.calling import describe_types
+    from scouthost_entities.listing import describe_types
 
     return describe_types(context)
 

@@ -30,9 +30,11 @@ class Property:
     Attributes:
         dispatch: One of `DISPATCH_TYPES`.
         task_name: The task that computes it, if one does.
+        unfollowed: Why its results are not stored, once it has used something whose changes would go unnoticed.
     """
 
     task_name: str | None = None
+    unfollowed: str | None = None
 
     def __init__(
         self, owner: Definition, function: Callable[..., Any], dispatch: str, *, persist: bool = False
@@ -82,6 +84,11 @@ class Property:
         return inspect.Signature(list(self.signature.parameters.values())[1:])
 
     @property
+    def written_parameters(self) -> list[str]:
+        """What a caller passes, each as `name: type = default`."""
+        return list(map(_as_written, self.parameters.parameters.values()))
+
+    @property
     def source(self) -> tuple[Path, int]:
         code = inspect.unwrap(self.function).__code__
         return Path(code.co_filename), code.co_firstlineno
@@ -95,7 +102,7 @@ class Property:
         try:
             return self.parameters.bind(*args, **kwargs)
         except TypeError as error:
-            raise ParameterError(f"{self}: {error}. It takes {self.parameters}.") from None
+            raise ParameterError(f"{self}: {error}. It takes ({', '.join(self.written_parameters)}).") from None
 
     def compute(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
         return self.function(receiver, *arguments.args, **arguments.kwargs)
@@ -156,6 +163,15 @@ class Property:
                 f'Call it on a list, as in `.make_array().{self.name}()`, or declare it "both".'
             )
         return result[0] if result else None
+
+
+def _as_written(parameter: inspect.Parameter) -> str:
+    if (annotation := parameter.annotation) is parameter.empty:
+        return str(parameter)
+    kind = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    without_modules = re.sub(r"('[^']*')|\b(?:[A-Za-z_]\w*\.)+", r"\1", kind)
+    name, _, default = str(parameter.replace(annotation=parameter.empty)).partition("=")
+    return f"{name}: {without_modules}" + (f" = {default}" if default else "")
 
 
 def _tidied(entities: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -66,9 +67,10 @@ class ValueCodec:
         return {"dict": dict, "path": Path, "project path": self._root.joinpath, **_COLLECTIONS}[tag](content)
 
     def _label(self, cls: type[Entity]) -> str:
-        # A project's modules carry a prefix that differs from one load to the next.
-        module = cls.__module__.partition(".")[2] if cls._definition.code else f"installed {cls.__module__}"
-        self._types.setdefault(label := f"{module}:{cls.__qualname__}", cls)
+        # A project's type goes by its file, since its module's name differs from one load to the next.
+        code, (file, _) = cls._definition.code, cls._definition.source
+        place = os.path.relpath(file, code.root) if code else f"installed {cls.__module__}"
+        self._types.setdefault(label := f"{place}:{cls.__qualname__}", cls)
         return label
 
     def _type(self, label: str) -> type[Entity]:

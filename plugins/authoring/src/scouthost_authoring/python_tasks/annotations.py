@@ -36,6 +36,12 @@ _BY_NAME = {
 }
 
 
+def kind_of_parameter(described: dict[str, Any]) -> Kind:
+    """Without an annotation, a plain default tells the type: as text, `false` would be true."""
+    plain = {bool: "bool", int: "int", float: "float", str: "str"}
+    return kind_of(described["annotation"] or plain.get(type(described.get("default")), ""))
+
+
 def kind_of(annotation: str) -> Kind:
     try:
         return _kind(ast.parse(annotation.strip(), mode="eval").body)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 from scouthost import Context, Dep, ParameterError, ProjectCode, ScouthostError, Task
-from scouthost_authoring.python_tasks.annotations import Kind, kind_of
+from scouthost_authoring.python_tasks.annotations import Kind, kind_of, kind_of_parameter
 from scouthost_authoring.python_tasks.script import Script
 from scouthost_authoring.standalone.scout import reading
 
@@ -77,7 +77,7 @@ class _Function:
         return answer["value"].encode("latin-1") if self._forms.get("return") == "bytes" else answer["value"]
 
     def _parameter(self, described: dict[str, Any]) -> inspect.Parameter:
-        name, kind = described["name"], kind_of(described["annotation"])
+        name, kind = described["name"], kind_of_parameter(described)
         if kind.form:
             self._forms[name] = kind.form
         default: Any = None if kind.is_optional or described["has_default"] else inspect.Parameter.empty
@@ -101,7 +101,7 @@ class _Function:
     def _warn_of_undeclared(self, context: Context, inputs: dict[str, Any], opened: list[str]) -> None:
         values = (each for value in inputs.values() for each in (value if isinstance(value, list) else [value]))
         declared = [form for each in values if isinstance(each, Path) for form in (each, each.resolve())]
-        inside = (file for file in map(Path, opened) if file.is_relative_to(context.root) and file.is_file())
+        inside = (file for file in map(Path, opened) if file.is_relative_to(context.root) and file.exists())
         undeclared = [file for file in inside if not any(map(file.is_relative_to, declared))]
         if names := [context.host.access.relative(file) for file in undeclared[:3]]:
             context.warn(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from scouthost import Resource
-from scouthost_authoring.python_tasks.annotations import kind_of
+from scouthost_authoring.python_tasks.annotations import kind_of_parameter
 from scouthost_authoring.python_tasks.script import Script
 from scouthost_authoring.static import Findings, check_plain_name
 
@@ -29,6 +29,6 @@ def validate(resource: Resource, root: Path) -> dict[str, Any]:
             "annotate it as int, float, bool, bytes, Path, dict, or a list of one of them."
             for task in found["tasks"] or ()
             for each in task["parameters"]
-            if not kind_of(each["annotation"]).is_known
+            if not kind_of_parameter(each).is_known
         ]
     return findings.verdict()

@@ -23,6 +23,8 @@ def construct_tasks(host: Host, file: str, wiring: str) -> dict[str, Any]:
         return construct(host, offered)
     if all(each.name.startswith("_") for each in declared):
         return failure("resolve", f"{file} offers no task. Mark a function with @task, and start its name without _.")
+    if rivalry := next((each for each in code.faults if f" {file}:" in each), None):
+        return failure("resolve", rivalry)  # a task's name that two drafts claim is the fault of the later one
     return failure("resolve", f"{file} is not wired in. Add `{wiring}` to workflow.py.")
 
 

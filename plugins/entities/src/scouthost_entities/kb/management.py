@@ -33,6 +33,10 @@ def register(context: Context, where: str, name: str, file: Path, options: dict[
         before = knowledge_base.databases()
         knowledge_base.save(change, name, database)
     result = _describe(knowledge_base, database) | index.summary | {"databases": sorted({*before, name})}
+    if index.summary["undirected"] and "undirected" not in options:
+        context.warn(
+            f"Both sides are {index.summary['source']}, so pairs hold in reverse too. If not, set undirected=false."
+        )
     if (earlier := before.get(name)) and earlier != database:
         context.warn(f"{name} was already registered; `replaced` holds what it was.")
         result["replaced"] = {"source_file": earlier.file, "options": earlier.options}

@@ -1,13 +1,14 @@
 """The two kinds and their operations, as the host sees them."""
 
+import json
 from typing import Any
 
 from scouthost import Context, DraftFolder, Operation, PathKind, Resource
 
-_PROMOTED = "lib/{workflow}/entity"
+PROMOTED = "lib/{workflow}/entity"
 DRAFT_FOLDERS = (
-    DraftFolder("entities", "share/entities", _PROMOTED, 30),
-    DraftFolder("entity_properties", "share/entity_properties", _PROMOTED, 40, nested=True),
+    DraftFolder("entities", "share/entities", PROMOTED, 30),
+    DraftFolder("entity_properties", "share/entity_properties", PROMOTED, 40, nested=True),
 )
 
 _ENTITY_TEMPLATE = '''\
@@ -30,8 +31,17 @@ def label(widget: Widget, prefix: str = "widget ") -> str:
 '''
 
 
-def _wiring(resource: Resource) -> dict[str, str]:
-    return {"wiring": f'workflow.include("{resource.shown}")'}
+def wiring_line(file: str) -> str:
+    return f"workflow.include({json.dumps(file, ensure_ascii=False)})"
+
+
+def _after_promotion(promoted: Resource) -> dict[str, str]:
+    return {
+        "wiring": wiring_line(promoted.shown),
+        "next": "It is not loaded until the wiring line stands at the end of workflow.py. Without that file, start it "
+        f'with `from scouthost import Workflow` and `workflow = Workflow("{promoted.folder.parent.name}")`. '
+        "Promote its test separately.",
+    }
 
 
 # Promoted, both kinds share one folder: a type's file lies at its top, and a property's below.
@@ -47,23 +57,23 @@ KINDS = (
     PathKind(
         name="entity",
         description="An entity type: a subclass of Entity or EntityWorkflow, named in CamelCase as its path is.",
-        roots={"tmp": "share/entities", "project": _PROMOTED},
+        roots={"tmp": "share/entities", "project": PROMOTED},
         extension=".py",
         promote_to="project",
         template=_ENTITY_TEMPLATE,
         to_name=_entity_name,
-        after_promote=_wiring,
+        after_promote=_after_promotion,
     ),
     PathKind(
         name="entity_property",
         description="A property of an entity type, at the path <Type>/<property>. "
         "Its dispatch type is single, array, multiple or both.",
-        roots={"tmp": "share/entity_properties", "project": _PROMOTED},
+        roots={"tmp": "share/entity_properties", "project": PROMOTED},
         extension=".py",
         promote_to="project",
         template=_PROPERTY_TEMPLATE,
         to_name=_property_name,
-        after_promote=_wiring,
+        after_promote=_after_promotion,
     ),
 )
 

@@ -6,7 +6,7 @@ import ast
 from typing import Any
 
 from scouthost import Context, Host, ParameterError, ProjectCode, Resource, call_fresh
-from scouthost_entities.catalog import defined_in
+from scouthost_entities.catalog import defined_in, unwired_files, wiring_fault
 from scouthost_entities.definition import Definition
 from scouthost_entities.kinds.names import class_name
 from scouthost_entities.kinds.syntax import declarations
@@ -44,6 +44,10 @@ def _in_fresh_process(resource: Resource, context: Context, timeout_seconds: int
 def load_and_resolve(host: Host, file: str, type_name: str, properties: list[str]) -> dict[str, Any]:
     """What the fresh process runs."""
     code = host.project.load()
+    if fault := code.fault_in(host.root / "workflow.py"):
+        return {"stage": "load", "error": fault}
+    if file in unwired_files(code):
+        return {"stage": "resolve", "error": wiring_fault(file)}
     try:
         module = code.import_file(host.root / file)
     except (Exception, SystemExit) as error:

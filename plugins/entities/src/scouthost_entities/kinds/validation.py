@@ -11,6 +11,7 @@ from typing import Any
 
 from scouthost import Context, ParameterError, Resource
 from scouthost_entities.identifiers import IdentifierFile, Identifiers
+from scouthost_entities.kinds.declarations import PROMOTED
 from scouthost_entities.kinds.names import camel_case_like, class_name
 from scouthost_entities.kinds.syntax import (
     BASES,
@@ -181,7 +182,7 @@ class _Review:
             return None
 
     def _entity_files(self) -> list[Path]:
-        folders = ("share/entities", f"lib/{self._context.host.project.name}/entity")
+        folders = ("share/entities", PROMOTED.format(workflow=self._context.host.project.name))
         return [file for folder in folders for file in sorted((self._context.root / folder).glob("*.py"))]
 
     def _entity_module(self, expected: str) -> str | None:

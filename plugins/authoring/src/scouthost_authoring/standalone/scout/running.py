@@ -21,19 +21,21 @@ from . import registered
 from .imports import is_installed
 from .reading import default_entry
 
+_IMPORTERS = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil")
+
 
 def call(source: bytes, file: str, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
-    """Return the function's `value` and the files that Python `opened` for reading, or an `error`.
+    """Return the function's `value` and the files and folders that Python `opened` to read, or an `error`.
 
     `forms` names what JSON cannot tell: the inputs, and the `return`, that are a `path`, `bytes` or `text`.
     """
-    opened = _note_opens()
+    opened, root = _note_opens(), Path.cwd()
 
     def work() -> dict[str, Any]:
         if name not in registered:
             raise LookupError(f"The script did not register {name} this time. Call scout.task({name}) unconditionally.")
         arguments = {key: _build(value, forms.get(key)) for key, value in inputs.items()}
-        value = _encode(_apply(registered[name], arguments), forms.get("return"))
+        value = _encode(_apply(registered[name], arguments), forms.get("return"), root)
         return {"value": value, "opened": sorted(opened)}
 
     return _after_script(source, file, work)
@@ -85,10 +87,11 @@ def _note_opens() -> set[str]:
     opened: set[str] = set()
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            path = os.path.abspath(os.fsdecode(arguments[0]))
-            is_read = not arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
-            if is_read and not path.endswith((".py", ".pyc")) and not is_installed(path):
+        if event in ("open", "os.listdir", "os.scandir") and not isinstance(arguments[0], int):
+            path, flags = os.path.abspath(os.fsdecode(arguments[0] or ".")), arguments[2] if event == "open" else 0
+            is_read = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
+            is_importing = str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTERS)
+            if is_read and not is_importing and not path.endswith((".py", ".pyc")) and not is_installed(path):
                 opened.add(path)
 
     sys.addaudithook(hear)
@@ -114,16 +117,18 @@ def _apply(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     return value
 
 
-def _encode(value: Any, form: str | None) -> Any:
+def _encode(value: Any, form: str | None, root: Path) -> Any:
     if form == "bytes":
         return bytes(value.encode() if isinstance(value, str) else value or b"").decode("latin-1")
-    plain = json.loads(json.dumps(value, default=_plain))
+    plain = json.loads(json.dumps(value, default=lambda each: _plain(each, root)))
     if form == "text" and not isinstance(plain, str):
         return "" if plain is None else json.dumps(plain, ensure_ascii=False)
     return plain
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, root: Path) -> Any:
+    if isinstance(value, Path) and value.is_relative_to(root):
+        return str(value.relative_to(root))  # so that a replay still holds after the project has moved
     if isinstance(value, (os.PathLike, datetime.date, decimal.Decimal)):
         return str(value)
     if isinstance(value, enum.Enum):

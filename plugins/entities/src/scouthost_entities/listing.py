@@ -1,0 +1,71 @@
+"""Entity types, described as JSON."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from scouthost import Context, ParameterError
+from scouthost_entities.catalog import defined_in, installed, not_loaded
+from scouthost_entities.definition import Definition
+from scouthost_entities.entity import Entity, EntityWorkflow
+from scouthost_entities.properties import Property
+
+
+def describe_types(context: Context) -> list[dict[str, Any]]:
+    code = context.host.project.load()
+    for message in not_loaded(code):
+        context.warn(message)
+    definitions = dict.fromkeys([*defined_in(code), *installed(context.host)])
+    return [_describe_type(context, each) for each in sorted(definitions, key=lambda each: each.name)]
+
+
+def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
+    cls, shown = definition.cls, context.host.access.relative
+    try:
+        formats = definition.formats
+    except ParameterError as error:
+        context.warn(f"{definition.name}: {error}")
+        formats = [definition.name, *cls.formats]
+    properties = [each for _, each in sorted(definition.properties.items())]
+    if not definition.identifiers.files:
+        properties = [each for each in properties if each.owner.cls is not Entity]
+    return {
+        "name": definition.name,
+        "module": _module_name(definition),
+        "base": "EntityWorkflow" if issubclass(cls, EntityWorkflow) else "Entity",
+        "description": inspect.cleandoc(cls.__doc__ or ""),
+        "source": shown(definition.source[0]),
+        "line": definition.source[1],
+        "annotations": list(definition.defaults),
+        "formats": formats,
+        "identifier_files": [shown(file.path) for file in definition.identifiers.files],
+        "properties": [_describe_property(context, each) for each in properties],
+    }
+
+
+def _module_name(definition: Definition) -> str:
+    """The name that imports it. A project's modules are known to Python under longer ones."""
+    full_name, modules = definition.cls.__module__, definition.code.modules if definition.code else {}
+    return next((name for name, module in modules.items() if module.__name__ == full_name), full_name)
+
+
+def _describe_property(context: Context, property: Property) -> dict[str, Any]:
+    file, line = property.source
+    return {
+        "name": property.name,
+        "dispatch": property.dispatch,
+        "persisted": property.persist,
+        "task": property.task_name,
+        "parameters": _parameters(property),
+        "description": inspect.cleandoc(property.__doc__ or ""),
+        "source": context.host.access.relative(file),
+        "line": line,
+    }
+
+
+def _parameters(property: Property) -> list[str]:
+    if property.task_name and (code := property.owner.code) and (info := code.find(property.task_name)):
+        given = ("entity", "entities", *property.owner.defaults)
+        return [f"{name}: {each.type.label}" for name, each in info.inputs.items() if name not in given]
+    return property.written_parameters
