@@ -1,5 +1,6 @@
 """Several processes at one job, and processes that are killed."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -32,7 +33,11 @@ def again(job: Context) -> str:
 
 def start(root, *arguments):
     command = [SCOUTHOST, "workflow", "task", "W", "slow", *arguments]
-    return subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    # Started in the background, pytest ignores SIGINT, and its children would too.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, preexec_fn=heed
+    )
 
 
 def runs(root):

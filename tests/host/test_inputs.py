@@ -163,7 +163,12 @@ def test_a_file_result_is_moved_from_the_jobs_folder_and_copied_from_elsewhere(r
 
 @pytest.mark.parametrize(
     ("returns", "expression", "message"),
-    [("str", "1", "returned int"), ("dict", "{'a': object()}", "not JSON"), ("Lines", r"['a\nb']", "holds a newline")],
+    [
+        ("str", "1", "returned int"),
+        ("dict[str, int]", "None", "returned NoneType"),
+        ("dict", "{'a': object()}", "not JSON"),
+        ("Lines", r"['a\nb']", "holds a newline"),
+    ],
 )
 def test_a_result_that_cannot_be_stored_fails_the_job(root, host, returns, expression, message):
     write_workflow(root, f"@task\ndef make() -> {returns}:\n    return {expression}")

@@ -99,6 +99,25 @@ def test_scouthost_commands_scouthost_checks_and_scouthost_hookspecs(tmp_path, m
     assert palette["contributes"]["commands"] == ["job colours", "greet"]
 
 
+def test_scouthost_executors_get_orders_that_are_plain_json(root, tmp_path, monkeypatch):
+    source = """
+        import contextlib, json
+        from concurrent.futures import ThreadPoolExecutor
+        from scouthost import Executor, Host, hookimpl, perform
+        @contextlib.contextmanager
+        def start(host, workers):
+            other = Host.from_json(host.to_json())
+            with ThreadPoolExecutor(workers, "mine") as threads:
+                yield lambda order: threads.submit(perform, other, json.loads(json.dumps(order)))
+        @hookimpl
+        def scouthost_executors():
+            return [Executor("threads", start)]
+        """
+    install_plugin(tmp_path, monkeypatch, "threads", source)
+    write_workflow(root, "import threading\n@task\ndef where() -> str:\n    return threading.current_thread().name")
+    assert Host(root).job("W", "where").run(executor="threads") == "mine_0"
+
+
 def test_with_no_plugin_the_host_runs_a_projects_workflow_and_its_promoted_files(root, host):
     write_files(
         root,

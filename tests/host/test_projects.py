@@ -153,7 +153,8 @@ def test_promotion_keeps_imports_and_replays_and_a_new_draft_stands_in(root, hos
     assert host.job("W", "b").run() == 2
     write_files(root, {"lib/W/tasks/a.py": draft("a")})
     (root / "share/tasks/a.py").unlink()
-    assert list(host.workflow("W").tasks) == ["b"]
+    with pytest.raises(ParameterError, match=r'add `workflow.include\("lib/W/tasks/a.py"\)`'):
+        host.job("W", "a")
     with (root / "workflow.py").open("a") as file:
         file.write('workflow.include("lib/W/tasks/a.py")\n')
     job = host.job("W", "b")

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable
 
+_LONGEST_MESSAGE = 8000
+
 
 class ScouthostError(Exception):
     """An error whose message is meant for the user: it names the cause and the cure."""
+
+    def __str__(self) -> str:
+        # A message that quotes a huge input must not flood a terminal or a model. Its end holds the cure.
+        text, kept = super().__str__(), _LONGEST_MESSAGE // 2
+        cut = len(text) - 2 * kept
+        return f"{text[:kept]} [... {cut} characters ...] {text[-kept:]}" if cut > 100 else text
 
 
 class ParameterError(ScouthostError):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scouthost.access import Access, StrPath, is_within
-from scouthost.changes.steps import State, Step, holds, link_or_copy, state_at
+from scouthost.changes.steps import State, Step, holds, link_or_copy, occupied, state_at
 from scouthost.errors import AccessDenied, ParameterError
 from scouthost.jobs.digests import digest_file
 from scouthost_hookspecs import StorageMap
@@ -31,6 +31,7 @@ class Change:
         self._guard = access.write_guard()
         self._wanted: dict[str, State | None] = {}
         self._numbers: dict[str, int] = {}
+        self._new: set[str] = set()
 
     def write(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
         """Create or replace a file; through a link, its target. It keeps its mode unless one is given."""
@@ -43,6 +44,13 @@ class Change:
             file.flush()
             os.fsync(file.fileno())
         self._want_file(target, digest.hexdigest(), mode)
+
+    def create(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
+        """As `write`, but the change fails with `FileExistsError` if anything is there, however late it came."""
+        if os.path.lexists(target := self._allowed(path, follow=False)):
+            raise occupied(target)
+        self._new.add(target)
+        self.write(target, content, mode=mode)
 
     def delete(self, path: StrPath) -> None:
         """Remove a file, a link (not its target), or a folder with all that it holds."""
@@ -142,6 +150,8 @@ def plan(change: Change) -> list[Step]:
     wanted, steps = _with_parents(change), []
     for path, after in wanted.items():
         before = state_at(path)
+        if before and path in change._new:
+            raise occupied(path)
         if (before is None or after is None or before.kind != "file" or before.mode == after.mode) and holds(
             Path(path), after
         ):

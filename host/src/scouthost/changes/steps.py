@@ -83,7 +83,7 @@ def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *,
             os.symlink(step.after.content, _beside(path))
             os.replace(_beside(path), path)
         elif step.after:
-            _place(content(step), path, keep_content)
+            _place(content(step), path, keep_content, _move_to_new if step.before is None else os.replace)
 
 
 def revert(steps: Sequence[Step], root: Path, folder: Path) -> list[Step]:
@@ -133,17 +133,33 @@ def link_or_copy(source: Path, target: Path) -> None:
         shutil.copy2(source, target)
 
 
-def _place(content: Path, path: Path, keep_content: bool) -> None:
+def occupied(path: str | Path) -> FileExistsError:
+    return FileExistsError(errno.EEXIST, "Another program has made this file meanwhile", os.fspath(path))
+
+
+def _move_to_new(source: Path, target: Path) -> None:
+    """A rename would replace a file that another program has just made, and of which no copy is kept."""
+    try:
+        os.link(source, target)
+    except OSError:  # also where there are no hard links
+        if os.path.lexists(target):
+            raise occupied(target) from None
+        os.replace(source, target)
+    else:
+        source.unlink()
+
+
+def _place(content: Path, path: Path, keep_content: bool, move: Callable[[Path, Path], None]) -> None:
     if not keep_content:
         try:
-            os.replace(content, path)
+            move(content, path)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
         else:
             return
     link_or_copy(content, _beside(path))
-    os.replace(_beside(path), path)
+    move(_beside(path), path)
 
 
 def _beside(path: Path) -> Path:

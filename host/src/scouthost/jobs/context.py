@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -85,6 +86,14 @@ class Context:
         """Make the result that the task is about to return a failure: callers get it, but it is never replayed."""
         self._notes.failure = reason
 
+    def conceal(self, redact: Callable[[str], str]) -> None:
+        """Keep secrets out of this job's `.info`, inputs included, by applying `redact` to it now and at the end."""
+        from scouthost.jobs.scrubbing import redacted
+
+        self._notes.conceal = lambda info: redacted(info, redact)
+        if (record := self._host.jobs.read(self.job)) and (safe := redacted(record.info, redact)) != record.info:
+            self._host.jobs.write_info(self.job, safe)
+
     def change(self, description: str) -> AbstractContextManager[Change]:
         """`Host.change`, on behalf of this job."""
         if self._effect != "write":
@@ -100,6 +109,7 @@ class Notes:
         self.warnings: dict[str, None] = {}
         self.children: dict[str, None] = {}
         self.failure: str | None = None
+        self.conceal: Callable[[dict[str, Any]], dict[str, Any]] | None = None
         self.has_files = False
         self.ran_jobs = False
 

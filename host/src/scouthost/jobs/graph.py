@@ -130,6 +130,7 @@ def _build(host: Host, request: Request) -> list[Node]:
     made: dict[tuple[TaskInfo, str], Node] = {}
     # Generators on a stack stand in for recursion, since chains of jobs can be far deeper than Python's own stack.
     stack: dict[tuple[TaskInfo, str], Generator[Request, Node, Node]] = {}
+    identify = json.JSONEncoder(default=lambda node: {"job": node.key}).encode
     answer: Any = None
     wanted: Request | None = request
     while wanted or stack:
@@ -138,7 +139,7 @@ def _build(host: Host, request: Request) -> list[Node]:
             wanted = answer = None
         elif wanted:
             checked, scopes = check_inputs(host, wanted.task, wanted.inputs)
-            identity = wanted.task, f"{wanted.name}{json.dumps(checked, default=lambda node: {'job': node.key})}"
+            identity = wanted.task, f"{wanted.name}{identify(checked)}"
             if identity in stack:
                 raise _cycle(list(stack), identity)
             if len(stack) > MAX_DEPTH or len(made) > MAX_JOBS:

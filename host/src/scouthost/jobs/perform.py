@@ -20,7 +20,7 @@ from scouthost.jobs.orders import Order, Outcome
 from scouthost.jobs.store import JobStore
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.tasks.info import TaskInfo
-from scouthost.tasks.results import FILE
+from scouthost.tasks.results import FILE, check_returned
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -111,12 +111,15 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
     def finish(status: str) -> None:
         info.update(status=status, end=time.time(), warnings=list(notes.warnings), children=list(notes.children))
         info["messages"] = notes.messages[-_KEPT_MESSAGES:]
+        if notes.conceal:
+            info.update(notes.conceal(info))
         if order["effect"] != "read" or notes.has_files or (task.format is FILE and status == "done"):
             outcome.record()
 
     token = running_jobs.set((*running_jobs.get(), context))
     try:
         value = _call(host, task, order, context)
+        check_returned(value, task.signature.returns)
         outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
         if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
             info["replayable"] = False
@@ -163,9 +166,10 @@ def _warn_of_undeclared(host: Host, task: TaskInfo, order: Order, opened: set[st
         )
         if names := [host.access.relative(file) for file in files]:
             shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            kind = "folder: InputDir" if (host.root / names[0]).is_dir() else "file: InputFile"
             notes.warnings[
                 f"{task.name} opened {shown}, which is not among its inputs, so an edit there will not recompute it. "
-                f'Add an input such as `file: InputFile = Path("{names[0]}")`, or declare @task(effect="read").'
+                f'Add an input such as `{kind} = Path("{names[0]}")`, or declare @task(effect="read").'
             ] = None
     if notes.ran_jobs:
         notes.warnings[

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import queue
 import socket
 import sys
@@ -59,7 +60,8 @@ class _Worker:
             command = [sys.executable, "-P", "-m", "scouthost.jobs.worker", str(theirs.fileno())]
             self._process = Process(command, cwd=host.root, stdout=_STDERR, stderr=_STDERR, pass_fds=[theirs.fileno()])
         self._answers = self._socket.makefile("rb")
-        self._send(host.to_json())
+        # A script may have extended sys.path, and the worker must find the same modules.
+        self._send([host.to_json(), [os.path.abspath(folder) for folder in sys.path]])
 
     def perform(self, order: Order) -> dict[str, Any]:
         with suppress(OSError):

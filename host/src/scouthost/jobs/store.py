@@ -21,6 +21,7 @@ from scouthost_hookspecs import ResultType
 
 _SIDECARS = (".info", ".files", ".log", ".lock")
 _READ_ATTEMPTS = 3
+_ALWAYS_RECORDED = {"status", "start", "type", "inputs", "dependencies"}
 
 
 class JobStore:
@@ -133,6 +134,13 @@ class JobStore:
         finally:
             lock.release()
 
+    def scrub(self, id: str, redact: Callable[[str], str]) -> None:
+        """Apply `redact` to a finished job's record, log and text outputs. If an output changes, it is not replayed."""
+        from scouthost.jobs.scrubbing import scrub
+
+        with self.lock(id):
+            scrub(self, id, redact, partial_path(self.location(id)))
+
     def sweep(self, spared: Container[str], *, dry_run: bool = False) -> Iterator[Path]:
         """Delete what killed jobs left, but for that of some ids. Each path is yielded just before it goes."""
         from scouthost.jobs.leftovers import sweep_folder
@@ -188,7 +196,8 @@ class JobStore:
             except ValueError:
                 time.sleep(0.005)
             else:
-                return info if isinstance(info, dict) and info.get("format") == FORMAT else None
+                is_ours = isinstance(info, dict) and info.get("format") == FORMAT and info.keys() >= _ALWAYS_RECORDED
+                return info if is_ours else None
         return None
 
 

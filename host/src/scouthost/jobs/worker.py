@@ -47,7 +47,8 @@ def main(descriptor: int) -> None:
     signal.signal(signal.SIGTERM, _cancel)
     threading.Thread(target=_listen, args=(connection, messages), daemon=True).start()
     with suppress(Cancelled):
-        host = Host.from_json(messages.get(), observer=relay)
+        description, sys.path[:] = messages.get()
+        host = Host.from_json(description, observer=relay)
         while True:
             relay.send("outcome", perform(host, messages.get()))
 

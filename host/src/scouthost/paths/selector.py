@@ -54,8 +54,8 @@ class Selector:
     def _replace_match(self, text: str, replacement: str) -> str:
         import regex  # unlike `re`, it can give up on a pattern that would never finish
 
-        if not self.pattern:
-            raise ParameterError("A regexp selector needs a pattern.")
+        if not self.pattern or len(self.pattern) > 1000:
+            raise ParameterError("A regexp selector needs a pattern, of at most 1,000 characters.")
 
         def expand(match: regex.Match[str]) -> str:
             # Only groups: any other backslash is the code's own, as in print("a\n").

@@ -88,6 +88,12 @@ class Catalog:
             hint = f"It belongs to the workflow {unlisted.workflow}."
         elif unlisted and info.directory and name[0] != "_":
             hint = f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."
+        elif (
+            info.directory
+            and re.fullmatch(_SHELVED, name)
+            and (info.directory / (file := f"lib/{info.name}/tasks/{name}.py")).is_file()
+        ):
+            hint = f'If {file} defines it, add `workflow.include("{file}")` to {WORKFLOW_FILE}.'
         else:
             hint = suggest(name, info.tasks)
         faults = "".join(f"\nNot loaded: {fault}" for fault in info.faults)

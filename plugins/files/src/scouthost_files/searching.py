@@ -12,6 +12,7 @@ from scouthost import Context, ParameterError
 from scouthost_files.walking import Entry
 
 MAX_FILE_SIZE = 8 * 1024 * 1024
+MAX_QUERY = 1000  # preparing a longer one can take `regex` minutes
 _SECONDS_A_FILE = 5
 _SNIPPET = 240
 _CURES = {
@@ -26,6 +27,8 @@ _CURES = {
 def compile_query(query: str, is_regex: bool, ignore_case: bool) -> regex.Pattern[str]:
     if not query:
         raise ParameterError("query is empty. Give the text to find; list_directory lists files.")
+    if len(query) > MAX_QUERY:
+        raise ParameterError(f"query is over {MAX_QUERY:,} characters long. Search for a part of it.")
     # An accented letter is one character in most files, and two in many from macOS.
     forms = dict.fromkeys([query, unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query)])
     try:

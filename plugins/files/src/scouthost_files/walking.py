@@ -78,8 +78,8 @@ def _alternatives(pattern: str) -> list[str]:
     """`*.{py,md}` as two patterns."""
     pieces = re.split(r"\{([^{}]*,[^{}]*)\}", pattern)
     choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    if math.prod(map(len, choices)) > 1000:
-        raise ParameterError("glob stands for over 1,000 patterns. Use fewer alternatives.")
+    if max(len(pattern), math.prod(map(len, choices))) > 1000:
+        raise ParameterError("glob is over 1,000 characters long, or stands for over 1,000 patterns. Shorten it.")
     return list(map("".join, itertools.product(*choices)))
 
 

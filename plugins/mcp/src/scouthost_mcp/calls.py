@@ -1,6 +1,7 @@
 """Running tool calls, each on a thread of its own, with progress and cancellation."""
 
 import asyncio
+import os
 import sys
 import threading
 import time
@@ -17,6 +18,7 @@ from scouthost_mcp.results import error_result, job_result
 from scouthost_mcp.selection import Selection
 
 _MOST_AT_ONCE = 256
+_SECONDS_TO_STOP = 15
 _PROGRESS_INTERVAL = 0.1
 
 
@@ -54,7 +56,11 @@ class Calls:
         """Cancel what is running, and wait until its child processes have ended."""
         for cancel in list(self._running):
             cancel.set()
+        # A thread that is stuck in compiled code must not keep a server alive that nobody is using.
+        give_up = threading.Timer(_SECONDS_TO_STOP, os._exit, [1])
+        give_up.start()
         self._threads.shutdown(cancel_futures=True)
+        give_up.cancel()
 
     def _run(self, caller: Caller, name: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
         job: Job | None = None

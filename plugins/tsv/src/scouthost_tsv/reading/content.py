@@ -66,11 +66,11 @@ def decode(content: Content, encoding: str) -> str:
     try:
         b"a".decode(encoding, errors="ignore")  # refuses codecs that are not for text, such as rot13
         return codecs.getincrementaldecoder(encoding)().decode(content.data, final=not content.is_cut)
-    except LookupError:
-        raise ParameterError(f"{encoding!r} is not an encoding. Give one such as utf-8, cp1252 or utf-16.") from None
     except UnicodeError as error:
         line = content.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise not_text(content, f"is not {encoding} text at line {line}") from None
+    except (LookupError, ValueError):
+        raise ParameterError(f"{encoding!r} is not an encoding. Give one such as utf-8, cp1252 or utf-16.") from None
 
 
 def not_text(content: Content, finding: str) -> ParameterError:
