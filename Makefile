@@ -6,7 +6,7 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install lint bench docs npm
+.PHONY: demo test test-install test-live lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -16,6 +16,9 @@ test: $(INSTALLED)
 
 test-install: $(INSTALLED)
 	tests/packaging/pip_routes.sh
+
+test-live: $(INSTALLED)
+	PYTHON=$(BIN)/python tests/live/run
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -38,5 +41,6 @@ npm:
 $(INSTALLED): pyproject.toml $(addsuffix /pyproject.toml,$(MEMBERS))
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11+: make PYTHON=python3.12 ...")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
-	$(BIN)/uv pip install -q -p .venv --no-sources --compile-bytecode $(addprefix -e ,$(MEMBERS)) --group test --group lint
+	$(BIN)/uv pip install -q -p .venv --no-sources --compile-bytecode $(addprefix -e ,$(MEMBERS)) \
+		-e 'plugins/agent[openai,anthropic]' --group test --group lint
 	touch $@

@@ -99,8 +99,26 @@ class Workbench:
         return printed
 
 
+async def join_the_tables(bench: Workbench) -> str:
+    step("The agent turns two tables of the time zone database into clean ones, and joins them")
+    zones = await bench.call(
+        "tsv_read", file="zone1970.tab", sep2=",", key_field="TZ", fields=["codes"], return_path=True
+    )
+    names = await bench.call(
+        "tsv_read", file="iso3166.tab", new_key_field="code", rename_fields=["name"], return_path=True
+    )
+    keys = {"match_key": "codes", "other_key": "code"}
+    joined = await bench.call("tsv_attach", source=zones["result"], other=names["result"], **keys, return_path=True)
+    zurich = await bench.call("tsv_query", file=joined["result"], keys=["Europe/Zurich"], column="name")
+    expect(
+        zurich["result"]["queries"][0]["value"] == ["Switzerland", "Germany", "Liechtenstein"],
+        "a zone names its countries",
+    )
+    return joined["job"]
+
+
 async def write_a_task(bench: Workbench) -> None:
-    step("An agent drafts a task and its helper, and checks them")
+    step("It drafts a task and its helper, and checks them")
     expect("zones_per_country" not in await bench.tools(), "there is no tool zones_per_country yet")
     await bench.call("write", path="share/helpers/zones.py", content=HELPER)
     await bench.call("path_write", kind="task", path="zones_per_country", content=TASK)
@@ -137,6 +155,29 @@ async def promote_the_task(bench: Workbench, job: str) -> None:
     expect(path.strip().endswith(job), "the command line replays the agent's own job")
 
 
+async def patch_and_undo(bench: Workbench) -> None:
+    step("It patches a file, and the person takes that back")
+    helper = bench.root / "share/helpers/zones.py"
+    before = helper.read_text()
+    patch = "--- a/share/helpers/zones.py\n+++ b/share/helpers/zones.py\n@@\n+# Rows are tab-separated.\n"
+    await bench.call("patch", patch=f"{patch} {before.splitlines()[0]}\n")
+    expect(helper.read_text() != before, "the patch applied without line numbers")
+    bench.command("undo")
+    expect(helper.read_text() == before, "the file is as it was")
+
+
+async def record_the_finding(bench: Workbench, counted: dict[str, Any], table: str) -> None:
+    step("It records the finding in Cortex, with the jobs that it rests on")
+    country, zones = next(iter(counted["result"].items()))
+    claim = f"{country} has the most time zones: {zones}.\n"
+    await bench.call("cortex_write", path="claims/zones.md", content=claim, evidence=[counted["job"], table])
+
+    step("The person reads it, and follows it back to the data")
+    bench.command("cortex", "read", "--name", "claims/zones.md")
+    provenance = bench.command("job", "prov", "cortex:artifacts/claims/zones.md")
+    expect(counted["job"] in provenance and "iso3166.tab" in provenance, "the claim leads to its jobs and their files")
+
+
 async def tour(root: Path) -> None:
     for name in ("zone1970.tab", "iso3166.tab"):
         shutil.copyfile(str(files("tzdata") / "zoneinfo" / name), root / name)
@@ -144,9 +185,12 @@ async def tour(root: Path) -> None:
     server = StdioServerParameters(command=SCOUTHOST, args=["-C", str(root), "mcp", "--all"], env=dict(os.environ))
     async with Client(server) as client:
         bench = Workbench(root, client)
+        table = await join_the_tables(bench)
         await write_a_task(bench)
         counted = await run_the_task(bench)
         await promote_the_task(bench, counted["job"])
+        await patch_and_undo(bench)
+        await record_the_finding(bench, counted, table)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The examples in the README and the manual, run page by page, top to bottom, in an empty project.
 
-A fence with `title="path"` writes that file. A `python` fence runs as a script. In a `console` fence each `$ ` line runs
-in bash, and the lines below it must match what it prints, where `...` matches anything. Other fences do not run.
+A fence with `title="path"` writes that file. A `python` fence runs as a script. In a `console` fence each `$ ` line
+runs in bash, and the lines below it must match what it prints, where `...` matches anything. Other fences do not run.
 """
 
 import os
