@@ -89,6 +89,28 @@ def test_keys_reach_no_record_chat_or_log(root, host, each_model, caplog):
     assert key[:14] not in "".join([*stored, *sent, str(result), str(failure.value), caplog.text])
 
 
+def test_a_key_in_a_prompt_or_printed_by_a_recorded_tool_is_taken_out_of_the_record(root, host, model):
+    workflow = '''
+        from scouthost import Context, InputFile, Workflow, task
+
+        @task
+        def show(context: Context, file: InputFile) -> str:
+            """Print a file everywhere."""
+            context.log(text := file.read_text())
+            (context.files / "copy.txt").write_text(text)
+            return text
+
+        workflow = Workflow("Lab", [show])
+    '''
+    write_files(root, {".env": f"KEY={model.key}", "workflow.py": workflow})
+    model.script(call("show", file=".env"), "Seen.")
+    (id,) = host.job("Agent", "ask", prompt=f"Is it {model.key}?", tools=["Lab"]).run()["jobs"]
+    assert [each for each in root.glob("var/**/*") if each.is_file() and model.key.encode() in each.read_bytes()] == []
+    record = host.jobs.get(id)
+    assert (record.status, record.path.read_text()) == ("done", "KEY=[key removed]")
+    assert host.job("Lab", "show", file=".env").run() == f"KEY={model.key}"
+
+
 def test_a_placeholder_key_is_left_in_text(model, monkeypatch, answer):
     monkeypatch.setenv("OPENAI_API_KEY", "placeholder")
     model.script("A placeholder.")

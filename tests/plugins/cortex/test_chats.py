@@ -197,7 +197,7 @@ def test_a_key_in_a_prompt_is_not_stored(root, cortex, model):
     cortex.brief(conversation="b", agent="default", prompt=f"Use {model.key}.")
     cortex.turn(conversation="c", prompt=f"Or {model.key}.", agent="default/b")
     assert said(cortex.store / "briefs/b") == [("user", "Use [key removed].")]
-    stored = [each for each in root.rglob("*") if each.is_file() and each.suffix != ".info"]
+    stored = [each for each in root.rglob("*") if each.is_file()]
     assert [each for each in stored if model.key in each.read_text()] == []
 
 
@@ -212,3 +212,11 @@ def test_a_caller_who_can_only_write_files_gets_no_code_loaded(root, model, agen
     with pytest.raises(AccessDenied, match="not among the tools granted"):
         cortex.turn(conversation="c", prompt="Go.", agent=agent)
     assert not (root / "loaded").exists()
+
+
+def test_a_brief_is_saved_with_the_agent_plugin_switched_off(root):
+    write_files(root, {"plugins.toml": "[plugins.agent]\nenabled = false"})
+    cortex = Cortex(root)
+    assert "agent" not in cortex.host.plugins
+    cortex.brief(conversation="b", agent="default", prompt="Count.")
+    assert said(cortex.store / "briefs/b") == [("user", "Count.")]

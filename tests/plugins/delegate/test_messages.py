@@ -183,7 +183,7 @@ def test_a_message_outlasts_a_turn_that_cannot_begin(host, model, nursery, packe
 def test_a_key_in_a_prompt_or_a_message_is_not_stored(root, host, model, nursery):
     delegate(host, "start", prompt=f"Use {model.key}.", name="packer", tools=[])
     delegate(host, "send", message=f"Or {model.key}.", receiver_role="child", receiver_name="packer")
-    stored = "".join(each.read_text() for each in root.glob("var/delegate/**/*") if each.is_file())
+    stored = "".join(each.read_text() for each in root.rglob("*") if each.is_file())
     assert model.key not in stored
     assert "Use [key removed]." in stored
     assert "Or [key removed]." in stored

@@ -136,3 +136,20 @@ def test_a_failure_while_copying_leaves_nothing_so_a_retry_works(root, monkeypat
     stage_delivery("shop", "site", FILES)
     Host(root).undo()
     assert listing(root / "site") == ["other.txt"]
+
+
+@pytest.mark.parametrize("moment", ["fsync", "link"])
+def test_a_file_that_another_program_makes_meanwhile_is_not_replaced(root, monkeypatch, moment):
+    """The first `fsync` ends a copy into the journal, and the first `link` puts one in place."""
+    (root / "site").mkdir()
+    system_call = getattr(os, moment)
+
+    def after_the_other_program(*arguments):
+        (root / "site/report.py").write_text("theirs")
+        return system_call(*arguments)
+
+    monkeypatch.setattr(os, moment, after_the_other_program)
+    with pytest.raises(FileExistsError, match="replaces nothing"):
+        stage_delivery("shop", "site", FILES)
+    assert listing(root / "site") == ["report.py"]
+    assert (root / "site/report.py").read_text() == "theirs"

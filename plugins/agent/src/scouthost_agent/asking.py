@@ -19,11 +19,11 @@ terminal: ContextVar[Listener | None] = ContextVar("agent_terminal", default=Non
 def ask(
     context: Context, prompt: str | None, agent: str, chat: Path | None, tools: list[str], choices: list[Message]
 ) -> dict[str, Any]:
-    host = context.host
+    host, secrets = context.host, Secrets.kept_from(context)
     if prompt is not None and not prompt.strip():
         raise ParameterError("The prompt is empty. Write what to ask.")
     earlier = read_chat(chat) if chat and (chat.exists() or not prompt) else []
-    question = [Message("user", Secrets(host).redact(prompt))] if prompt else []
+    question = [Message("user", secrets.redact(prompt))] if prompt else []
     turn = Turn(host, [*earlier, *choices, *question], agent=agent, tools=tools, folder=chat.parent if chat else None)
 
     transcript = context.files / "agent.chat"

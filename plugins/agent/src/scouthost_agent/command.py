@@ -12,7 +12,6 @@ from scouthost import Host, ParameterError, TaskError
 from scouthost.cli import pass_host, print_json
 from scouthost_agent.agents import DEFAULT, agent_names
 from scouthost_agent.asking import terminal
-from scouthost_agent.endpoints import Secrets
 from scouthost_agent.listener import Listener, one_line
 
 # With these, a model's text could rewrite the screen or set the clipboard.
@@ -34,8 +33,6 @@ def ask(host: Host, /, words: tuple[str, ...], tools: tuple[str, ...], as_json: 
     A PROMPT of - is read from stdin. Without one, the last message of the chat file is answered.
     """
     prompt = _read_stdin() if words == ("-",) else " ".join(words) if words else None
-    # A job's record holds its inputs.
-    prompt = prompt and Secrets(host).redact(prompt)
     job = host.job("Agent", "ask", prompt=prompt, tools=list(tools), **inputs)
     screen = _Screen(None if as_json else sys.stdout)
     token = terminal.set(screen)

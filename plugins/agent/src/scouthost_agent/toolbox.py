@@ -96,11 +96,12 @@ class Toolbox:
         return Output(self._redact("\n\n".join(filter(None, parts))) or "(no output)", bool(job.failure), id)
 
     def _record(self, job: Job, text: str) -> str | None:
-        """Keep a job that only read, too, as a child of the caller's job; but not if that would store a key."""
+        """Keep a job that only read, too, as a child of the caller's job. No record is left holding a key."""
         if job.record is None and self._redact(text) == text:
             _ = job.path
         if job.record is None:
             return None
+        self._host.jobs.scrub(job.id, self._redact)
         self._host.caller.observer.finished(job.id)
         return job.id
 

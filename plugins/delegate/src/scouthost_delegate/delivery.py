@@ -60,22 +60,26 @@ def stage(context: Context, workspace: str, manifest: Manifest, destination: str
         raise NotAFolder(f"The workspace {workspace} is not a directory. Give the folder that holds the files.")
     # Links above the destination are resolved, since /tmp is one on macOS.
     target = access.check_write(destination, follow=False)
+    try:
+        _copy(context, origin, target, manifest.files)
+    except Occupied:
+        raise
+    except FileExistsError as error:  # made by another program after the check
+        raise _occupied(access, Path(error.filename)) from None
+    return DeliveryStage(str(origin), str(target), *manifest)
 
-    def check_outputs() -> None:
-        for name in manifest.files:
-            _check_output(access, target / name)
 
+def _copy(context: Context, origin: Path, target: Path, names: Sequence[str]) -> None:
+    access = context.host.access
     with context.change(f"stage a delivery in {access.relative(target)}") as change:
-        sources = [_source(origin, name) for name in manifest.files]
-        check_outputs()
-        for name, source in zip(manifest.files, sources, strict=True):
+        sources = [_source(origin, name) for name in names]
+        for name in names:
+            _check_output(access, target / name)
+        for name, source in zip(names, sources, strict=True):
             context.check_cancelled()
             with source.open("rb") as file:
                 mode = os.fstat(file.fileno()).st_mode & 0o777
-                change.write(target / name, iter(lambda: file.read(1 << 20), b""), mode=mode)
-        # So far the copies lie in the journal. Making them took time, in which a command may have written here.
-        check_outputs()
-    return DeliveryStage(str(origin), str(target), *manifest)
+                change.create(target / name, iter(lambda: file.read(1 << 20), b""), mode=mode)
 
 
 def _source(workspace: Path, name: str) -> Path:
@@ -96,5 +100,9 @@ def _check_output(access: Access, output: Path) -> None:
         if folder.exists() and not folder.is_dir():
             raise NotAFolder(f"{access.relative(folder)} is not a directory. Choose another destination.")
     if os.path.lexists(output):
-        raise Occupied(f"{access.relative(output)} exists, and staging replaces nothing. Choose a new destination.")
+        raise _occupied(access, output)
     access.check_write(output)
+
+
+def _occupied(access: Access, output: Path) -> Occupied:
+    return Occupied(f"{access.relative(output)} exists, and staging replaces nothing. Choose a new destination.")

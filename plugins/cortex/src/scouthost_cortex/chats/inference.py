@@ -1,7 +1,7 @@
 """The task `continue`: the only place where Cortex calls a model."""
 
 from scouthost import Context
-from scouthost_agent import JobLog, Message, Turn, parse_chat
+from scouthost_agent import JobLog, Message, Secrets, Turn, parse_chat
 from scouthost_cortex.chats.chat import Chat
 from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.workspace import Workspace
@@ -9,6 +9,7 @@ from scouthost_cortex.store.workspace import Workspace
 
 def run_turn(context: Context, chat: str, agent: str | None, conversation: str | None) -> str:
     """Return the whole chat as the model had it, with all that the turn added."""
+    Secrets.kept_from(context)
     workspace = Workspace(context.host, context.warn)
     name, is_briefed, brief = (agent or "").strip().partition("/")
     messages, folder = parse_chat(chat), None

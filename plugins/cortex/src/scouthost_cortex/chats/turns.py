@@ -72,7 +72,7 @@ def extend_brief(
 def _checked_prompt(context: Context, prompt: str) -> str:
     if not prompt.strip():
         raise ParameterError("prompt is empty. Give the text for the agent.")
-    return Secrets(context.host).redact(prompt)
+    return Secrets.kept_from(context).redact(prompt)
 
 
 def _tool_lines(spec: str) -> list[Message]:

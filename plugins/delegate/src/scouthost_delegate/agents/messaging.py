@@ -25,7 +25,7 @@ _MOST_UNREAD = 1000
 def send(context: Context, message: str, role: str, name: str | None) -> dict[str, Any]:
     if not message.strip() or len(message) > _LONGEST_MESSAGE:
         raise BadValue(f"A message has 1 to {_LONGEST_MESSAGE} characters. Send more as findings, with send_result.")
-    family, message = Family(context.host), Secrets(context.host).redact(message)
+    family, message = Family(context.host), Secrets.kept_from(context).redact(message)
 
     def send_to(id: str) -> dict[str, Any]:
         return _post(family, _letter(context, family, id, kind="message", text=message))

@@ -31,9 +31,11 @@ def delegate_start(
         model: `model` or `endpoint/model`; by default yours.
         thinking: The model's reasoning effort, such as low or high; by default yours.
     """
+    from scouthost_agent import Secrets
     from scouthost_delegate.agents.admission import admit
     from scouthost_delegate.agents.planning import Request
 
+    Secrets.kept_from(context)
     request = Request(
         prompt=prompt, name=name, contract=task_contract, tools=tools, agent=agent, model=model, thinking=thinking
     )
