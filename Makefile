@@ -15,6 +15,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 test-install: $(INSTALLED)
+	$(BIN)/pytest -q -n 2 tests/packaging/test_wheels.py
 	tests/packaging/pip_routes.sh
 
 test-live: $(INSTALLED)

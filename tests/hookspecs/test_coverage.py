@@ -50,4 +50,8 @@ def test_every_public_name_is_in_the_manual_and_has_a_docstring():
     manual = "".join(page.read_text() for page in REPOSITORY.glob("docs/*.md"))
     public = {name: getattr(scouthost, name) for name in scouthost.__all__}
     assert [name for name in public if not re.search(rf"`@?{name}\b", manual)] == []
-    assert [name for name, value in public.items() if not inspect.getdoc(value)] == []
+    assert [
+        name
+        for name, value in public.items()
+        if (inspect.isclass(value) or inspect.isfunction(value)) and not value.__doc__
+    ] == []

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from scouthost.errors import AccessDenied, ParameterError
 from scouthost_hookspecs import ProtectedPath
@@ -69,16 +70,20 @@ class Access:
 
         With `follow=False`, a link at the end of the path stands for itself rather than for its target.
         """
-        real = self.resolve(path, follow=follow)
-        if not any(is_within(real, str(folder)) for folder in (*self.writable, *self.readable)):
-            raise self._outside(path, real, "read")
-        return Path(real)
+        return Path(self.checked(path, "read", follow=follow))
 
     def check_write(self, path: StrPath, *, follow: bool = True) -> Path:
         """As `check_read`, for creating, changing or removing the path."""
+        return Path(self.checked(path, "write", follow=follow))
+
+    def checked(self, path: StrPath, access: Literal["read", "write"], *, follow: bool = True) -> str:
+        """Either check, giving the path as text."""
         real = self.resolve(path, follow=follow)
-        self.write_guard()(real, path)
-        return Path(real)
+        if access == "write":
+            self.write_guard()(real, path)
+        elif not any(is_within(real, str(folder)) for folder in (*self.writable, *self.readable)):
+            raise self._outside(path, real, "read")
+        return real
 
     def write_guard(self) -> Callable[[str, StrPath], None]:
         """A quick `check_write` for many paths, which takes each one resolved and as it was given."""
@@ -135,18 +140,31 @@ class Access:
             raise ParameterError("A path is empty. Give one relative to the project, or `.` for the project itself.")
         if "\0" in text or len(text) > 4096 or (len(text) > 63 and _has_long_part(text)):
             raise ParameterError(f"{text[:80]!r} is not a path: it holds a NUL, or it or a part of it is too long.")
-        return os.path.expanduser(text) if text == "~" or text.startswith("~/") else os.path.join(self._root, text)
+        if text == "~" or text.startswith("~/"):
+            return os.path.expanduser(text)
+        return text if text.startswith("/") else f"{self._root.rstrip('/')}/{text}"
 
     def _real(self, path: StrPath) -> str:
         absolute = self._absolute(path)
         try:
-            real = os.path.realpath(absolute)
+            real = absolute if self._is_real(absolute) else os.path.realpath(absolute)
         except UnicodeEncodeError:
             raise ParameterError(f"{absolute!a} is not a path: it is not valid Unicode.") from None
         # At a loop of links realpath gives up and treats the rest as text, which can leave a link unresolved.
         if real != absolute and os.path.realpath(real) != real:
             raise AccessDenied(f"{os.fspath(path)} leads through a loop of symbolic links. Remove the loop.")
         return real
+
+    def _is_real(self, path: str) -> bool:
+        """The usual case, told quickly: below the root, which is resolved already, by plain names and no link."""
+        if not path.startswith(f"{self._root}/"):
+            return False
+        while path != self._root:
+            parent, _, name = path.rpartition("/")
+            if name in ("", ".", "..") or os.path.islink(path):
+                return False
+            path = parent
+        return True
 
     def _outside(self, path: StrPath, real: str, verb: str) -> AccessDenied:
         given = os.fspath(path)

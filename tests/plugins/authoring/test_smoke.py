@@ -59,7 +59,7 @@ def test_smoke_constructs_each_job_with_placeholders_in_a_fresh_process_and_runs
     [
         ({"share/tasks/x.py": "def f(:"}, "check", "x.py:1: SyntaxError"),
         ({"share/tasks/x.py": "import nowhere\n" + task_file("f")}, "load", "x.py:1: ModuleNotFoundError"),
-        ({"share/tasks/x.py": task_file("run_task")}, "load", "already taken by plugin authoring"),
+        ({"share/tasks/x.py": task_file("run_task")}, "load", "also taken by plugin authoring"),
         ({"share/tasks/x.py": task_file("f"), "workflow.py": WORKFLOW + "1 / 0"}, "load", "workflow.py:4"),
         ({"share/tasks/x.py": "import os\nos._exit(0)\n" + task_file("f")}, "load", "ended its process"),
         ({"share/tasks/x.py": task_file("_f")}, "resolve", "offers no task"),
@@ -121,7 +121,7 @@ def test_a_python_task_is_constructed_and_never_imported(coder, root):
 
 @pytest.mark.parametrize(
     ("line", "name", "error"),
-    [("import nowhere", "f", "imports nowhere, which"), ("", "taken", "already taken by share/tasks/t.py")],
+    [("import nowhere", "f", "imports nowhere, which"), ("", "taken", "also taken by share/tasks/t.py")],
 )
 def test_a_python_task_that_could_not_run_fails_smoke(coder, root, line, name, error):
     files = {"share/python_tasks/x.py": SCRIPT.format(line, name, name), "share/tasks/t.py": task_file("taken")}

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from importlib.abc import Loader as _Loader
+
     from scouthost.projects.revision import ProjectCode
+else:
+    _Loader = object  # importlib.abc is slow to import
 
 
 def root_variable(token: str) -> str:
@@ -22,8 +25,11 @@ def root_variable(token: str) -> str:
     return f"SCOUTHOST_PROJECT_{token.partition('_')[0]}"
 
 
-class Alias(Loader):
+class Alias(_Loader):
     """Makes an import give a module that is already loaded: the spec's `loader_state`."""
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
         if spec := module.__spec__:

@@ -44,8 +44,8 @@ def _describe(host: Host, name: str) -> dict[str, Any]:
     contributes["hooks"] = sorted(plugins.hooks_of(name)) if name in plugins else []
     return {
         "name": name,
-        "distribution": distribution.name if distribution else "",
-        "version": distribution.version if distribution else "",
+        "distribution": distribution.name,
+        "version": distribution.version,
         "status": "loaded" if name in plugins else "disabled" if name in plugins.disabled else "failed to load",
         "contributes": {what: names for what, names in contributes.items() if names},
     }

@@ -84,7 +84,7 @@ def check_inputs(host: Host, task: TaskInfo, given: Mapping[str, Any]) -> tuple[
         if name not in task.inputs:
             hint = suggest(name, task.inputs) if task.inputs else "It takes none."
             raise ParameterError(f"{task.name} has no input {name[:200]}. {hint}")
-    checked, scopes = {}, {}
+    checked, scopes, no_paths = {}, {}, Scope()
     for name, declared in task.inputs.items():
         value = given.get(name)
         # Models often send null for an input that they mean to leave out.
@@ -93,6 +93,9 @@ def check_inputs(host: Host, task: TaskInfo, given: Mapping[str, Any]) -> tuple[
                 about = next(each.description for each in task.describe_inputs() if each.name == name)
                 raise ParameterError(f"{task.name} needs the input {name} ({declared.type.label}). {about}".strip())
             if name not in task.own_inputs:
+                continue
+            if name in task.checked_defaults:
+                checked[name], scopes[name] = task.checked_defaults[name], no_paths
                 continue
             value = declared.default
         scopes[name] = Scope(host.access)

@@ -1,26 +1,61 @@
-"""Finding plugins and their hooks quickly, since every command pays for it."""
+"""Finding plugins and their hooks quickly, since every command pays for it.
+
+Importing `importlib.metadata` and letting it parse every distribution would take a quarter of a short command.
+"""
 
 from __future__ import annotations
 
 import os
+import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.metadata import Distribution, EntryPoint
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
 
 
-def find_entry_points(group: str) -> list[EntryPoint]:
-    """As `importlib.metadata.entry_points`, but parsing only the distributions that mention the group."""
-    header, seen = f"[{group}]".encode(), set[str]()
-    found: list[EntryPoint] = []
+class InstalledPlugin(NamedTuple):
+    """An entry point.
+
+    Attributes:
+        name: The plugin's name.
+        value: `module`, or `module:object`.
+        record: Its distribution's metadata folder.
+    """
+
+    name: str
+    value: str
+    record: str
+
+    @property
+    def module(self) -> str:
+        return self.value.partition(":")[0]
+
+    @property
+    def dist(self) -> Distribution:
+        from importlib.metadata import Distribution
+
+        return Distribution.at(self.record)
+
+    def load(self) -> object:
+        return pkgutil.resolve_name(self.value if ":" in self.value else f"{self.value}:")
+
+
+def find_plugins(group: str) -> list[InstalledPlugin]:
+    """The entry points of a group, by name."""
+    seen: set[str] = set()
+    found: list[InstalledPlugin] = []
     for folder, record in _distribution_records():
         # Of two installations of one distribution, Python imports the first.
         if (name := record.rpartition(".")[0].partition("-")[0].lower()) not in seen:
             seen.add(name)
             with suppress(OSError), open(f"{folder}/{record}/entry_points.txt", "rb", buffering=0) as file:
-                if header in file.read():
-                    found += Distribution.at(f"{folder}/{record}").entry_points.select(group=group)
-    return sorted(found, key=lambda entry: entry.name)
+                section = f"\n{file.read().decode(errors='replace')}".partition(f"\n[{group}]")[2].partition("\n[")[0]
+                pairs = ("".join(line.partition("[")[0].split()).partition("=") for line in section.splitlines())
+                found += (InstalledPlugin(key, value, f"{folder}/{record}") for key, _, value in pairs if value)
+    return sorted(found, key=lambda plugin: plugin.name)
 
 
 def _distribution_records() -> Iterator[tuple[str, str]]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib.metadata import EntryPoint
 from typing import Any, NamedTuple
 
 import pluggy
 
 from scouthost.plugins import builtin
-from scouthost.plugins.discovery import Implementations, find_entry_points
+from scouthost.plugins.discovery import Implementations, InstalledPlugin, find_plugins
 from scouthost_hookspecs import hooks
 
 HOST = "scouthost"
@@ -30,7 +29,7 @@ class Plugins:
     """
 
     def __init__(self, is_enabled: Callable[[str], bool], report: Callable[[str], None]) -> None:
-        self.installed: dict[str, EntryPoint] = {}
+        self.installed: dict[str, InstalledPlugin] = {}
         self.disabled: set[str] = set()
         self.faults: list[str] = []
         self._report = report
@@ -38,7 +37,7 @@ class Plugins:
         self._manager = pluggy.PluginManager(HOST)
         self._manager.add_hookspecs(hooks)
         self._manager.register(Implementations(builtin), HOST)
-        for entry in find_entry_points(HOST):
+        for entry in find_plugins(HOST):
             if entry.name in self.installed or entry.name == HOST:
                 first = self.installed[entry.name].value if entry.name != HOST else "the host"
                 self.fault(f"The plugin name {entry.name} is claimed by both {first} and {entry.value}. Uninstall one.")
@@ -116,7 +115,7 @@ class Plugins:
         caller = getattr(self._manager.hook, hook, None)
         return [each for each in caller.get_hookimpls() if not (each.wrapper or each.hookwrapper)] if caller else []
 
-    def _load(self, entry: EntryPoint) -> None:
+    def _load(self, entry: InstalledPlugin) -> None:
         try:
             self._manager.register(Implementations(entry.load()), entry.name)
         except (Exception, SystemExit) as error:

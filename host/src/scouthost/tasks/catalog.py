@@ -84,20 +84,10 @@ class Catalog:
         unlisted = own or self.installed_task(name)
         if unlisted and unlisted.workflow == info.name and hidden:
             return unlisted
-        if unlisted and unlisted.workflow != info.name:
-            hint = f"It belongs to the workflow {unlisted.workflow}."
-        elif unlisted and info.directory and name[0] != "_":
-            hint = f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."
-        elif (
-            info.directory
-            and re.fullmatch(_SHELVED, name)
-            and (info.directory / (file := f"lib/{info.name}/tasks/{name}.py")).is_file()
-        ):
-            hint = f'If {file} defines it, add `workflow.include("{file}")` to {WORKFLOW_FILE}.'
-        else:
-            hint = suggest(name, info.tasks)
         faults = "".join(f"\nNot loaded: {fault}" for fault in info.faults)
-        raise ParameterError(f"The workflow {info.name} has no task {name[:200]}. {hint}{faults}")
+        raise ParameterError(
+            f"The workflow {info.name} has no task {name[:200]}. {_hint(info, name, unlisted)}{faults}"
+        )
 
     def installed_task(self, name: str) -> TaskInfo | None:
         return next((each for each in self._by_declaration.values() if each.name == name), None)
@@ -181,3 +171,15 @@ class Catalog:
                 else:
                     named[each.name] = TaskInfo(part.name, each, self, plugin, part.name)
         return {info.declaration: info for info in named.values()}
+
+
+def _hint(workflow: WorkflowInfo, name: str, unlisted: TaskInfo | None) -> str:
+    """How to get at a task that a workflow does not offer."""
+    if unlisted and unlisted.workflow != workflow.name:
+        return f"It belongs to the workflow {unlisted.workflow}."
+    promoted = f"lib/{workflow.name}/tasks/{name}.py"
+    if workflow.directory and re.fullmatch(_SHELVED, name) and (workflow.directory / promoted).is_file():
+        return f'If {promoted} defines it, add `workflow.include("{promoted}")` to {WORKFLOW_FILE}.'
+    if unlisted and workflow.directory and name[0] != "_":
+        return f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."
+    return suggest(name, workflow.tasks)

@@ -6,6 +6,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -99,6 +100,16 @@ class TaskInfo:
     def inputs(self) -> Mapping[str, Input]:
         """Its own inputs, then those that propagate from its dependencies."""
         return self._inputs if self._inputs is not None else self._gather_inputs(())
+
+    @cached_property
+    def checked_defaults(self) -> Mapping[str, Any]:
+        """Those of its own defaults that are the same in every call: no paths, and nothing mutable."""
+        defaults = {}
+        for name, declared in self.own_inputs.items():
+            if isinstance(declared.default, str | int | float | None):
+                with suppress(ParameterError):
+                    defaults[name] = declared.type.check(declared.default, name, Scope())
+        return {name: value for name, value in defaults.items() if not isinstance(value, list | dict)}
 
     def static_dependencies(self) -> Iterator[tuple[Dep, TaskInfo]]:
         """The dependencies that are known without inputs, those that fill another's fixed input included."""

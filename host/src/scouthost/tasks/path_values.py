@@ -29,14 +29,14 @@ class PathValue(ValueType):
         if not isinstance(value, str | os.PathLike) or value == "":
             raise self.refusal(value, where)
         access = _access(scope, where)
-        reading = self.use.access == "read"
-        real = (access.check_read if reading else access.check_write)(value, follow=self.use.follow)
-        self._check_shape(real, os.fspath(value), where, access)
+        given = os.fspath(value)
+        real = access.checked(given, self.use.access, follow=self.use.follow)
+        self._check_shape(real, given, where, access)
         # The task may care that it was given a link, or what the link is called.
-        entry = str(real) if str(real) == os.path.join(access.root, value) else access.resolve(value, follow=False)
+        entry = real if real in (given, f"{access.root}/{given}") else access.resolve(given, follow=False)
         shown = access.relative(entry)
         shown = f"./{shown}" if shown.startswith("~") else shown
-        (scope.reads if reading else scope.writes).append(shown)
+        (scope.writes if self.writes else scope.reads).append(shown)
         return shown
 
     def build(self, value: Any, root: Path) -> Any:
@@ -45,9 +45,9 @@ class PathValue(ValueType):
     def schema(self) -> dict[str, Any]:
         return {"type": "string"}
 
-    def _check_shape(self, real: Path, given: str, where: str, access: Access) -> None:
+    def _check_shape(self, real: str, given: str, where: str, access: Access) -> None:
         try:
-            mode = real.stat(follow_symlinks=self.use.follow).st_mode
+            mode = os.stat(real, follow_symlinks=self.use.follow).st_mode
         except FileNotFoundError:
             if self.use.access == "write" and given.endswith("/"):
                 raise ParameterError(
@@ -55,8 +55,9 @@ class PathValue(ValueType):
                 ) from None
             if self.use.access == "write":
                 return
-            beside = os.listdir(real.parent) if real.parent.is_dir() and access.may_read(real.parent) else []
-            hint = suggest(real.name, beside) if beside else f"Paths are relative to {access.root}."
+            folder, name = os.path.split(real)
+            beside = os.listdir(folder) if os.path.isdir(folder) and access.may_read(folder) else []
+            hint = suggest(name, beside) if beside else f"Paths are relative to {access.root}."
             raise ParameterError(f"{where}: {given} does not exist. {hint}") from None
         except OSError as error:
             raise ParameterError(f"{where}: {given} cannot be used: {error.strerror}. Check the path.") from None

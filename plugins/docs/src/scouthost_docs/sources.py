@@ -1,6 +1,5 @@
 """Where documentation comes from: the manual, checkouts, workflows and installed plugins."""
 
-from importlib.metadata import EntryPoint
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -33,7 +32,7 @@ def find_source(host: Host, name: str) -> Source:
     if installed := host.catalog.installed.get(name):
         return Source(name, {README: _reference(installed)})
     if plugin := _plugins(host).get(name):
-        return Source(name, _files_of_plugin(plugin))
+        return Source(name, _files_of_plugin(host, plugin))
     return Source(name, files_of(_workflow_folder(host, name, "Unknown repo or workflow")))
 
 
@@ -59,17 +58,17 @@ def _workflow_folder(host: Host, name: str, complaint: str) -> Path:
         raise ParameterError(f"{complaint}: {name[:200]}. {suggest(name, all_names(host))}") from None
 
 
-def _plugins(host: Host) -> dict[str, EntryPoint]:
+def _plugins(host: Host) -> dict[str, str]:
     """The loaded plugins, by the names of their distributions."""
-    loaded = (each for name, each in host.plugins.installed.items() if name in host.plugins)
-    return {each.dist.name: each for each in loaded if each.dist}
+    return {each.dist.name: name for name, each in host.plugins.installed.items() if name in host.plugins}
 
 
-def _files_of_plugin(plugin: EntryPoint) -> dict[str, Path | str]:
+def _files_of_plugin(host: Host, name: str) -> dict[str, Path | str]:
     """The documentation inside its package, and the README that its distribution carries as a description."""
+    plugin = host.plugins.installed[name]
     spec = find_spec(plugin.module.partition(".")[0])
     folders = (spec.submodule_search_locations if spec else None) or ()
-    readme = plugin.dist.metadata.json.get("description") if plugin.dist else None
+    readme = plugin.dist.metadata.json.get("description")
     files: dict[str, Path | str] = {README: str(readme)} if readme else {}
     for folder in folders:
         files |= files_of(Path(folder))

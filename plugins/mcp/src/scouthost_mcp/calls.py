@@ -43,7 +43,13 @@ class Calls:
         )
         self._running.add(caller.cancel)
         try:
-            result = await asyncio.get_running_loop().run_in_executor(self._threads, self._run, caller, name, arguments)
+            loop = asyncio.get_running_loop()
+            answer: asyncio.Future[types.CallToolResult] = loop.create_future()
+            # Quicker than run_in_executor, whose thread still has work to do after it has woken the loop.
+            self._threads.submit(
+                lambda: loop.call_soon_threadsafe(_deliver, answer, self._run(caller, name, arguments))
+            )
+            result = await answer
             await progress.flush()
             return result
         except asyncio.CancelledError:
@@ -79,10 +85,15 @@ class Calls:
             return error_result(str(error), job, faults)
         except Cancelled:
             return error_result("The call was cancelled.", None)
-        except Exception as error:
+        except BaseException as error:
             # The SDK would answer only "internal error".
             traceback.print_exception(error, file=sys.stderr)
             return error_result(f"{type(error).__name__}: {error}. The server's log has the traceback.", None)
+
+
+def _deliver(answer: asyncio.Future[types.CallToolResult], result: types.CallToolResult) -> None:
+    if not answer.cancelled():
+        answer.set_result(result)
 
 
 class _Progress(Observer):

@@ -1,6 +1,7 @@
 """The MCP server: listing tools, calling them, and announcing when the list changes."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -42,6 +43,7 @@ class ToolServer(Server[None]):
             on_call_tool=self._call_tool,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
+        gc.freeze()  # the SDK's many classes are never garbage, so collections need not visit them
         self.middleware.clear()  # tracing, which costs every call time
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
