@@ -8,6 +8,7 @@ from pathlib import Path
 
 import anyio
 import jsonschema
+import psutil
 import pytest
 from mcp import StdioServerParameters, stdio_client, types
 
@@ -149,6 +150,15 @@ def test_a_client_that_leaves_takes_its_calls_with_it(root):
     with serve(root, "--tool", "W") as session:
         call, pids = stalled(root, session, "pids")
     wait_until(lambda: call.done() and not any(map(is_alive, pids)))
+
+
+def test_a_server_that_is_told_to_stop_takes_its_calls_with_it(root):
+    write_workflow(root, SOURCE)
+    with serve(root, "--tool", "W") as session:
+        _, pids = stalled(root, session, "pids")
+        server = psutil.Process(int(pids[0])).parent()
+        server.terminate()
+        wait_until(lambda: not any(map(is_alive, [server.pid, *pids])))
 
 
 def test_drafts_are_live_and_announced_on_the_subscription(served):

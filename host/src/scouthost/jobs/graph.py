@@ -6,8 +6,6 @@ import json
 from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import attrs
-
 from scouthost.errors import DefinitionError, ParameterError, ScouthostError, suggest
 from scouthost.jobs.digests import digest_json
 from scouthost.jobs.record import FORMAT
@@ -25,13 +23,13 @@ MAX_JOBS = 1_000_000
 DEFAULT_NAME = "Default"
 
 
-@attrs.frozen(eq=False)
 class Request:
     """A task with values for some of its inputs. A value may be another request, or the node made of one."""
 
-    task: TaskInfo
-    inputs: Mapping[str, Any]
-    name: str = DEFAULT_NAME
+    def __init__(self, task: TaskInfo, inputs: Mapping[str, Any], name: str = DEFAULT_NAME) -> None:
+        self.task = task
+        self.inputs = inputs
+        self.name = name
 
 
 class Edge(NamedTuple):
@@ -99,7 +97,7 @@ def check_inputs(host: Host, task: TaskInfo, given: Mapping[str, Any]) -> tuple[
                 continue
             value = declared.default
         scopes[name] = Scope(host.access)
-        checked[name] = value if isinstance(value, Request | Node) else declared.type.check(value, name, scopes[name])
+        checked[name] = value if isinstance(value, (Request, Node)) else declared.type.check(value, name, scopes[name])
     return checked, scopes
 
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import signal
 import stat
 import sys
 from collections.abc import AsyncIterator
 from contextlib import redirect_stdout
 from typing import Any
 
+import uvloop
 from mcp.server.stdio import stdio_server
 
 from scouthost import Host
@@ -24,8 +26,10 @@ def serve_stdio(host: Host, selection: Selection) -> None:
             with redirect_stdout(sys.stderr):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
+    # An event loop logs any other exception from a signal's handler, and goes on.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        asyncio.run(serve())
+        uvloop.run(serve())
     finally:
         server.close()
 
