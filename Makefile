@@ -1,21 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MEMBERS := hookspecs host $(wildcard plugins/*)
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 INSTALLED := .venv/.installed
 BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-install test-live lint bench docs npm
+.PHONY: demo test test-slow test-install test-live lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -m slow
 
 test-install: $(INSTALLED)
-	$(BIN)/pytest -q -n 2 tests/packaging/test_wheels.py
+	$(PYTEST) tests/packaging/test_wheels.py
 	tests/packaging/pip_routes.sh
 
 test-live: $(INSTALLED)
@@ -25,7 +29,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(addsuffix /src,$(MEMBERS))
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # `make bench BENCH=host` runs one.
 bench: $(INSTALLED) npm

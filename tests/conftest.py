@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -24,10 +25,16 @@ os.environ.setdefault("npm_config_cache", str(Path.home() / ".npm"))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+def pytest_collection_finish():
+    # By now dozens of libraries are loaded, and each garbage collection would walk through all their objects.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """An empty home folder, so that no test reads or writes the user's settings, stores or keys."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = tmp_path_factory.mktemp(f"home-{os.urandom(6).hex()}", numbered=False)
     monkeypatch.setenv("HOME", str(folder))
     for name in list(os.environ):
         if name.startswith(("SCOUT", "XDG_", "OPENAI_", "ANTHROPIC_", "BWRAP_")):

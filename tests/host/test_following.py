@@ -16,6 +16,8 @@ from support.graphs import process_of, running, started, statuses, whole, write_
 from support.mcp import serve
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 MORE = """
 @task(effect="read")
 def look() -> str:

@@ -5,8 +5,12 @@ Any answer will do but a raw exception: a result, or an error in our own words.
 
 import re
 
+import pytest
+
 from support.files import write_files
 from support.mcp import serve
+
+pytestmark = pytest.mark.slow
 
 FILES = {
     "t.tsv": "#id\tname\tsize\n1\tone\t5\n",

@@ -11,6 +11,8 @@ from support.mcp import serve
 from support.model_server import call, serve_model
 from support.system import require
 
+pytestmark = pytest.mark.slow
+
 TALLY = "import sys\nfrom counting import words\n\nprint(words(sys.stdin.read()), 'words')\n"
 COUNTING = "def words(text):\n    return len(text.split())\n"
 CONTRACT = {

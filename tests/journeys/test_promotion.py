@@ -1,8 +1,12 @@
 """An agent takes each promotable kind from a draft to a lasting, running part of the project, over MCP alone."""
 
+import pytest
+
 from support.files import tree
 from support.mcp import serve
 from support.scoutcoder import WORKFLOW, load_only_our_pytest_plugin
+
+pytestmark = pytest.mark.slow
 
 WIDGET = "from entities.Widget import Widget\n\n\ndef test_widget():\n    assert "
 # Each source's kind and path, then its test's address and text. The sources are the templates of path_kinds.

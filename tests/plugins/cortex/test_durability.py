@@ -17,6 +17,8 @@ from scouthost_agent import read_chat
 from support.cortex import Cortex, fingerprint
 from support.files import write_files
 
+pytestmark = pytest.mark.slow
+
 FORK = multiprocessing.get_context("fork")
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link")
 

@@ -16,6 +16,8 @@ from support.files import write_files
 from support.graphs import process_of, running, started, starts, statuses, whole, write_graph
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 MORE = """
 @task(resources={"GPU": 1})
 def train(job: Context, name: str) -> str:

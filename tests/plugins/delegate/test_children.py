@@ -26,6 +26,7 @@ def park_on_last_watch(request):
     return call("delegate_park", ids=[request.outputs[-1].split('"')[3]])
 
 
+@pytest.mark.slow
 class TestInTheirOwnProcesses:
     @pytest.fixture(autouse=True)
     def project(self, host):

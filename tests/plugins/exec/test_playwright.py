@@ -9,6 +9,8 @@ from support.files import write_files
 from support.sandbox import git, loopback_page, make_repository, user_settings, write_program
 from support.system import require
 
+pytestmark = pytest.mark.slow
+
 MODULES = Path(__file__).parents[2] / "node_modules"
 
 
