@@ -19,7 +19,6 @@ test-slow: $(INSTALLED)
 	$(PYTEST) -m slow
 
 test-install: $(INSTALLED)
-	$(PYTEST) tests/packaging/test_wheels.py
 	tests/packaging/pip_routes.sh
 
 test-live: $(INSTALLED)

@@ -14,9 +14,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# These build and install packages: `make test-install` runs them.
-collect_ignore = ["packaging"]
-
 # Tests get an empty home, but downloads are worth keeping between runs.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache/uv"))

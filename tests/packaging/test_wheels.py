@@ -12,6 +12,8 @@ import pytest
 from scouthost import FileLock
 from support.files import write_files
 
+pytestmark = pytest.mark.slow
+
 REPOSITORY = Path(__file__).parents[2]
 PLUGINS = sorted(path.parent.name for path in REPOSITORY.glob("plugins/*/pyproject.toml"))
 UV = Path(sys.executable).with_name("uv")
