@@ -5,7 +5,7 @@ repository=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-try() {
+try() (
   echo "pip install $*" | cut -c1-100
   rm -rf "$scratch/env" "$scratch/project"
   "$repository/.venv/bin/python" -m venv "$scratch/env"
@@ -16,7 +16,7 @@ try() {
   "$scratch/env/bin/scouthost" workflow task Reading minutes --file workflow.py
   "$scratch/env/bin/scouthost" workflow task ScoutCoder help_search --query 'write a plugin' | grep -c plugin
   "$scratch/env/bin/scouthost" doctor | grep 'Plugins:'
-}
+)
 
 git clone -q "$repository" "$scratch/clone"
 (cd "$scratch/clone" && try .)
