@@ -22,6 +22,11 @@ os.environ.setdefault("npm_config_cache", str(Path.home() / ".npm"))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Workers must collect the same ids, and bytes such as an archive's hold the time at which they were made.
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_finish():
     # By now dozens of libraries are loaded, and each garbage collection would walk through all their objects.
     gc.freeze()
