@@ -1,5 +1,7 @@
 """Loading a project's code: drafts, faults, names, and workflows from elsewhere."""
 
+import ast
+import gc
 import shutil
 import sys
 
@@ -229,3 +231,22 @@ def test_scouthost_draft_folders_and_scouthost_project_tasks(root, tmp_path, mon
         write_files(root, {"sayings/motto.txt": text})
         assert host.job("project", "motto").run() == text
     assert list(host.workflow("project").tasks) == ["bake", "a", "motto"]
+
+
+def test_a_project_loads_while_something_else_parses_python(root, host):
+    """A collection in the middle of a parse is where Python 3.11 lets another thread in."""
+    write_workflow(root, "@task\ndef one() -> int:\n    return 1\n" + "x = [1, (2, 3)]\n" * 50)
+    parse, threshold, interruptions = ast.parse, gc.get_threshold(), []
+
+    def interrupt(phase, _):
+        if phase == "start" and sys._getframe(1).f_code is parse.__code__ and len(interruptions) < 3:
+            interruptions.append(parse("0"))
+
+    gc.set_threshold(100)
+    gc.callbacks.append(interrupt)
+    try:
+        assert host.job("W", "one").run() == 1
+    finally:
+        gc.callbacks.remove(interrupt)
+        gc.set_threshold(*threshold)
+    assert interruptions or sys.version_info >= (3, 12)

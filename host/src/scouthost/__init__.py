@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from scouthost.processes.capture import Capture
     from scouthost.processes.fresh import call_fresh
     from scouthost.processes.process import Process
+    from scouthost.projects.parsing import parse_python
     from scouthost.projects.revision import ProjectCode
     from scouthost.settings.trust import is_trusted
     from scouthost.state import make_ignored_folder
@@ -87,6 +88,7 @@ _LAZY = {
     "is_trusted": "settings.trust",
     "make_ignored_folder": "state",
     "markdown_sections": "markdown",
+    "parse_python": "projects.parsing",
     "perform": "jobs.perform",
 }
 
@@ -145,6 +147,7 @@ __all__ = [
     "is_trusted",
     "make_ignored_folder",
     "markdown_sections",
+    "parse_python",
     "perform",
     "suggest",
     "task",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
+
+from scouthost.projects.parsing import parse_python
 
 WORKFLOW_FILE = "workflow.py"
 WORKFLOW_NAME = r"\w[\w-]{0,79}"
@@ -20,7 +21,7 @@ def is_ours(source: bytes | None) -> bool:
 def declared_name(source: bytes) -> str | None:
     """The literal name in `Workflow("Name", ...)`."""
     try:
-        name = _name_in(parse(source))
+        name = _name_in(parse_python(source))
     except (SyntaxError, ValueError):
         # A broken workflow.py must not rename the project: its drafts and path kinds still have to work.
         match = re.search(r"""=\s*[\w.]*Workflow\(\s*(?:name\s*=\s*)?["'](.+?)["']""", source.decode(errors="replace"))
@@ -30,12 +31,6 @@ def declared_name(source: bytes) -> str | None:
 
 def name_from_folder(folder: str) -> str:
     return re.sub(r"[^\w-]+", "_", folder).strip("_-")[:80] or "Project"
-
-
-def parse(source: bytes) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # compiling the same bytes reports them, with the file's name
-        return ast.parse(source)
 
 
 def _name_in(tree: ast.Module) -> str | None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from scouthost.projects.naming import parse
+from scouthost.projects.parsing import parse_python
 
 Chain = tuple[str, ...]
 """A global name and the attributes taken from it: `helpers.text.clean` is three long."""
@@ -178,10 +178,10 @@ class Statement:
 
 def read_statements(source: bytes, module: str, is_package: bool, owns: Callable[[str], bool]) -> list[Statement]:
     try:
-        tree = parse(source)
+        tree = parse_python(source)
     except (SyntaxError, ValueError):
         # Importing it fails, and a task may catch that: all that is known of it is its bytes.
-        tree = ast.parse(f"print({hashlib.sha256(source).hexdigest()!r})")
+        tree = parse_python(f"print({hashlib.sha256(source).hexdigest()!r})")
     for node in tree.body:
         _shrink_data(node, source)
     package = module if is_package else module.rpartition(".")[0]
@@ -195,7 +195,7 @@ def _shrink_data(node: ast.stmt, source: bytes) -> None:
         is_huge = end - node.lineno > 1000 or (node.end_col_offset or 0) > 20_000
         if is_huge and not any(isinstance(each, ast.Name) for each in ast.walk(node.value)):
             digest = hashlib.sha256(b"".join(source.splitlines(keepends=True)[node.lineno - 1 : end])).hexdigest()
-            node.value = ast.parse(f"[{digest!r}]", mode="eval").body
+            node.value = ast.fix_missing_locations(ast.List([ast.Constant(digest)], ast.Load()))
 
 
 def _role(node: ast.stmt, stripper: _Stripper) -> Role:
