@@ -1,49 +1,17 @@
 """scouthost: typed tasks with cached, traceable results, for an agent and the person beside it.
 
-These names, `scouthost.cli` and `scouthost.testing` are the public interface. Most load on first use, so that a
+These names, `scouthost.cli` and `scouthost.testing` are the public interface. Each loads on first use, so that a
 plugin's declarations cost a command nothing.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import AccessDenied, Cancelled, ParameterError, ScouthostError, TaskError, suggest
-from scouthost.tasks.declare import (
-    InputDir,
-    InputFile,
-    InputPath,
-    Lines,
-    OutputFile,
-    OutputPath,
-    PathUse,
-    alias,
-    task,
-)
-from scouthost_hookspecs import (
-    Check,
-    Citation,
-    Command,
-    CommandGroup,
-    Dep,
-    DraftFolder,
-    Effect,
-    Executor,
-    Operation,
-    PathKind,
-    ProtectedPath,
-    ResultType,
-    Setting,
-    StorageMap,
-    Task,
-    Workflow,
-    hookimpl,
-    hookspec,
-)
-
 if TYPE_CHECKING:
     from scouthost.access import Access
     from scouthost.caller import Caller, Observer
     from scouthost.changes.change import Change
+    from scouthost.errors import AccessDenied, Cancelled, ParameterError, ScouthostError, TaskError, suggest
     from scouthost.host import Host
     from scouthost.jobs.context import Context
     from scouthost.jobs.job import Job
@@ -60,36 +28,77 @@ if TYPE_CHECKING:
     from scouthost.projects.revision import ProjectCode
     from scouthost.settings.trust import is_trusted
     from scouthost.state import make_ignored_folder
+    from scouthost.tasks.declare import (
+        InputDir,
+        InputFile,
+        InputPath,
+        Lines,
+        OutputFile,
+        OutputPath,
+        PathUse,
+        alias,
+        task,
+    )
     from scouthost.tasks.grants import Grant, ToolSpec
     from scouthost.tasks.info import TaskInfo, WorkflowInfo
     from scouthost.tasks.tools import Tool
+    from scouthost_hookspecs import (
+        Check,
+        Citation,
+        Command,
+        CommandGroup,
+        Dep,
+        DraftFolder,
+        Effect,
+        Executor,
+        Operation,
+        PathKind,
+        ProtectedPath,
+        ResultType,
+        Setting,
+        StorageMap,
+        Task,
+        Workflow,
+        hookimpl,
+        hookspec,
+    )
 
-_LAZY = {
-    "Access": "access",
-    "Caller": "caller",
-    "Capture": "processes.capture",
-    "Change": "changes.change",
-    "Context": "jobs.context",
-    "FileLock": "locks",
-    "Grant": "tasks.grants",
-    "Host": "host",
-    "Job": "jobs.job",
-    "JobRecord": "jobs.record",
-    "Observer": "caller",
-    "Process": "processes.process",
-    "ProjectCode": "projects.revision",
-    "Resource": "paths.resource",
-    "Submit": "jobs.orders",
-    "TaskInfo": "tasks.info",
-    "Tool": "tasks.tools",
-    "ToolSpec": "tasks.grants",
-    "WorkflowInfo": "tasks.info",
-    "call_fresh": "processes.fresh",
-    "is_trusted": "settings.trust",
-    "make_ignored_folder": "state",
-    "markdown_sections": "markdown",
-    "parse_python": "projects.parsing",
-    "perform": "jobs.perform",
+# Where each name lives. The rest are those of `scouthost_hookspecs`.
+_HOMES = {
+    "access": ("Access",),
+    "caller": ("Caller", "Observer"),
+    "changes.change": ("Change",),
+    "errors": ("AccessDenied", "Cancelled", "ParameterError", "ScouthostError", "TaskError", "suggest"),
+    "host": ("Host",),
+    "jobs.context": ("Context",),
+    "jobs.job": ("Job",),
+    "jobs.orders": ("Submit",),
+    "jobs.perform": ("perform",),
+    "jobs.record": ("JobRecord",),
+    "locks": ("FileLock",),
+    "markdown": ("markdown_sections",),
+    "paths.resource": ("Resource",),
+    "processes.capture": ("Capture",),
+    "processes.fresh": ("call_fresh",),
+    "processes.process": ("Process",),
+    "projects.parsing": ("parse_python",),
+    "projects.revision": ("ProjectCode",),
+    "settings.trust": ("is_trusted",),
+    "state": ("make_ignored_folder",),
+    "tasks.declare": (
+        "InputDir",
+        "InputFile",
+        "InputPath",
+        "Lines",
+        "OutputFile",
+        "OutputPath",
+        "PathUse",
+        "alias",
+        "task",
+    ),
+    "tasks.grants": ("Grant", "ToolSpec"),
+    "tasks.info": ("TaskInfo", "WorkflowInfo"),
+    "tasks.tools": ("Tool",),
 }
 
 __all__ = [
@@ -157,6 +166,11 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
+        if name not in __all__:
             raise AttributeError(f"module 'scouthost' has no attribute {name!r}")
-        return getattr(import_module(f"scouthost.{_LAZY[name]}"), name)
+        home = next((f"scouthost.{home}" for home, names in _HOMES.items() if name in names), "scouthost_hookspecs")
+        value = globals()[name] = getattr(import_module(home), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -97,7 +97,6 @@ def root_command() -> click.Command:
 
 def main() -> NoReturn:
     gc.freeze()  # modules are never garbage, so collections need not visit them
-    gc.set_threshold(50_000)  # nor is a graph that is being built, which the default would visit again and again
     session = Session()
     signal.signal(signal.SIGTERM, _cancel)
     try:

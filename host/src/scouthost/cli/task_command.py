@@ -13,8 +13,8 @@ from click.shell_completion import CompletionItem
 from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
 from scouthost.cli.session import Session, host_options, session_option
 from scouthost.errors import ParameterError, TaskError
-from scouthost.jobs.graph import DEFAULT_NAME
 from scouthost.jobs.job import Job
+from scouthost.jobs.node import DEFAULT_NAME
 from scouthost.tasks.info import TaskInfo, plain_default
 from scouthost.tasks.path_values import holds_path
 from scouthost.tasks.signature import Input

@@ -4,108 +4,36 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Generator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError, ParameterError, ScouthostError, suggest
-from scouthost.jobs.digests import digest_json
-from scouthost.jobs.record import FORMAT
+from scouthost.errors import DefinitionError, ScouthostError
+from scouthost.jobs.inputs import check_inputs
+from scouthost.jobs.node import Edge, Node, Request, code_of
+from scouthost.projects.faults import describe_exception
 from scouthost.projects.packages import Code
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.signature import call_with_inputs
 from scouthost.tasks.values import Scope
-from scouthost_hookspecs import Dep, Effect
+from scouthost_hookspecs import Dep
 
 if TYPE_CHECKING:
     from scouthost.host import Host
 
 MAX_DEPTH = 100_000
 MAX_JOBS = 1_000_000
-DEFAULT_NAME = "Default"
 
+_Identity = tuple[TaskInfo, str, str]
+"""A task, a job's name and its checked inputs as text. Requests that agree in these are answered by one node."""
 
-class Request:
-    """A task with values for some of its inputs. A value may be another request, or the node made of one."""
-
-    def __init__(self, task: TaskInfo, inputs: Mapping[str, Any], name: str = DEFAULT_NAME) -> None:
-        self.task = task
-        self.inputs = inputs
-        self.name = name
-
-
-class Edge(NamedTuple):
-    """How a job fills a parameter of another: as an input, as its one dependency, or as an item of `Dep.each`."""
-
-    parameter: str
-    form: Literal["input", "one", "each"]
-    node: Node
-    may_fail: bool = False
-
-
-class Node:
-    """One job of a graph.
-
-    Attributes:
-        inputs: Its own inputs as JSON, but for those that an edge fills.
-        reads: The paths among them that it reads.
-        is_volatile: Whether its id is known only when it is about to run, because it or a dependency is not pure.
-        files: The digests of `reads`; for a volatile job, not yet taken.
-        key: A digest of all that is known of it beforehand.
-    """
-
-    def __init__(
-        self, host: Host, request: Request, effect: Effect, reads: list[str], edges: list[Edge], code: Code | None
-    ) -> None:
-        self.task, self.inputs, self.name = request.task, request.inputs, request.name
-        self.effect = effect
-        self.reads = reads
-        self.edges = edges
-        self.code = code
-        self.is_volatile: bool = effect != "pure" or any(edge.node.is_volatile for edge in edges)
-        self.files = {} if self.is_volatile else {path: host.digests.of(path) for path in reads}
-        used = [(edge.parameter, edge.node.key, edge.may_fail) for edge in edges]
-        identity = (FORMAT, str(self.task), self.name, self.task.format.name, code and code.digest)
-        self.key: str = digest_json([identity, sorted(self.inputs.items()), self.files, used])
-
-    @property
-    def prefix(self) -> str:
-        """The start of its id, which all runs of a volatile job share."""
-        return f"{self.task.workflow}/{self.task.name}/{self.name}_{self.key[:20]}"
-
-    def id(self, ending: str | None = None) -> str:
-        extension = self.task.declaration.extension or self.task.format.extension
-        return f"{self.prefix}{(ending or self.key[20:])[:12]}{'.' if extension else ''}{extension}"
-
-
-def check_inputs(host: Host, task: TaskInfo, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Scope]]:
-    """The one input check: the given inputs and the task's own defaults as JSON, and the paths in each."""
-    for name in given:
-        if name not in task.inputs:
-            hint = suggest(name, task.inputs) if task.inputs else "It takes none."
-            raise ParameterError(f"{task.name} has no input {name[:200]}. {hint}")
-    checked, scopes, no_paths = {}, {}, Scope()
-    for name, declared in task.inputs.items():
-        value = given.get(name)
-        # Models often send null for an input that they mean to leave out.
-        if name not in given or (value is None and not declared.type.is_nullable):
-            if declared.required:
-                about = next(each.description for each in task.describe_inputs() if each.name == name)
-                raise ParameterError(f"{task.name} needs the input {name} ({declared.type.label}). {about}".strip())
-            if name not in task.own_inputs:
-                continue
-            if name in task.checked_defaults:
-                checked[name], scopes[name] = task.checked_defaults[name], no_paths
-                continue
-            value = declared.default
-        scopes[name] = Scope(host.access)
-        checked[name] = value if isinstance(value, (Request, Node)) else declared.type.check(value, name, scopes[name])
-    return checked, scopes
+_Steps = Generator[Request, Node, Node]
+"""The making of a node: it yields each request that it depends on, and is sent that one's node."""
 
 
 def build_graph(host: Host, request: Request) -> list[Node]:
     """The jobs behind a request, each once, each after those that it uses; the requested one is last."""
-    graph = _build(host, request)
+    graph = _Builder(host).build(request)
     if not _is_admitted(host, graph):
-        _is_admitted(host, graph := _build(host, _renewed(host, request)))
+        _is_admitted(host, graph := _Builder(host).build(_renewed(host, request)))
     return graph
 
 
@@ -126,39 +54,92 @@ def _renewed(host: Host, request: Request) -> Request:
     return Request(host.catalog.task(request.task.address, request.task.name, hidden=True), inputs, request.name)
 
 
-def _build(host: Host, request: Request) -> list[Node]:
-    nodes: dict[str, Node] = {}
-    made: dict[tuple[TaskInfo, str], Node] = {}
-    # Generators on a stack stand in for recursion, since chains of jobs can be far deeper than Python's own stack.
-    stack: dict[tuple[TaskInfo, str], Generator[Request, Node, Node]] = {}
-    identify = json.JSONEncoder(default=lambda node: {"job": node.key}).encode
-    answer: Any = None
-    wanted: Request | None = request
-    while wanted or stack:
-        if wanted and any(isinstance(value, Request) for value in wanted.inputs.values()):
-            stack[wanted.task, f"linking {len(stack)}"] = _link(wanted)
-            wanted = answer = None
-        elif wanted:
-            checked, scopes = check_inputs(host, wanted.task, wanted.inputs)
-            identity = wanted.task, f"{wanted.name}{identify(checked)}"
-            if identity in stack:
-                raise _cycle(list(stack), identity)
-            if len(stack) > MAX_DEPTH or len(made) > MAX_JOBS:
+class _Builder:
+    """Builds one graph. This runs for every job of every replay, so it does as little as it can for each."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._by_key: dict[str, Node] = {}
+        self._made: dict[_Identity, Node] = {}
+        self._unfinished: dict[_Identity, Request] = {}
+        self._codes: dict[TaskInfo, Code] = {}
+
+    def build(self, request: Request) -> list[Node]:
+        # Generators on a stack stand in for recursion, since chains of jobs can be far deeper than Python's own stack.
+        stack: list[_Steps] = []
+        found = self._find(request)
+        while stack or not isinstance(found, Node):
+            if len(stack) > MAX_DEPTH or len(self._made) > MAX_JOBS:
                 raise DefinitionError(
-                    f"The graph of {request.task} is over {MAX_DEPTH:,} deep or {MAX_JOBS:,} jobs large. "
-                    f"Check that the dependencies of {wanted.task} come to an end."
+                    f"The graph of {request.task} is over {MAX_DEPTH:,} deep or {MAX_JOBS:,} jobs large. Check that "
+                    f"the dependencies of {next(reversed(self._unfinished.values()), request).task} come to an end."
                 )
-            if (answer := made.get(identity)) is None:
-                stack[identity] = _expand(host, Request(wanted.task, checked, wanted.name), scopes)
-            wanted = None
-        try:
-            wanted = next(reversed(stack.values())).send(answer)
-        except StopIteration as finished:
-            answer = made[stack.popitem()[0]] = nodes.setdefault(finished.value.key, finished.value)
-    return list(nodes.values())
+            try:
+                if isinstance(found, Node):
+                    wanted = stack[-1].send(found)
+                else:
+                    stack.append(found)
+                    wanted = next(found)
+            except StopIteration as finished:
+                stack.pop()
+                found = finished.value
+            else:
+                found = self._find(wanted)
+        return list(self._by_key.values())
+
+    def _find(self, request: Request) -> Node | _Steps:
+        """A request's node; or, if that takes other nodes first, the steps that make it."""
+        task, takes_jobs = request.task, False
+        for value in request.inputs.values():
+            if isinstance(value, Request):
+                return _link(request)
+            takes_jobs |= isinstance(value, Node)
+        inputs, paths = check_inputs(task, request.inputs, self._host.access)
+        identity = task, request.name, repr(inputs)
+        if node := self._made.get(identity):
+            return node
+        checked = Request(task, inputs, request.name)
+        if takes_jobs or task.signature.dependencies:
+            return self._expand(identity, checked, paths)
+        node = self._made[identity] = self._add(checked, paths, [], inputs)
+        return node
+
+    def _expand(self, identity: _Identity, request: Request, paths: Scope) -> _Steps:
+        if identity in self._unfinished:
+            trail = list(self._unfinished.values())
+            raise _cycle(trail[list(self._unfinished).index(identity) :])
+        self._unfinished[identity] = request
+        task, inputs = request.task, request.inputs
+        own = {name: inputs[name] for name in task.own_inputs}
+        edges = [Edge(name, "input", value) for name, value in own.items() if isinstance(value, Node)]
+        for parameter, dependency in task.signature.dependencies.items():
+            if isinstance(dep := dependency.declared, Dep):
+                edges.append(Edge(parameter, "one", (yield _request_for(dep, task, inputs)), dep.may_fail))
+                continue
+            for each in _ask(self._host, task, "Dep.each", dep.compute, inputs, _as_deps):
+                edges.append(Edge(parameter, "each", (yield _request_for(each, task, inputs)), each.may_fail))
+        del self._unfinished[identity]
+        if task.declaration.alias_of:
+            node = edges[0].node
+        else:
+            plain = {name: value for name, value in own.items() if not isinstance(value, Node)}
+            node = self._add(Request(task, plain, request.name), paths, edges, inputs)
+        self._made[identity] = node
+        return node
+
+    def _add(self, own: Request, paths: Scope, edges: list[Edge], all_inputs: Mapping[str, Any]) -> Node:
+        task = own.task
+        effect = "write" if paths.writes else task.declaration.effect
+        if callable(effect):
+            effect = _ask(self._host, task, "effect", effect, all_inputs, _as_effect)
+        code = None
+        if effect == "pure":
+            code = self._codes.get(task) or self._codes.setdefault(task, code_of(task))
+        node = Node(own, effect, paths.reads, edges, code, self._host.digests)
+        return self._by_key.setdefault(node.key, node)
 
 
-def _link(request: Request) -> Generator[Request, Node, Node]:
+def _link(request: Request) -> _Steps:
     """Turn the jobs among a request's inputs into nodes, which is what lets the request be identified."""
     inputs = dict(request.inputs)
     for name, value in inputs.items():
@@ -167,43 +148,15 @@ def _link(request: Request) -> Generator[Request, Node, Node]:
     return (yield Request(request.task, inputs, request.name))
 
 
-def _expand(host: Host, request: Request, scopes: Mapping[str, Scope]) -> Generator[Request, Node, Node]:
-    """Make a request's node. It yields each request that it depends on, and is sent that one's node."""
-    task, inputs = request.task, request.inputs
-    own = {name: inputs[name] for name in task.own_inputs}
-    edges = [Edge(name, "input", value) for name, value in own.items() if isinstance(value, Node)]
-    for parameter, dependency in task.signature.dependencies.items():
-        if isinstance(dep := dependency.declared, Dep):
-            edges.append(Edge(parameter, "one", (yield _request_for(dep, task, inputs)), dep.may_fail))
-            continue
-        for each in _ask(host, task, "Dep.each", dep.compute, inputs, _as_deps):
-            edges.append(Edge(parameter, "each", (yield _request_for(each, task, inputs)), each.may_fail))
-    if task.declaration.alias_of:
-        return edges[0].node
-
-    effect = task.declaration.effect
-    if any(scopes[name].writes for name in own):
-        effect = "write"
-    elif callable(effect):
-        effect = _ask(host, task, "effect", effect, inputs, _as_effect)
-    code = code_of(task) if effect == "pure" else None
-    plain = {name: value for name, value in own.items() if not isinstance(value, Node)}
-    reads = [path for name in plain for path in scopes[name].reads]
-    return Node(host, Request(task, plain, request.name), effect, reads, edges, code)
-
-
-def code_of(task: TaskInfo) -> Code:
-    version = task.declaration.version
-    return task.origin.code(task.declaration) if version is None else Code.of({"version": str(version)})
-
-
 def _request_for(dep: Dep, user: TaskInfo, inputs: Mapping[str, Any]) -> Request:
-    task = user.resolve(dep)
-    handed_down = {name: value for name, value in inputs.items() if name in task.inputs}
-    fixed = {
-        name: _request_for(each, user, inputs) if isinstance(each, Dep) else each for name, each in dep.inputs.items()
-    }
-    return Request(task, handed_down | fixed)
+    """The inputs of its user that a dependency takes, then those that it fixes."""
+    task, given = user.resolve(dep), {}
+    for name in task.inputs:
+        if name in inputs:
+            given[name] = inputs[name]
+    for name, value in dep.inputs.items():
+        given[name] = _request_for(value, user, inputs) if isinstance(value, Dep) else value
+    return Request(task, given)
 
 
 def _ask(
@@ -215,8 +168,6 @@ def _ask(
     convert: Callable[[Any], Any],
 ) -> Any:
     """Call one of the author's functions of the inputs."""
-    from scouthost.projects.faults import describe_exception
-
     values = {name: each.default for name, each in task.inputs.items() if name not in inputs}
     for name, value in inputs.items():
         if not isinstance(value, Node):
@@ -242,8 +193,10 @@ def _as_effect(value: Any) -> Any:
     return value
 
 
-def _cycle(trail: list[tuple[TaskInfo, str]], again: tuple[TaskInfo, str]) -> DefinitionError:
-    loop = (*trail[trail.index(again) :], again)
-    steps = [f"{task}({key.partition('{')[2][:-1][:80]})" for task, key in loop if key.endswith("}")]
+def _cycle(loop: list[Request]) -> DefinitionError:
+    steps = [
+        f"{each.task}({json.dumps(each.inputs, default=lambda node: node.id())[1:-1][:80]})"
+        for each in (*loop, loop[0])
+    ]
     shown = steps if len(steps) <= 12 else [*steps[:6], "...", *steps[-5:]]
     return DefinitionError(f"Jobs depend on each other in a cycle: {' -> '.join(shown)}. Remove one dependency.")

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import ParameterError
-from scouthost.jobs.graph import DEFAULT_NAME, Node, Request, build_graph, check_inputs
+from scouthost.jobs.graph import build_graph
+from scouthost.jobs.inputs import check_inputs
+from scouthost.jobs.node import DEFAULT_NAME, Node, Request
 from scouthost.jobs.orders import Outcome
 from scouthost.jobs.plan import PlannedJob, Verdict, assess, describe_plan
 from scouthost.jobs.record import JobRecord, Status
@@ -47,7 +49,7 @@ class Job:
         self._unlisted = unlisted
         self._outcome: Outcome | None = None
         request = self._request()
-        check_inputs(host, request.task, request.inputs)
+        check_inputs(request.task, request.inputs, host.access)
 
     def __repr__(self) -> str:
         return f"<Job {'#'.join(self._address)}>"

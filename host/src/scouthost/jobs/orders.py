@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost import errors
 from scouthost.jobs.digests import digest_file, digest_json
-from scouthost.jobs.graph import Edge, Node
+from scouthost.jobs.node import Edge, Node
 from scouthost.jobs.record import FORMAT, JobRecord, facts_of, settled_stamp
 from scouthost.jobs.store import JobStore, partial_path
 from scouthost.tasks.annotations import bare

@@ -15,9 +15,10 @@ from scouthost.errors import Cancelled, DefinitionError, ParameterError, Scoutho
 from scouthost.jobs.arguments import build_arguments
 from scouthost.jobs.cancelling import JobCancel
 from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
-from scouthost.jobs.graph import code_of
+from scouthost.jobs.node import code_of
 from scouthost.jobs.orders import Order, Outcome
 from scouthost.jobs.store import JobStore
+from scouthost.projects.faults import describe_exception
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
@@ -180,8 +181,6 @@ def _warn_of_undeclared(host: Host, task: TaskInfo, order: Order, opened: set[st
 
 def _explain(error: BaseException, task: TaskInfo, host: Host) -> ScouthostError:
     """The one error mapping: bad input stays what it is, and anything else is the task's failure."""
-    from scouthost.projects.faults import describe_exception
-
     if isinstance(error, ParameterError):
         return error
     cause = describe_exception(error, host.root)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from scouthost.jobs.graph import Node
+from scouthost.jobs.node import Node
 from scouthost.jobs.orders import lineage_of
 from scouthost.jobs.record import JobRecord, result_stamp
 from scouthost.jobs.store import JobStore

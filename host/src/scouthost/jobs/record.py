@@ -79,7 +79,7 @@ class JobRecord:
 
         This loads the task's workflow, and raises `ParameterError` if the task is not there.
         """
-        from scouthost.jobs.graph import code_of
+        from scouthost.jobs.node import code_of
 
         if self.info["effect"] != "pure":
             return True

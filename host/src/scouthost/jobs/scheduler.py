@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost.errors import ParameterError, ScouthostError, TaskError, suggest
-from scouthost.jobs.graph import Node
+from scouthost.jobs.node import Node
 from scouthost.jobs.orders import Order, Outcome, Submit, make_order
 from scouthost.jobs.perform import compute, record_of, replay
 from scouthost.jobs.plan import Verdict, needed

@@ -82,6 +82,8 @@ class Integer(ValueType):
     wanted = "a whole number"
 
     def check(self, value: Any, where: str, scope: Scope) -> int:
+        if type(value) is int:
+            return value
         is_whole = hasattr(value, "__index__") or (isinstance(value, float) and value.is_integer())
         if isinstance(value, str) or (is_whole and not isinstance(value, bool)):
             with suppress(ValueError):
