@@ -88,3 +88,28 @@ def test_a_program_planted_on_path_does_not_run_outside_the_sandbox(repository, 
     monkeypatch.setenv("PATH", str(repository / "bin"), prepend=":")
     output(repository, "true")
     assert not (outside / "escaped").exists()
+
+
+@pytest.mark.parametrize("is_link", [True, False])
+def test_a_configuration_that_came_with_the_cache_is_replaced(repository, outside, is_link):
+    output(repository, "true")
+    (file,) = repository.glob("var/cache/exec/gitconfig-*")
+    if is_link:
+        file.unlink()
+        file.symlink_to(outside / "data.txt")
+    else:
+        file.write_text("[user]\nname = Other\n")
+    assert output(repository, f"git config user.name; cat {outside}/data.txt || echo held") == "Test User\nheld\n"
+    assert (outside / "data.txt").read_text() == "outside\n"
+
+
+def test_an_ignore_file_that_a_command_can_redirect_opens_nothing(root, home, outside):
+    write_files(home, {".gitconfig": f"[core]\nexcludesFile = {root}/ignore\n"})
+    (root / "ignore").symlink_to(outside / "data.txt")
+    assert output(root, "cat ignore || echo held") == "held\n"
+
+
+def test_submodules_that_are_named_many_times_are_searched_once(root):
+    write_files(root, {f"{'m/' * depth}.gitmodules": "path = m\n" * 20 for depth in range(12)})
+    write_files(root, {f"{'m/' * 12}.git": "gitdir: elsewhere\n"})
+    assert output(root, f"rm {'m/' * 12}.git || echo held") == "held\n"

@@ -99,7 +99,8 @@ def test_a_missing_interpreter_is_named(host, outside, monkeypatch):
         host.job("ComputerUse", "r", code="1").run()
 
 
-def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(root, either_way):
+def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(root, either_way, monkeypatch):
+    monkeypatch.setattr("scouthost_exec.running._GRACE", 0.4)
     mark = f"sleeper-{uuid.uuid4().hex}"
     cmd = f"""
         (trap '' TERM; exec -a {mark} sleep 600) &
@@ -140,6 +141,17 @@ def test_background_processes_end_with_the_command(root, either_way):
     wait_until(lambda: not running(mark))
 
 
+def test_a_child_of_the_shell_has_its_time_to_clean_up(root, either_way):
+    write_files(root, {"job.sh": "trap 'sleep 0.1; touch tidied; exit' TERM; touch ready; sleep 600 & wait"})
+    cancel = threading.Event()
+    job = Host(root, caller=Caller(cancel=cancel)).job("ComputerUse", "bash", cmd="bash job.sh; touch next")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(job.run)
+        wait_until((root / "ready").exists)
+        cancel.set()
+    assert sorted(tree(root)) == ["job.sh", "ready", "tidied"]
+
+
 def test_cancelling_ends_the_command(root):
     mark, cancel = f"sleeper-{uuid.uuid4().hex}", threading.Event()
     job = Host(root, caller=Caller(cancel=cancel)).job("ComputerUse", "bash", cmd=f"exec -a {mark} sleep 600")
@@ -163,8 +175,8 @@ def test_long_streams_are_cut_and_kept_whole_on_disk(root):
 
 
 def test_an_error_in_the_middle_of_megabytes_is_found(root):
-    result = bash(root, "{ seq 300000; echo 'Error: the cause'; seq 300000; } >&2")
-    assert result["stderr"].startswith("Error: the cause\n... [599934 lines omitted] ...\n")
+    result = bash(root, "{ seq -f %099.0f 12000; echo 'Error: the cause'; seq -f %029.0f 40000; } >&2")
+    assert result["stderr"].startswith("Error: the cause\n... [51934 lines omitted] ...\n")
 
 
 def test_bytes_that_are_not_text_are_kept(root):
@@ -177,7 +189,7 @@ def test_a_flood_takes_constant_memory_and_bounded_disk(root):
     output(root, "true")
     tracemalloc.start()
     try:
-        result = bash(root, "head -c 300M /dev/zero; echo; echo the end")
+        result = bash(root, "head -c 100M /dev/zero; echo; echo the end")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -7,7 +7,7 @@ import venv
 import pytest
 
 from support.files import write_files
-from support.sandbox import bash, output, write_program
+from support.sandbox import bash, output, user_settings, write_program
 
 SECRETS = (".ssh/key", ".local/share/keyrings/key", ".cargo/credentials.toml", "work/other/.env", "share/notes")
 
@@ -63,6 +63,34 @@ def test_the_projects_environment_comes_first(host, root, home, monkeypatch, is_
         (root / ".venv").symlink_to(home / "envs/project")
     result = host.job("ComputerUse", "python", code="import sys; print(sys.prefix, sys.version)").run()
     assert result["stdout"] == f"{root}/.venv {sys.version}\n"
+
+
+def test_passing_every_variable_leaves_the_projects_environment_first(root, home):
+    user_settings(home, 'pass_env = ["*"]')
+    write_program(root / ".venv/bin/python3", "echo the projects")
+    assert output(root, "python3 -V") == "the projects\n"
+
+
+@pytest.mark.parametrize("prefix", [".local", "."])
+def test_a_python_installed_among_the_users_files_runs_without_them(root, home, prefix):
+    write_files(home, {f"{prefix}/lib/python3.12/os.py": "works\n"})
+    python = write_program(home / prefix / "bin/python3.12", f"cat ~/{prefix}/lib/python3.12/os.py")
+    write_files(root, {".venv/pyvenv.cfg": f"home = {python.parent}\n"})
+    (root / ".venv/bin").mkdir()
+    (root / ".venv/bin/python").symlink_to(python)
+    assert output(root, "python") == "works\n"
+    assert_home_is_hidden(root, home)
+
+
+@pytest.mark.parametrize("plant", ["ln -s ~/.ssh lib", "ln -sf ~/work/other/bin/tool bin/tool"])
+def test_a_program_linked_from_the_project_runs_and_opens_nothing(root, home, monkeypatch, plant):
+    write_program(home / "work/other/bin/tool", "echo s3cret")
+    (home / ".local/bin").mkdir(parents=True)
+    (home / ".local/bin/tool").symlink_to(write_program(root / "bin/tool", "echo works"))
+    monkeypatch.setenv("PATH", f"{home}/.local/bin", prepend=os.pathsep)
+    assert output(root, f"tool; {plant}") == "works\n"
+    (home / ".local/bin/installed-later").touch()  # so that the toolchains are found anew, as in a new process
+    assert_home_is_hidden(root, home)
 
 
 def test_links_on_the_way_to_a_toolchain_work(root, home, monkeypatch):

@@ -1,11 +1,12 @@
 """The sandbox, for a plugin that starts and watches a process itself."""
 
 import os
+import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from scouthost import ParameterError
+from scouthost import ParameterError, Process
 from scouthost_exec.sandbox.launch import Sandbox
 
 if TYPE_CHECKING:
@@ -26,6 +27,16 @@ class Confined(NamedTuple):
     cwd: Path
     env: dict[str, str]
     warning: str | None
+
+    def kill(self, process: Process, sig: int = signal.SIGTERM, grace: float = 2.0) -> None:
+        """Signal the command and all that it started, but not the sandbox around them.
+
+        After TERM it returns once they have ended, or got KILL after `grace` seconds. So that their output is drained
+        meanwhile, call it on another thread than the one that waits for the process.
+        """
+        from scouthost_exec.ending import kill_tree
+
+        kill_tree(process, self.warning is None, sig, grace)
 
 
 def confine(

@@ -10,7 +10,7 @@ from scouthost import AccessDenied, ParameterError
 from scouthost_exec.sandbox.git import named_folder
 from scouthost_exec.sandbox.grants import Grants
 from scouthost_exec.sandbox.launch import Sandbox
-from scouthost_exec.sandbox.paths import is_within, is_within_any, parents
+from scouthost_exec.sandbox.paths import is_within, parents
 from scouthost_exec.sandbox.plan import TMP, Plan
 
 _READ_ONLY = re.compile("read-only file system|resource busy|readonly database|EROFS|EBUSY", re.IGNORECASE)
@@ -108,7 +108,7 @@ class _Finder:
             if mount.destination != path or path in (self._root, TMP):
                 return None
             return f"{self._access.relative(path)} cannot be moved or removed, because it holds read-only files."
-        if not self._access.git and (".git" in path.split("/") or is_within_any(path, self._grants.repositories)):
+        if not self._access.git and (".git" in path.split("/") or is_within(path, *self._grants.repositories)):
             return (
                 f"{self._access.relative(path)} is read-only because it belongs to git, which runs code that it finds "
                 f"there. {_START} --allow-git to permit this."
@@ -120,7 +120,7 @@ class _Finder:
         return None
 
     def _is_hidden(self, path: str) -> bool:
-        if self._plan.shows(path) or is_within_any(path, ("/proc", "/dev")):
+        if self._plan.shows(path) or is_within(path, "/proc", "/dev"):
             return False
         # A file to be created counts if its folder is hidden. The folders that hold mounts are not.
         existing = path if os.path.exists(path) else os.path.dirname(path)

@@ -53,16 +53,23 @@ def _entries(grants: Iterable[Grant]) -> list[dict[str, Any]]:
 
 def _entry(grant: Grant) -> dict[str, Any]:
     is_link, exists = os.path.islink(grant.path), os.path.exists(grant.path)
-    kind = "directory" if os.path.isdir(grant.path) else "file" if exists else "missing"
     return {
         "path": grant.path,
         "symlink": is_link,
         "readlink": os.readlink(grant.path) if is_link else None,
         "realpath": grant.real if exists else None,
         "exists": exists,
-        "type": "symlink" if is_link else kind,
+        "type": _kind(grant.path),
         "origin": grant.origin,
     }
+
+
+def _kind(path: str) -> str:
+    if os.path.islink(path):
+        return "symlink"
+    if os.path.isdir(path):
+        return "directory"
+    return "file" if os.path.exists(path) else "missing"
 
 
 def _mount(mount: Mount) -> dict[str, Any]:

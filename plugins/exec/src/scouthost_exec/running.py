@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import signal
+import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from scouthost import Context, ParameterError, Process
@@ -42,7 +42,8 @@ def run(
     )
     unguarded = {path: _identity(path) for path in (sandbox.grants.unguarded if sandbox.grants else ())}
     status = _wait_for(sandbox, command, seconds, stdout, stderr)
-    for path in (path for path, before in unguarded.items() if _identity(path) != before):
+    changed = [path for path, before in unguarded.items() if _identity(path) != before]
+    for path in changed:
         context.warn(
             f"The command created or redirected {context.host.access.relative(path)}, which tools may not change. "
             "Look at it before git or scouthost acts on it."
@@ -102,30 +103,13 @@ def _wait_for(sandbox: Sandbox, command: Sequence[str], seconds: float, stdout: 
 
 
 def _end_tree(process: Process, is_sandboxed: bool) -> None:
-    """TERM, then KILL, for each descendant.
+    from scouthost_exec.ending import kill_tree
 
-    Signalling the group would not do: a descendant may have left it, and bubblewrap answers TERM by killing the
-    sandbox at once, before a command can flush its output or remove its lock files.
-    """
-    import psutil
+    def keep_draining(seconds: float) -> None:
+        if process.drain(seconds):  # which returns at once when the shell has exited
+            time.sleep(seconds)
 
-    descendants = []
-    with suppress(psutil.Error):
-        descendants = psutil.Process(process.pid).children(recursive=True)
-
-    def signal_descendants(number: int) -> None:
-        for descendant in descendants:
-            with suppress(psutil.Error):
-                descendant.send_signal(number)
-
-    if not is_sandboxed:
-        process.send_signal(signal.SIGTERM)
-    signal_descendants(signal.SIGTERM)
-    try:
-        process.drain(_GRACE)
-    finally:
-        signal_descendants(signal.SIGKILL)
-        process.send_signal(signal.SIGKILL)
+    kill_tree(process, is_sandboxed, signal.SIGTERM, _GRACE, keep_draining)
 
 
 def _identity(path: str) -> str | None:

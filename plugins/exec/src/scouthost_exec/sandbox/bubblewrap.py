@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost import Process, TaskError
-from scouthost_exec.sandbox.paths import is_within_any, read_pointer
+from scouthost_exec.sandbox.paths import is_within, read_pointer
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -75,7 +75,7 @@ def trusted_program(host: Host, name: str) -> str | None:
     writable = [str(folder) for folder in host.access.writable]
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if os.access(program := f"{folder}/{name}", os.X_OK) and os.path.isfile(program):
-            is_plantable = any(is_within_any(path, writable) for path in (program, os.path.realpath(program)))
+            is_plantable = any(is_within(path, *writable) for path in (program, os.path.realpath(program)))
             if not is_plantable or folder in ("/usr/bin", "/bin"):
                 return program
     return None

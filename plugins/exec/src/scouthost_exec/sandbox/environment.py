@@ -33,15 +33,19 @@ def search_path(root: Path) -> list[str]:
     return [f"{root}/.venv/bin", *entries] if os.path.isdir(f"{root}/.venv/bin") else entries
 
 
-def inherited(root: Path, network: bool) -> dict[str, str]:
+def inherited(network: bool) -> dict[str, str]:
     variables = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
     if network:  # a proxy's address with an @ holds a password
-        variables |= {name: value for name in _PROXIES if "@" not in (value := os.environ.get(name, "@"))}
-    variables["PATH"] = os.pathsep.join(search_path(root))
-    if os.path.isfile(f"{root}/.venv/pyvenv.cfg"):
-        variables["VIRTUAL_ENV"] = f"{root}/.venv"
+        variables |= {name: os.environ[name] for name in _PROXIES if name in os.environ and "@" not in os.environ[name]}
     # What was printed before a timeout or a crash must not stay in a buffer.
     return variables | {"PYTHONUNBUFFERED": "1"}
+
+
+def of_project(root: Path) -> dict[str, str]:
+    variables = {"PATH": os.pathsep.join(search_path(root))}
+    if os.path.isfile(f"{root}/.venv/pyvenv.cfg"):
+        variables["VIRTUAL_ENV"] = f"{root}/.venv"
+    return variables
 
 
 def passed(patterns: Iterable[str]) -> dict[str, str]:

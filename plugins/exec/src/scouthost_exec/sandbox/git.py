@@ -37,11 +37,15 @@ def git_entries(folder: str, skipped: Collection[str]) -> list[str]:
 
 
 def _submodule_entries(folder: str) -> Iterator[str]:
-    for name in re.findall(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)', read_pointer(f"{folder}/.gitmodules")):
-        module = os.path.realpath(os.path.join(folder, name.strip()))
-        if module != folder and is_within(module, folder):
-            yield f"{module}/.git"
-            yield from _submodule_entries(module)
+    pending, seen = [folder], {folder}
+    while pending:
+        parent = pending.pop()
+        for name in re.findall(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)', read_pointer(f"{parent}/.gitmodules")):
+            module = os.path.realpath(os.path.join(parent, name.strip()))
+            if module not in seen and is_within(module, parent):
+                seen.add(module)
+                pending.append(module)
+                yield f"{module}/.git"
 
 
 def named_folder(entry: str) -> str | None:
@@ -69,19 +73,21 @@ def outside_repository(root: str) -> str | None:
 
 def carried_configuration(git: str, root: Path, cache: Path) -> tuple[Path, Path | None]:
     """A file to stand for the user's global configuration, and the global ignore file that it names."""
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    ignores = home / "git/ignore"
+    config_home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    ignores = config_home / "git/ignore"
     lines = []
-    for key, value in _global_values(git, root, home):
+    for key, value in _global_values(git, root, config_home):
         if key == "core.excludesfile":
             ignores = Path(os.path.expanduser(value))
         elif key in _CARRIED_KEYS:
             lines.append(_line(key, value))
     if has_ignores := ignores.is_absolute() and ignores.is_file():
         lines.append(_line("core.excludesfile", str(ignores)))
-    content = os.fsencode("".join(lines))
+    text = "".join(lines)
+    content = os.fsencode(text)
     file = cache / f"gitconfig-{hashlib.sha256(content).hexdigest()[:16]}"
-    if not file.exists():
+    # The name can be foreseen, so a cloned repository could bring other settings under it, or a link to any file.
+    if file.is_symlink() or not file.exists() or read_pointer(str(file)) != text:
         with tempfile.NamedTemporaryFile(dir=cache, delete=False) as partial:
             partial.write(content)
         os.replace(partial.name, file)
@@ -90,23 +96,32 @@ def carried_configuration(git: str, root: Path, cache: Path) -> tuple[Path, Path
 
 def _global_values(git: str, root: Path, config_home: Path) -> list[tuple[str, str]]:
     named = os.environ.get("GIT_CONFIG_GLOBAL")
-    text = "\n".join(
-        map(read_pointer, [named] if named else [f"{Path.home()}/.gitconfig", f"{config_home}/git/config"])
-    )
+    files = [named] if named else [f"{Path.home()}/.gitconfig", f"{config_home}/git/config"]
+    text = "\n".join(map(read_pointer, files))
     if not text.strip():
         return []
-    # Included files can change while this text does not.
-    return _ask_git.__wrapped__(git, root, text) if "[include" in text.lower() else _ask_git(git, root, text)
+    if "[include" in text.lower():  # included files can change while this text does not
+        return _ask_git(git, root)
+    return _ask_git_once(git, root, text)
 
 
 @lru_cache(maxsize=8)
-def _ask_git(git: str, root: Path, configuration: str) -> list[tuple[str, str]]:
+def _ask_git_once(git: str, root: Path, configuration: str) -> list[tuple[str, str]]:
+    """Starting git takes as long as a launch, so its answer is kept for as long as the `configuration` is the same."""
+    return _ask_git(git, root)
+
+
+def _ask_git(git: str, root: Path) -> list[tuple[str, str]]:
     """It is asked in the project, so that `includeIf` picks the identity that it would pick there."""
     process = Process([git, "config", "--list", "--show-scope", "--null"], cwd=root)
     process.wait(10)
     fields = os.fsdecode(process.stdout.data()).split("\0")
-    pairs = (pair for scope, pair in zip(fields[::2], fields[1::2], strict=False) if scope == "global")
-    return [(key, value if has_value else "true") for key, has_value, value in (pair.partition("\n") for pair in pairs)]
+    values = []
+    for scope, entry in zip(fields[::2], fields[1::2], strict=False):
+        key, has_value, value = entry.partition("\n")
+        if scope == "global":
+            values.append((key, value if has_value else "true"))
+    return values
 
 
 def _line(key: str, value: str) -> str:

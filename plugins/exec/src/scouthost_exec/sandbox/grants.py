@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from scouthost import TaskError
 from scouthost_exec.sandbox.environment import search_path
 from scouthost_exec.sandbox.git import git_entries, named_folder, outside_repository
-from scouthost_exec.sandbox.paths import follow, is_within_any
+from scouthost_exec.sandbox.paths import follow, is_within
 from scouthost_exec.sandbox.toolchains import SYSTEM, Tool, toolchains
 
 if TYPE_CHECKING:
@@ -82,27 +82,28 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
 
     protected = [Grant.of(each.path, "protected") for each in access.protected]
     state = [grant.real for grant, each in zip(protected, access.protected, strict=True) if each.kind == "state"]
-    state = [folder for folder in state if is_within_any(folder, folders)]
+    state = [folder for folder in state if is_within(folder, *folders)]
 
     repositories = []
     if repository := outside_repository(root):
         repositories.append(repository)
-        (writable if access.git else readable).append(Grant.of(repository, "git", named_folder(f"{root}/.git")))
+        granted = writable if access.git else readable
+        granted.append(Grant.of(repository, "git", named_folder(f"{root}/.git")))
     if not access.git:
         found = {f"{root}/.git", *(entry for folder in folders for entry in git_entries(folder, state))}
         repositories += [*sorted(found), *filter(None, map(named_folder, found))]
         protected += (Grant.of(path, "git") for path in dict.fromkeys(repositories))
 
     return Grants(
-        writable,
-        readable,
-        [tool for tool in tools if os.access(tool.real, os.F_OK)],
-        [each for each in protected if each.real in state or os.path.exists(each.real)],
-        state,
-        [each.path for each in protected if _is_unguarded(each, state, folders)],
-        repositories,
-        _scratch(root),
-        home,
+        writable=writable,
+        readable=readable,
+        tools=[tool for tool in tools if os.access(tool.real, os.F_OK)],
+        protected=[each for each in protected if each.real in state or os.path.exists(each.real)],
+        state=state,
+        unguarded=[each.path for each in protected if _is_unguarded(each, state, folders)],
+        repositories=repositories,
+        scratch=_scratch(root),
+        home=home,
     )
 
 
@@ -127,7 +128,7 @@ def _stamps(folders: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
 
 def _is_unguarded(protected: Grant, state: list[str], writable: list[str]) -> bool:
     is_mountable = protected.path == protected.real and (protected.real in state or os.path.exists(protected.real))
-    return not is_mountable and is_within_any(protected.path, writable)
+    return not is_mountable and is_within(protected.path, *writable)
 
 
 def _scratch(root: str) -> str:

@@ -11,6 +11,7 @@ from scouthost import make_ignored_folder
 from scouthost_exec.sandbox import bubblewrap, environment
 from scouthost_exec.sandbox.git import carried_configuration
 from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather
+from scouthost_exec.sandbox.paths import is_redirectable
 from scouthost_exec.sandbox.plan import Mode, Plan
 from scouthost_exec.sandbox.toolchains import Tool
 
@@ -49,12 +50,14 @@ class Sandbox:
         self.program, self.warning = bubblewrap.choose(host)
         self.grants: Grants | None = None
         self.plan: Plan | None = None
-        self.env = environment.inherited(host.root, self.network or not self.program)
+        self.env = environment.inherited(self.network or not self.program)
         if self.program:
             self._prepare(tools, own)
         else:
             self.env |= environment.passed(["TMPDIR", "DISPLAY", "XAUTHORITY", "XDG_*", "GIT_CONFIG_GLOBAL"])
-        self.env |= environment.passed(host.settings("exec")["pass_env"]) | dict(variables)
+        self.env |= environment.passed(host.settings("exec")["pass_env"])
+        # Afterwards, since a pattern such as `*` would bring back the PATH that lacks the project's .venv.
+        self.env |= environment.of_project(host.root) | dict(variables)
         # The dynamic loader would apply these to bubblewrap itself, outside the sandbox.
         loader = [name for name in self.env if self.program and name.startswith("LD_")]
         self._set_inside = {name: self.env.pop(name) for name in loader}
@@ -88,7 +91,9 @@ class Sandbox:
         if git := bubblewrap.trusted_program(host, "git"):
             configuration, ignores = carried_configuration(git, host.root, Path(grants.scratch).parent)
             self.env["GIT_CONFIG_GLOBAL"] = str(configuration)
-            grants.tools.extend(Grant.of(file, "git") for file in (configuration, ignores) if file)
+            grants.tools.append(Grant.of(configuration, "git"))
+            if ignores and not is_redirectable(str(ignores), *(each.real for each in grants.writable)):
+                grants.tools.append(Grant.of(ignores, "git"))
         self.grants, self.plan = grants, Plan(grants, own)
         for path in self.plan.scratch_mount_points():
             _clear_mount_point(f"{grants.scratch}/{os.path.basename(path)}", os.path.isdir(path))

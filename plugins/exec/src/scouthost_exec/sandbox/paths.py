@@ -1,16 +1,13 @@
 """Questions about absolute paths. They are strings here: a plan asks hundreds of them for every command."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 _MOST_LINKS = 40
 
 
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
-def is_within_any(path: str, folders: Iterable[str]) -> bool:
+def is_within(path: str, *folders: str) -> bool:
+    """Whether a path is one of the folders, or lies below one."""
     return f"{path}/".startswith(tuple(f"{folder.rstrip('/')}/" for folder in folders))
 
 
@@ -39,6 +36,11 @@ def follow(path: str) -> tuple[str, dict[str, str]]:
                 reached = step
     # Past the limit lies a loop. The path as given fails to open, whereas the point reached might not.
     return (reached or "/", links) if followed < _MOST_LINKS else (path, {})
+
+
+def is_redirectable(path: str, *writable: str) -> bool:
+    """Whether a link on the way to a path lies where a command could have made it, to choose where the path leads."""
+    return any(is_within(link, *writable) for link in follow(path)[1])
 
 
 def read_pointer(file: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from scouthost_exec.sandbox.grants import Grant, Grants
-from scouthost_exec.sandbox.paths import is_within_any, parents
+from scouthost_exec.sandbox.paths import is_within, parents
 
 TMP = "/tmp"
 Mode = Literal["ro", "rw", "empty", "proc", "dev"]
@@ -41,11 +41,11 @@ class Plan:
         self._mounts = {"/proc": Mount("/proc", "proc"), "/dev": Mount("/dev", "dev")}
         self._scratch = Mount(TMP, "rw", grants.scratch, TMP)
         writable = [each.real for each in grants.writable]
-        if not is_within_any(TMP, writable):
+        if not is_within(TMP, *writable):
             self._mounts[TMP] = self._scratch
         self._hide_home(grants)
         self._show([(each, "rw") for each in grants.writable if os.path.exists(each.real)])
-        readable = (each for each in (*grants.readable, *grants.tools) if not is_within_any(each.real, writable))
+        readable = (each for each in (*grants.readable, *grants.tools) if not is_within(each.real, *writable))
         self._show([(each, "ro") for each in readable if os.path.exists(each.real) and each.real != TMP])
         self._protect(grants.protected, writable)
         self._mounts |= {path: Mount(path, mode, path, path) for path, mode in own}
@@ -94,7 +94,7 @@ class Plan:
     def _hide_home(self, grants: Grants) -> None:
         """The home folder may lie within a system folder."""
         home, granted = grants.home.real, (each.real for each in (*grants.writable, *grants.readable))
-        if home != "/" and os.path.isdir(home) and not is_within_any(home, granted):
+        if home != "/" and os.path.isdir(home) and not is_within(home, *granted):
             self._mounts.setdefault(home, Mount(home, "empty"))
 
     def _show(self, wanted: list[tuple[Grant, Mode]]) -> None:
@@ -105,14 +105,14 @@ class Plan:
     def _protect(self, protected: list[Grant], writable: list[str]) -> None:
         reals = [each.real for each in protected]
         for path, mount in self._mounts.items():
-            if mount.mode == "rw" and mount is not self._scratch and is_within_any(path, reals):
+            if mount.mode == "rw" and mount is not self._scratch and is_within(path, *reals):
                 self._mounts[path] = mount._replace(mode="ro")
         for grant in sorted(protected, key=lambda each: len(each.real)):
             if (above := self.covering(grant.real)) and above.mode == "rw" and self.shows(grant.real):
                 self._mounts[grant.real] = Mount(grant.real, "ro", grant.real, grant.path)
                 # Renaming a parent would move the mount aside, but a mount point cannot be renamed.
                 for parent in parents(grant.real):
-                    if is_within_any(parent, writable):
+                    if is_within(parent, *writable):
                         self._mounts.setdefault(parent, Mount(parent, "rw", parent, parent))
 
     def _links(self, grants: list[Grant]) -> dict[str, str]:
@@ -121,5 +121,5 @@ class Plan:
         return {
             link: target
             for link, target in links.items()
-            if not self.shows(link) and os.path.dirname(link) != TMP and not is_within_any(link, ("/proc", "/dev"))
+            if not self.shows(link) and os.path.dirname(link) != TMP and not is_within(link, "/proc", "/dev")
         }
