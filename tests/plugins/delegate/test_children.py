@@ -199,6 +199,14 @@ def test_depth_is_limited_and_a_project_cannot_raise_it_untrusted(root, host, nu
         delegate(grandchild, "start", prompt="Three.")
 
 
+def test_a_child_that_is_being_cancelled_leaves_no_orphan(host, nursery):
+    first = delegate(host, "start", prompt="One.")
+    delegate(host, "cancel", child=first["rlm_child_id"])
+    with nursery.acting_as(first) as child, pytest.raises(ParameterError, match="been cancelled"):
+        delegate(child, "start", prompt="Two.")
+    assert len(nursery.launches) == 1
+
+
 def test_a_name_is_taken_until_its_child_is_cancelled(host, nursery):
     first = delegate(host, "start", prompt="Work.", name="clerk")
     for name, message in [("clerk", "You have a child named"), ("all", "cannot name"), ("a\n]", "cannot name")]:

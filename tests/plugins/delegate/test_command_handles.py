@@ -74,6 +74,7 @@ def test_without_a_sandbox_the_result_says_so(root, monkeypatch):
         ({"mode": 1}, TypeError),
         ({"cwd": "absent"}, ParameterError),
         ({"command": "a\0"}, ValueError),
+        ({"command": "echo \ud800"}, ValueError),
     ],
 )
 def test_refusals(arguments, error):
@@ -91,10 +92,35 @@ def test_long_output_keeps_both_ends_and_bad_bytes_are_replaced():
 def test_term_lets_a_command_clean_up_and_turns_into_kill():
     polite, stubborn = started("trap 'echo tidied; exit 7' TERM;"), started("trap '' TERM;")
     polite.kill(grace=60)
+    with pytest.raises(ValueError, match="signal's number"):
+        stubborn.kill(999)
+    with pytest.raises(TypeError, match="seconds"):
+        stubborn.kill(grace="1s")
     stubborn.kill(grace=0.1)
     assert (polite.wait().exit_code, polite.tail(1)) == (7, "tidied\n")
     assert stubborn.wait().exit_code == 128 + signal.SIGKILL
     assert not is_alive(stubborn.pid)
+
+
+@pytest.mark.parametrize("bwrap", ["bwrap", "false"])
+def test_a_child_of_the_shell_has_its_time_to_clean_up_even_in_another_group(root, monkeypatch, bwrap):
+    monkeypatch.setenv("BWRAP_PATH", bwrap)
+    write_files(root, {"job.sh": "trap 'sleep 0.1; echo tidied; exit' TERM; sleep 60 & echo ready; wait"})
+    with using(granted(root, "Delegate")):
+        handle = bash("setsid bash job.sh; echo next")
+    wait_until(handle.output)
+    handle.kill(grace=60)
+    assert (handle.wait().exit_code, handle.output()) == (143, "ready\ntidied\n")
+
+
+def test_other_signals_reach_the_command_and_kill_cuts_a_grace_short():
+    handle = started("trap 'echo hup' HUP; trap 'echo term' TERM;")
+    handle.kill(signal.SIGHUP)
+    wait_until(lambda: "hup" in handle.output())
+    handle.kill(grace=600)
+    wait_until(lambda: "term" in handle.output())
+    handle.kill(signal.SIGKILL)
+    assert handle.wait().exit_code == 137
 
 
 def test_giving_up_a_wait_leaves_it_running_and_callbacks_can_unsubscribe(monkeypatch):
@@ -133,9 +159,20 @@ def test_a_background_job_outlives_the_cli_and_can_be_watched(root, host, cli, c
     assert (root / result["output_file"]).read_text() == "begun\nended\n"
 
 
-def test_a_background_job_can_be_killed(host):
-    job = delegate(host, "bash", command="sleep 600")["job"]
+def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, host):
+    (store := root.with_name("store")).mkdir()
+    (root / "var").symlink_to(store)
+    job = delegate(host, "bash", command="printf '%030000d\\nlast\\n' 1; sleep 600")["job"]
+    wait_until(lambda: delegate(host, "bash_result", job=job, tail=1)["output"] == "last\n")
+    assert delegate(host, "bash_result", job=job)["output"] == f"... [10006 bytes dropped] ...\n{1:019994}\nlast\n"
     watch = delegate(host, "watch", job=job)
     assert delegate(host, "bash_result", job=job, timeout=30)["running"]
     assert delegate(host, "bash_kill", job=job)["status"] == "aborted"
     assert delegate(host, "watch_status", id=watch["id"])["state"] == "cancelled"
+
+    log = root / delegate(host, "bash_result", job=job)["output_file"]
+    log.unlink()
+    assert delegate(host, "bash_result", job=job)["output"] == ""
+    log.symlink_to(store.parent / "private.txt")
+    with pytest.raises(AccessDenied):
+        delegate(host, "bash_result", job=job)

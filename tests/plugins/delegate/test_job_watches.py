@@ -9,7 +9,7 @@ import pytest
 from scouthost import AccessDenied, Host, ParameterError
 from scouthost_delegate import bash, job_watch, using
 from support.delegation import PROBE, delegate, granted, set_status
-from support.system import require, wait_until
+from support.system import require
 
 
 @pytest.fixture(autouse=True)
@@ -162,22 +162,29 @@ def test_a_plain_caller_cannot_park_and_gets_a_bounded_wait(root, clock):
 
 def test_a_handle_ends_its_watch_and_a_probe_cannot(root, after):
     handle = bash("until [ -e go ]; do sleep 0.05; done")
-    status = run(job_watch.watch(handle, completion_source="handle", probe_command=PROBE, interval="10s"))
+    terms = {"completion_source": "handle", "probe_command": PROBE, "interval": "10s", "fields": ["step"]}
+    status = run(job_watch.watch(handle, **terms))
     assert status["deadline"] is None
     set_status(root, "succeeded", handle.id, progress={"step": 2})
     assert after(10) == []
     assert run(job_watch.status(status["id"]))["progress"] == {"step": 2}
     (root / "go").touch()
-    (event,) = wait_until(lambda: after(0))
-    assert (event["state"], event["progress"]["exit_code"]) == ("succeeded", 0)
+    handle.wait()
+    (event,) = after(0)
+    assert (event["state"], event["progress"]["exit_code"], event["elapsed_seconds"]) == ("succeeded", 0, 10)
 
 
-def test_after_a_restart_probes_go_on_and_handles_are_unknown(root, after):
+def test_after_a_restart_probes_go_on_and_only_unfinished_handles_are_unknown(root, after):
     program = f"""
 import asyncio
 from scouthost_delegate import bash, job_watch
 asyncio.run(job_watch.watch(bash("sleep 600")))
 asyncio.run(job_watch.watch(job_id="render-7", probe_command={PROBE!r}, deadline="9000-01-01T00:00Z"))
+last = bash("until [ -e go ]; do sleep 0.01; done")
+asyncio.run(job_watch.watch(last))
+open("go", "w").close()
+while last.running:
+    pass
 """
     subprocess.run([sys.executable, "-c", program], cwd=root, check=True)
     set_status(root, "failed")
@@ -185,6 +192,7 @@ asyncio.run(job_watch.watch(job_id="render-7", probe_command={PROBE!r}, deadline
     assert [(each["state"], each["reasons"]) for each in events] == [
         ("unknown", ["monitoring_unavailable"]),
         ("failed", ["failure"]),
+        ("succeeded", ["terminal"]),
     ]
 
 

@@ -23,6 +23,9 @@ def admit(host: Host, request: Request) -> dict[str, Any]:
     child = plan_child(family, request)
     with family.runner(child).starting():
         with family.store.change() as draft:
+            # `cancel` has listed this parent's children by now, so nobody would end a later one.
+            if (parent := family.get(family.me)) and parent.status == "cancelled":
+                raise BadValue("You have been cancelled, and can start no child. End your turn.")
             if any(each.name == child.name and each.status != "cancelled" for each in family.relatives("child")):
                 raise BadValue(f"You have a child named {child.name}. Message it, cancel it, or rename this one.")
             if refusal := _lack_of_room(family, child):
@@ -55,7 +58,7 @@ def cancel(family: Family, child: Child) -> None:
     """End a child, all below it and their background commands, for good. What they sent is kept."""
     doomed = [child]
     with family.store.change() as draft:
-        for each in doomed:
+        for each in doomed:  # which grows, a generation at a time
             doomed += (below for below in family.children_of(each.id) if below not in doomed)
             family.put(draft, attrs.evolve(family.require(each.id), status="cancelled"))
     stop_all([family.runner(each) for each in doomed])
@@ -84,8 +87,10 @@ def _may_not_wake(family: Family, child: Child) -> str | None:
             host.access.check_read(folder)
         for folder in child.access["allow_write"]:
             host.access.check_write(folder)
-        if child.access["allow_network"] > host.access.network or child.access["allow_git"] > host.access.git:
-            raise AccessDenied("It was started with --allow-network or --allow-git.")
+        if child.access["allow_network"] and not host.access.network:
+            raise AccessDenied("It was started with --allow-network.")
+        if child.access["allow_git"] and not host.access.git:
+            raise AccessDenied("It was started with --allow-git.")
     except AccessDenied as error:
         return f"{child.name} is idle, and only a caller with all its rights can wake it. {error}"
     return None

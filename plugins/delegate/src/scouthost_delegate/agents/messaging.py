@@ -8,6 +8,7 @@ import attrs
 
 from scouthost import Context, Host, ParameterError
 from scouthost_agent import Secrets
+from scouthost_delegate.agents.admission import wake
 from scouthost_delegate.agents.family import KILLED, Child, Family
 from scouthost_delegate.agents.mail import CAPSULE, Letter, Mailbox, encoded
 from scouthost_delegate.clock import iso, now, ticks
@@ -85,7 +86,8 @@ def busy_children(family: Family) -> list[Child]:
     busy = []
     for child in (each for each in family.attended() if each.parent == family.me):
         if family.runner(child).is_alive():
-            busy += [child] * (child.status == "running")
+            if child.status == "running":
+                busy.append(child)
             continue
         with family.store.change() as draft:
             if (child := family.require(child.id)).status == "running" and not family.runner(child).is_alive():
@@ -130,8 +132,6 @@ def _letter(context: Context, family: Family, recipient: str, **content: Any) ->
 
 
 def _post(family: Family, letter: Letter, findings: str | None = None) -> dict[str, Any]:
-    from scouthost_delegate.agents.admission import wake
-
     mailbox = Mailbox(family.store, letter.recipient)
     with family.store.change() as draft:
         if (recipient := family.get(letter.recipient)) and recipient.status == "cancelled":

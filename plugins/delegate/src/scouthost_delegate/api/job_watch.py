@@ -52,7 +52,7 @@ async def watch(
         probe_timeout: Seconds for one probe; 30 by default.
     """
     handle = job if isinstance(job, BashHandle) else None
-    source = completion_source or ("handle" if handle else "probe" if job is None else "job")
+    source = completion_source or _usual_source(job)
     timing = given({"report_every": report_every, "deadline": deadline, "wait_budget": wait_budget})
     reading = given({"interval": interval, "notify": notify, "fields": fields})
     probing = given({"probe_command": probe_command, "probe_timeout": probe_timeout}) | reading
@@ -71,7 +71,10 @@ async def watch(
         return dict(await call("delegate_probe", **inputs))
     # A handle cannot be a task's input, so the grant is asked here.
     host = current_host()
-    host.caller.grant.check("Delegate", *(("delegate_probe", inputs) if probe_command else ("delegate_watch", timing)))
+    if probe_command:
+        host.caller.grant.check("Delegate", "delegate_probe", inputs)
+    else:
+        host.caller.grant.check("Delegate", "delegate_watch", timing)
     return await asyncio.to_thread(Watches(host).watch, terms, handle)
 
 
@@ -108,6 +111,12 @@ async def renew(id: str, *, wait_budget: float | None = None, deadline: str | No
 async def unregister(id: str) -> dict[str, Any]:
     """Stop watching. The job goes on, and unread events other than progress can still be consumed."""
     return dict(await call("delegate_unregister", id=id))
+
+
+def _usual_source(job: object) -> Source:
+    if job is None:
+        return "probe"
+    return "handle" if isinstance(job, BashHandle) else "job"
 
 
 def _reference(job: ChildHandle | Job | JobRecord | str | os.PathLike[str]) -> str:

@@ -9,7 +9,6 @@ import signal
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -23,6 +22,7 @@ MOST_LIVE = 32
 PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "CLICOLOR": "0", "FORCE_COLOR": "0"}
 _THREAD = "scouthost-delegate-command"
 _LONGEST_COMMAND = 100_000
+_CALLBACK_SECONDS = 5.0
 
 
 @attrs.frozen
@@ -62,10 +62,14 @@ def prepare(
         raise BadType("command must be text that is not empty.")
     if mode is not None and not isinstance(mode, str):
         raise BadType('mode must be text, such as "python-script", or None.')
-    if "\0" in command or len(command.encode(errors="replace")) > _LONGEST_COMMAND:
+    try:
+        size = len(os.fsencode(command))
+    except UnicodeEncodeError as error:
+        raise BadValue(f"command is not valid Unicode at character {error.start}. Remove that one.") from None
+    if "\0" in command or size > _LONGEST_COMMAND:
         raise BadValue(f"command holds a NUL or is over {_LONGEST_COMMAND} bytes. Put it in a script, and run that.")
     shell = shutil.which("bash") or "/bin/sh"
-    confined = confine(host, [shell, "-c", command], cwd=cwd, env=PLAIN_OUTPUT)
+    confined = confine(host, [shell, "-c", "--", command], cwd=cwd, env=PLAIN_OUTPUT)
     return LaunchContext(command, str(confined.cwd), shell, mode), confined
 
 
@@ -87,8 +91,10 @@ class BashHandle:
         self._output = output or Capture(512 * 1024, 1536 * 1024)
         self._result: Future[BashResult] = Future()
         self._result.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
+        self._endings: list[threading.Thread] = []
         started: Future[Process] = Future()
-        threading.Thread(target=self._attend, args=(started, cancel), name=_THREAD, daemon=True).start()
+        self._thread = threading.Thread(target=self._attend, args=(started, cancel), name=_THREAD, daemon=True)
+        self._thread.start()
         self._process = started.result()
 
     @property
@@ -110,7 +116,9 @@ class BashHandle:
 
     def wait(self) -> BashResult:
         """As `await`, for code that is not async."""
-        return self._result.result()
+        result = self._result.result()
+        self._await_callbacks()
+        return result
 
     def __await__(self) -> Generator[Any, None, BashResult]:
         import asyncio
@@ -127,14 +135,18 @@ class BashHandle:
 
     def kill(self, sig: int = signal.SIGTERM, grace: float = 5.0) -> None:
         """Signal the command and all that it started. TERM turns into KILL after `grace` seconds."""
+        if sig != 0 and sig not in signal.valid_signals():
+            raise BadValue(f"sig is {sig!r:.80}. Give a signal's number, such as signal.SIGINT.")
+        if not isinstance(grace, int | float):
+            raise BadType(f"grace is {grace!r:.80}. Give a number of seconds.")
         if not self.running:
             return
-        self._signal(sig)
         if sig == signal.SIGTERM:
-            timer = threading.Timer(grace, self.kill, [signal.SIGKILL])
-            timer.daemon = True
-            timer.start()
-            self.add_done_callback(lambda _: timer.cancel())
+            ending = threading.Thread(target=self._confined.kill, args=(self._process, sig, grace), daemon=True)
+            ending.start()
+            self._endings.append(ending)
+        else:
+            self._confined.kill(self._process, sig)
 
     def add_done_callback(self, fn: Callable[[BashResult], object]) -> Callable[[], None]:
         """Call `fn` with the result, perhaps on another thread. Returns a function that unsubscribes it."""
@@ -149,41 +161,44 @@ class BashHandle:
             process = self._process = Process(
                 confined.command, cwd=confined.cwd, env=confined.env, stdout=self._output, stderr=self._output
             )
-            atexit.register(self._end_at_exit)
-            started.set_result(process)
-            try:
-                process.drain(None, cancel)
-            except Cancelled:
-                self._signal(signal.SIGTERM)
-                process.drain(5)
-            status, _, duration = process.wait(0)
         except Exception as error:
-            (self._result if started.done() else started).set_exception(error)
+            started.set_exception(error)
             return
+        atexit.register(self._end_at_exit)
+        started.set_result(process)
+        try:
+            self._result.set_result(self._await_end(cancel))
+        except Exception as error:
+            self._result.set_exception(error)
         finally:
             atexit.unregister(self._end_at_exit)
-        # Callbacks may start further commands, so this one no longer counts as live.
-        threading.current_thread().name = f"{_THREAD}-ended"
+
+    def _await_end(self, cancel: threading.Event) -> BashResult:
+        try:
+            try:
+                self._process.drain(None, cancel)
+            except Cancelled:
+                self.kill()
+                self._process.drain(None)
+            for ending in self._endings:  # without a sandbox, the shell's children may still be cleaning up
+                ending.join()
+        finally:
+            status, _, duration = self._process.wait(0)
+            # Callbacks may start further commands, so this one no longer counts as live.
+            self._thread.name = f"{_THREAD}-ended"
         exit_code = status if status >= 0 else 128 - status
-        self._result.set_result(BashResult(exit_code, self.output(), duration, self._context, confined.warning))
+        return BashResult(exit_code, self.output(), duration, self._context, self._confined.warning)
 
-    def _signal(self, number: int) -> None:
-        import psutil
-
-        inside = []
-        if self._confined.warning is None and number != signal.SIGKILL:
-            # bubblewrap answers a signal by killing the sandbox, so it is passed over, and so is its init process.
-            with suppress(psutil.Error):
-                inits = psutil.Process(self.pid).children()
-                inside = [each for init in inits for each in init.children(recursive=True)]
-        for each in inside:
-            with suppress(psutil.Error):
-                each.send_signal(number)
-        if not inside:
-            self._process.send_signal(number)
+    def _await_callbacks(self) -> None:
+        """A watch records the end in one. The wait is bounded, since a callback may itself wait for the caller."""
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_CALLBACK_SECONDS)
 
     def _end_at_exit(self) -> None:
-        self._process.send_signal(signal.SIGKILL)
+        if self.running:
+            self.kill(signal.SIGKILL)
+        else:
+            self._await_callbacks()
 
 
 def last_lines(text: str, count: int) -> str:

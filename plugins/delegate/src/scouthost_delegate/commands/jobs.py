@@ -54,12 +54,9 @@ def result(host: Host, job: str, timeout: float, tail: int) -> dict[str, Any]:
     for _ in ticks(host.caller, timeout):
         if (record := _find(host, record.id)).status != "running":
             break
-    log = host.access.check_read(record.files / _LOG)
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _LONGEST_TAIL))
-        output = last_lines(file.read(_LONGEST_TAIL).decode(errors="replace"), tail)
+    log = _readable(host, record.files / _LOG)
     shown = {"job": record.id, "running": record.status == "running", "status": record.status, "exit_code": None}
-    return shown | ending(host, record) | {"output": output, "output_file": host.access.relative(log)}
+    return shown | ending(host, record) | {"output": _end_of(log, tail), "output_file": host.access.relative(log)}
 
 
 def kill(host: Host, job: str) -> dict[str, Any]:
@@ -84,8 +81,24 @@ def ending(host: Host, record: JobRecord) -> dict[str, Any]:
     """A command's exit_code, duration, context and warning, once it has them."""
     if record.status not in ("done", "error") or "result" not in record.info:
         return {}
-    host.access.check_read(record.path)
+    _readable(host, record.path)
     return {key: value for key, value in host.jobs.load(record).items() if value is not None}
+
+
+def _readable(host: Host, file: Path) -> Path:
+    """The user may keep `var` elsewhere, but a link among a job's own files could have come with a clone."""
+    return host.access.check_read(file) if file.is_symlink() or file.parent.is_symlink() else file
+
+
+def _end_of(log: Path, count: int) -> str:
+    """The last lines of a log. Where they are too long to give whole, a marker says so."""
+    if not log.is_file():
+        return ""
+    with log.open("rb") as file:
+        skipped = file.seek(max(0, log.stat().st_size - _LONGEST_TAIL))
+        end = file.read(_LONGEST_TAIL).decode(errors="replace")
+    lines = last_lines(end, count)
+    return f"... [{skipped} bytes dropped] ...\n{lines}" if skipped and lines == end else lines
 
 
 def _find(host: Host, job: str) -> JobRecord:

@@ -46,10 +46,11 @@ class Watches:
 
     def wait(self, ids: Sequence[str] | None, timeout: float) -> dict[str, Any]:
         has_news = self._await_news(ids or None, timeout)
-        watches = [watch.id for watch in self._book.chosen(ids or None)]
-        events = self._book.consume(watches)
-        timed_out = not has_news and not any(not is_progress(event) for event in events)
-        return {"events": events, "timed_out": timed_out, "watches": list(map(status_of, self._book.chosen(watches)))}
+        # Listed before consuming, which closes the watches that have ended.
+        awaited = [watch.id for watch in self._book.chosen(ids or None)]
+        events = self._book.consume(awaited)
+        timed_out = not has_news and all(map(is_progress, events))
+        return {"events": events, "timed_out": timed_out, "watches": list(map(status_of, self._book.chosen(awaited)))}
 
     def park(self, ids: Sequence[str]) -> dict[str, Any]:
         from scouthost_agent import Turn

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 
 from scouthost import FileLock
 from scouthost_delegate.clock import now
@@ -37,7 +38,8 @@ class Monitor:
                 lock.release()
 
         if registered is watch:
-            handle.add_done_callback(report)
+            variables = copy_context()  # they hold the caller's clock, which the handle's thread lacks
+            handle.add_done_callback(lambda result: variables.run(report, result))
         else:
             lock.release()
         return registered
@@ -60,7 +62,8 @@ class Monitor:
                 if self._is_due(watch) and (lock := self._lock(watch, "probing")).try_acquire():
                     locks.callback(lock.release)
                     # Another process may have probed since the list was read.
-                    due += filter(self._is_due, [self._book.get(watch.id)])
+                    if self._is_due(current := self._book.get(watch.id)):
+                        due.append(current)
             if due:
                 with ThreadPoolExecutor(MOST_ACTIVE) as pool:
                     for watch, seen in zip(due, pool.map(self._probe, due), strict=True):

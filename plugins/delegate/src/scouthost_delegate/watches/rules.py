@@ -89,7 +89,9 @@ def _add_event(watch: Watch, reasons: list[str], more: dict[str, Any], now: floa
     watch.event_count += 1
     event: Event = {"watch_id": watch.id, "event_id": f"{watch.id}-{watch.event_count}", "job_id": watch.job_id}
     event |= watch.observation | more | {"reasons": reasons, "elapsed_seconds": round(now - watch.registered_at)}
-    if "progress" in event:
+    # `fields` choose among what a probe prints. A handle's last progress is its own, with the exit code.
+    is_exit = watch.source == "handle" and event["state"] in TERMINAL
+    if "progress" in event and not is_exit:
         event["progress"] = _chosen(watch, event["progress"])
     if is_progress(event) and (unread := next(filter(is_progress, watch.events), None)):
         watch.events.remove(unread)
