@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from scouthost import AccessDenied, Host, ParameterError
 from support.files import tree, write_files
+from support.projects import write_workflow
 
 BEFORE = {"a.txt": b"a", "dir/b.txt": b"b", "dir/sub/c.txt": b"c", "swap": b"file", "z.txt": b"z"}
 AFTER = {"a.txt": b"A", "new/deep/n.txt": b"n", "swap/inner": b"inner", "moved.txt": b"z"}
@@ -156,6 +157,33 @@ def test_modes_and_links_survive_a_change_and_its_undo(root, host):
             content,
             0o751,
         )
+
+
+def test_a_change_of_mode_alone_is_undone_and_a_later_chmod_is_kept(root, host):
+    (file := root / "run.sh").write_text("one")
+    file.chmod(0o644)
+    with host.change("mode") as change:
+        change.write(file, "one", mode=0o755)
+    assert file.stat().st_mode & 0o777 == 0o755
+    host.undo()
+    assert file.stat().st_mode & 0o777 == 0o644
+
+    with host.change("content") as change:
+        change.write(file, "two")
+    file.chmod(0o700)
+    host.undo()
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("one", 0o700)
+
+
+@pytest.mark.parametrize("make", [lambda path: path.write_text("mine"), lambda path: path.symlink_to("gone")])
+def test_something_else_named_var_is_named_and_kept(root, host, make):
+    make(root / "var")
+    write_workflow(root, "@task\ndef one() -> int:\n    return 1")
+    with pytest.raises(ParameterError, match="var is not a folder. Rename"):
+        host.job("W", "one").run()
+    with pytest.raises(ParameterError, match="var is not a folder. Rename"), host.change("write"):
+        pass
+    assert sorted(path.name for path in root.iterdir()) == ["var", "workflow.py"]
 
 
 def test_undo_on_the_command_line(root, host, cli):

@@ -152,16 +152,15 @@ def plan(change: Change) -> list[Step]:
         before = state_at(path)
         if before and path in change._new:
             raise occupied(path)
-        if (before is None or after is None or before.kind != "file" or before.mode == after.mode) and holds(
-            Path(path), after
-        ):
-            continue
         number = change._numbers.setdefault(path, len(change._numbers))
+        step = Step(number, change._access.relative(path), before, after)
+        if not step.changes_mode and holds(Path(path), after):
+            continue
         if before and before.kind == "file":
             # A hard link costs nothing, but through the file's other names it could still be altered.
             keep = link_or_copy if os.stat(path).st_nlink == 1 else shutil.copy2
             keep(Path(path), change._folder / f"{number}.before")
-        steps.append(Step(number, change._access.relative(path), before, after))
+        steps.append(step)
     return steps
 
 

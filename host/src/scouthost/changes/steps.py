@@ -43,6 +43,12 @@ class Step(NamedTuple):
         kinds = {each.kind for each in (self.before, self.after) if each}
         return self.before is not None and (self.after is None or ("folder" in kinds and len(kinds) > 1))
 
+    @property
+    def changes_mode(self) -> bool:
+        """Whether it gives a file other permissions, which may be all that it does."""
+        before, after = self.before, self.after
+        return bool(before and after and before.kind == after.kind == "file" and before.mode != after.mode)
+
 
 def state_at(path: str | Path) -> State | None:
     try:
@@ -103,15 +109,28 @@ def reversal(steps: Sequence[Step], root: Path, folder: Path) -> tuple[list[Step
         path = root / step.path
         if path.parent.resolve() != path.parent:  # a link has taken the place of one of its folders
             changed.append(step)
-        elif holds(path, step.before, folder / f"{step.number}.before"):
+        elif _is_as_before(step, path, folder):
             continue
         elif holds(path, step.after):
-            backward.append(Step(step.number, step.path, step.after, step.before))
+            backward.append(Step(step.number, step.path, step.after, _earlier_state(step, path)))
         elif step.clears_first and not os.path.lexists(path):
             backward.append(Step(step.number, step.path, None, step.before))
         else:
             changed.append(step)
     return _without_occupied_folders(backward, root), changed
+
+
+def _is_as_before(step: Step, path: Path, folder: Path) -> bool:
+    if step.changes_mode and state_at(path) != step.before:
+        return False
+    return holds(path, step.before, folder / f"{step.number}.before")
+
+
+def _earlier_state(step: Step, path: Path) -> State | None:
+    """Permissions that someone has given the file since are theirs to keep, unless the step set them."""
+    now = state_at(path)
+    is_rewrite = step.before and now and step.before.kind == now.kind == "file"
+    return now if is_rewrite and not step.changes_mode else step.before
 
 
 def _without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
