@@ -87,6 +87,16 @@ def test_clear_keeps_the_brief_and_import_finds_a_neighbour(cortex, model):
     assert " ".join(text for _, text in model.requests[0].messages).split() == ["brief", "d", "new"]
 
 
+def test_a_briefs_import_finds_its_own_neighbour(cortex, model):
+    chats = {"briefs/b": "import: d", "briefs/d": "user: right", "conversations/d": "user: wrong"}
+    write_files(cortex.store, chats)
+    model.default = "Done."
+    cortex.turn(conversation="c", prompt="p", agent="default/b")
+    cortex.brief(conversation="b", prompt="p", agent="default", reply=True)
+    assert [request.messages[0] for request in model.requests] == [("user", "right")] * 2
+    assert said(cortex.store / "briefs/b")[0] == ("import", "d")
+
+
 def test_during_a_turn_hand_edits_stay_and_management_waits(cortex, root, model):
     write_files(cortex.store, {"conversations/c": "user: old"})
 

@@ -34,6 +34,28 @@ def test_sidecars_never_show_but_their_lookalikes_do(cortex):
     assert cortex.search(query="old") == 'No matches for "old"'
 
 
+@pytest.mark.parametrize(
+    ("type", "name"), [("artifacts", "a.files/x"), ("briefs", "a.files/x"), ("conversations", "a.info")]
+)
+def test_a_new_resource_never_takes_a_lookalike_for_its_sidecar(cortex, type, name):
+    write_files(cortex.store / type, {name: "precious"})
+    create = {
+        "artifacts": lambda: cortex.write(path="a", content="x"),
+        "briefs": lambda: cortex.brief(conversation="a", prompt="x", agent="default"),
+        "conversations": lambda: cortex.turn(conversation="a", prompt="x"),
+    }
+    with pytest.raises(ParameterError, match=f"other {type} use it"):
+        create[type]()
+    assert cortex.rows(type) == [(name, "current")]
+
+
+def test_a_name_is_free_again_when_only_hidden_remains_are_left(cortex):
+    cortex.write(path="a", content="one")
+    for name in ("a", "a.info"):
+        (cortex.artifacts / name).unlink()
+    assert cortex.write(path="a", content="two").endswith("v1)")
+
+
 def test_a_strange_file_name_stays_on_its_row(cortex):
     write_files(cortex.artifacts, {"a\tb\nc": "word"})
     assert cortex.search(query="word") == "artifacts\ta\\tb\\nc\tcurrent\tword"
@@ -72,6 +94,13 @@ def test_case_is_folded_beyond_ascii(cortex, text, query):
     write_files(cortex.artifacts, {"a": f"{'ß' * 5000} {text}\n\n{'x' * 200}"})
     snippet = cortex.search(query=query).split("\t")[3]
     assert re.fullmatch(f"\\.\\.\\.ß{{77,79}} {re.escape(text)} x+\\.\\.\\.", snippet)
+
+
+def test_a_quoted_phrase_that_finds_nothing_is_explained(cortex):
+    write_files(cortex.artifacts, {"a": 'TP53 binds "MDM2"'})
+    assert cortex.found('"TP53 binds"') == []
+    assert "Leave them out" in cortex.job.warnings[0]
+    assert (cortex.found('"MDM2"'), cortex.job.warnings) == (["a"], [])
 
 
 def test_search_sees_changes_by_hand(cortex):

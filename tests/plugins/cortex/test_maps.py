@@ -1,6 +1,6 @@
 import pytest
 
-from scouthost import AccessDenied, Caller, Host, ParameterError
+from scouthost import AccessDenied, Caller, Host, ParameterError, ScouthostError
 from support.cortex import Cortex, fingerprint, names_in
 from support.files import write_files
 from support.plugins import install_plugin
@@ -31,6 +31,19 @@ def test_the_read_order(root, home, tmp_path, monkeypatch):
         ("team", root / "team"),
     ]
     assert Host(root).storage_maps("workflows")[1].directory == root / "workflows"
+
+
+def test_a_map_that_two_plugins_claim_is_refused(root, tmp_path, monkeypatch):
+    source = """
+        from scouthost import StorageMap, hookimpl
+
+        @hookimpl
+        def scouthost_storage_maps(host, store):
+            return [StorageMap("user", host.root / "team" / store)]
+    """
+    install_plugin(tmp_path, monkeypatch, "team", source)
+    with pytest.raises(ScouthostError, match="map user of var/cortex is claimed for both"):
+        Cortex(root).list()
 
 
 def test_lib_is_the_repository_or_the_chat_anchor(root, monkeypatch):
@@ -89,6 +102,15 @@ def test_read_only_stops_every_change(cortex, root, other, alias):
     assert fingerprint(other.store) == before
 
 
+def test_read_only_holds_over_mcp_while_its_map_awaits_trust(root):
+    write_files(root.parent, {".git/HEAD": "", "var/cortex/artifacts/a": "one"})
+    write_files(root, {"cortex_path_map.yaml": "maps: {shared: {dir: .., read_only: true}}"})
+    cortex = Cortex(root, caller=Caller(client="editor"))
+    with pytest.raises(AccessDenied, match=":lib is read-only"):
+        cortex.write(path="a", content="two")
+    assert cortex.text("a") == "one"
+
+
 def test_order_and_settings(root, other, monkeypatch):
     Cortex(root).write(path="a", content="ours")
     other.write(path="a", content="theirs")
@@ -118,6 +140,10 @@ def test_order_and_settings(root, other, monkeypatch):
         ("maps: {a: ../a/var/cortex/}", "root of its project"),
         ("maps: {current: x}", "always this project"),
         ("order: [current, usr]", "Did you mean user"),
+        ("order: ','", "must list the names"),
+        ("maps:\n  a: {dir: x, read_only: true}\n  :a: x", "both a and :a"),
+        ('maps: {a: "\\ud800"}', "needs one path"),
+        ('maps: {a: "\\U99999999"}', "not valid YAML"),
     ],
 )
 def test_a_bad_map_file_is_explained_and_harms_no_other_tool(cortex, root, yaml, message):
@@ -148,6 +174,12 @@ def test_a_map_that_points_nowhere_is_named(cortex, root):
     assert "typo, which does not exist" in cortex.job.warnings[0]
     checks = cortex.host.plugins.contributions("scouthost_checks", host=cortex.host)
     assert [check.level for plugin, check in checks if plugin == "cortex"] == ["warning"]
+
+
+def test_a_map_file_with_the_other_ending_is_named(cortex, root):
+    write_files(root, {"cortex_path_map.yml": "maps: {other: ../other}"})
+    cortex.list()
+    assert cortex.job.warnings == [f"{root}/cortex_path_map.yml is not read. Rename it to cortex_path_map.yaml."]
 
 
 def test_over_mcp_a_store_that_is_a_link_needs_a_grant(root, other):
@@ -191,6 +223,17 @@ def test_move_never_overwrites(cortex, other):
         with pytest.raises(ParameterError, match=message):
             cortex.move(type="artifacts", name="a", to=to)
     assert (cortex.text("a"), other.text("a")) == ("ours", "theirs")
+
+
+@pytest.mark.parametrize("name", ["a.info", "a.files/x"])
+def test_a_move_never_makes_a_resource_the_sidecar_of_another(cortex, other, name):
+    write_files(cortex.artifacts, {name: "ours"})
+    write_files(other.artifacts, {"a": "theirs"})
+    with pytest.raises(ParameterError, match="would pass for a sidecar of artifacts/a"):
+        cortex.move(type="artifacts", name=name, to="other")
+    (other.artifacts / "a").unlink()
+    cortex.move(type="artifacts", name=name, to="other")
+    assert cortex.rows() == [(name, "other")]
 
 
 def test_a_brief_keeps_its_sidecar_and_remove_leaves_nothing(cortex, other):

@@ -16,7 +16,7 @@ def list_resources(workspace: Workspace, types: Sequence[str], prefix: str, page
 
 def _section(workspace: Workspace, type: str, prefix: str, page: Page) -> list[str]:
     shelves = workspace.shelves(type)
-    names = [(shelf, name) for shelf in shelves for name in sorted(shelf.names(workspace.access, prefix))]
+    names = [(shelf, name) for shelf in shelves for name in sorted(workspace.names(shelf, prefix))]
     rows = list(_rows(workspace, [Resource(*each) for each in page.of(names)]))
     columns = row("#name", "map", *(["messages"] if type != "artifacts" else []), "bytes", "mtime")
     return [
@@ -28,7 +28,7 @@ def _section(workspace: Workspace, type: str, prefix: str, page: Page) -> list[s
 
 def _rows(workspace: Workspace, resources: list[Resource]) -> Iterator[str]:
     for resource in resources:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):  # it has gone since its folder was listed
             status = resource.path.stat()
             messages = [_message_count(workspace, resource)] if resource.shelf.type != "artifacts" else []
             modified = time.strftime("%Y-%m-%d %H:%M", time.localtime(status.st_mtime))
@@ -40,5 +40,5 @@ def _message_count(workspace: Workspace, resource: Resource) -> int | str:
 
     try:
         return len(Chat.load(resource, workspace.access).messages)
-    except (ParameterError, PermissionError):
+    except ParameterError:
         return "?"

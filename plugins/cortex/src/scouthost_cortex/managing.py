@@ -89,6 +89,10 @@ def _check_free(target: Resource) -> None:
             f"{target}{parts[0]} already exists in :{target.shelf.map.name}. Rename or remove it first, "
             "or choose another target."
         )
+    if owner := target.would_be_sidecar_of():
+        raise ParameterError(
+            f"In :{target.shelf.map.name}, {target.name} would pass for a sidecar of {owner}. Rename it first."
+        )
     target.check_changeable()
 
 

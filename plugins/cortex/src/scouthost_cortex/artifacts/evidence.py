@@ -107,7 +107,9 @@ def _change(host: Host, theirs: Host, shelf: Shelf, item: Record) -> str | None:
     def file_change(name: str, digest: object) -> str | None:
         _check_reach(host, shelf, path := theirs.root / name)
         now = host.digests.of(path)  # through our host, which keeps its cache out of their project
-        return None if now == digest else "is gone" if now == "missing" else "has changed"
+        if now == digest:
+            return None
+        return "is gone" if now == "missing" else "has changed"
 
     if not item.get("job"):
         return file_change(name_of(item), item.get("digest"))

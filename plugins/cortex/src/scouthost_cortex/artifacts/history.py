@@ -11,6 +11,7 @@ from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.sidecar import Record
 from scouthost_cortex.store.workspace import Workspace
 
+_MOST_NAMED = 5
 _CONTEXT_LINES = 3
 # Beyond this many differing lines, finding the shortest diff can take minutes; one block is as true.
 _MOST_COMPARED = 5000
@@ -48,7 +49,8 @@ def _note(version: Record) -> str:
         f"restored from v{version['restored_from']}" if "restored_from" in version else "",
     ]
     if names := [evidence.name_of(item) for item in evidence.items_in(version)]:
-        notes.append(f"evidence: {', '.join(names[:5])}{f' and {len(names) - 5} more' * (len(names) > 5)}")
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        notes.append(f"evidence: {', '.join(names[:_MOST_NAMED])}{more}")
     return "; ".join(filter(None, notes))
 
 
@@ -64,6 +66,7 @@ def _diff(artifact: Artifact, old: int, new: int) -> str:
 
 
 def _hunks(before: list[str], after: list[str]) -> list[str]:
+    # difflib is slow, so it gets only the stretch between the lines that both start and end with.
     start = max(_shared_lines(before, after) - _CONTEXT_LINES, 0)
     end = max(_shared_lines(before[start:][::-1], after[start:][::-1]) - 2 * _CONTEXT_LINES, 0)
     before, after = before[start : len(before) - end], after[start : len(after) - end]

@@ -2,7 +2,7 @@
 
 from scouthost import Context
 from scouthost_agent import JobLog, Message, Secrets, Turn, parse_chat
-from scouthost_cortex.chats.chat import Chat
+from scouthost_cortex.chats.chat import Chat, anchored
 from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.workspace import Workspace
 
@@ -17,7 +17,8 @@ def run_turn(context: Context, chat: str, agent: str | None, conversation: str |
         resource = workspace.find("briefs", clean_name(brief))
         for note in workspace.notes(resource):
             context.warn(note)
-        messages, folder = _briefed(messages, Chat.load(resource, workspace.access).messages), resource.path.parent
+        preparation = anchored(Chat.load(resource, workspace.access).messages, resource, workspace.access)
+        messages, folder = _briefed(messages, preparation), resource.path.parent
     if conversation:
         folder = workspace.place("conversations", clean_name(conversation)).path.parent
     own_tools = [f"Cortex {task}" for task in context.host.workflow("Cortex").tasks if task != "continue"]
@@ -25,8 +26,10 @@ def run_turn(context: Context, chat: str, agent: str | None, conversation: str |
     # If the turn fails or is killed, this file shows how far it came.
     transcript = context.files / "agent.chat"
     reply = turn.run(JobLog(context), transcript=transcript)
-    if reply.problem:
-        (context.mark_failed if reply.stop == "turn_limit" else context.warn)(reply.problem)
+    if reply.problem and reply.stop == "turn_limit":
+        context.mark_failed(reply.problem)
+    elif reply.problem:
+        context.warn(reply.problem)
     whole = transcript.read_bytes().decode()
     transcript.unlink()
     return whole

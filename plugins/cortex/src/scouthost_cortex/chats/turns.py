@@ -7,7 +7,7 @@ import attrs
 
 from scouthost import Context, Grant, Host, ParameterError, ScouthostError, TaskError, ToolSpec
 from scouthost_agent import Message, Secrets, extend_chat, format_chat, parse_chat
-from scouthost_cortex.chats.chat import Chat
+from scouthost_cortex.chats.chat import Chat, anchored
 from scouthost_cortex.chats.turn_lock import taking_turn
 from scouthost_cortex.store.commits import committing
 from scouthost_cortex.store.names import INFO, clean_name
@@ -60,7 +60,8 @@ def extend_brief(
         earlier = _load_with_room(workspace, resource, prompt)
         info = parse_info(resource, resource.read(workspace.access, resource.info))
         if reply:
-            exchange = _ask(context, resource, equipped(earlier), prompt, agent=agent)
+            messages = anchored(parse_chat(equipped(earlier)), resource, workspace.access)
+            exchange = _ask(context, resource, format_chat(messages), prompt, agent=agent)
         else:
             exchange = Exchange([Message("user", prompt)], "Conversation saved")
         info.pop("client", None)

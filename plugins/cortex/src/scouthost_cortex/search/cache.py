@@ -41,6 +41,7 @@ class _Pass(Generic[T]):
         if found is None or found[0] != stamp:
             found = stamp, self._load(name)
             # A second write within one tick of the file system's clock would leave the stamp as it is.
+            # Whole seconds tell of a coarse clock, such as FAT's.
             tick = _SECOND // 20 if status.st_ctime_ns % _SECOND else 2 * _SECOND
             if self._start - status.st_ctime_ns < tick:
                 return found[1]
@@ -52,9 +53,10 @@ class _Pass(Generic[T]):
 
 def texts_on(workspace: Workspace, shelf: Shelf, cache: Cache) -> Iterator[tuple[str, Text]]:
     """Each resource's name and text, as its file is now."""
-    known_listings, known_texts = cache.get(folder := f"{shelf.folder}/", ({}, {}))
+    folder = f"{shelf.folder}/"
+    known_listings, known_texts = cache.get(folder, ({}, {}))
     listings = _Pass(known_listings, list_folder)
     texts = _Pass(known_texts, lambda name: load_text(workspace, Resource(shelf, name)), folder)
-    for name in shelf.names(workspace.access, listing_of=listings.get):
+    for name in workspace.names(shelf, listing_of=listings.get):
         yield name, texts.get(name)
     cache[folder] = listings.kept, texts.kept

@@ -26,6 +26,8 @@ def search(workspace: Workspace, cache: Cache, text: str, types: Sequence[str], 
                     hits.append((-score, rank, name, index, labels))
     if len(hits) > limit:
         workspace.warn(f"These are the best {limit} of {len(hits)} matches. Add a word, or raise limit.")
+    elif not hits and '"' in text:
+        workspace.warn("Quotation marks are searched for like letters. Leave them out: a phrase ranks first anyway.")
     rows = []
     for _, rank, name, index, labels in heapq.nsmallest(limit, hits):
         shelf = shelves[rank]

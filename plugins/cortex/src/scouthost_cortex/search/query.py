@@ -28,7 +28,7 @@ class Query:
         self._phrase = b" ".join(words) if len(words) > 1 else None
         # The longest is likely the rarest, and the first to rule a passage out.
         terms = sorted(set(words), key=lambda term: (-len(term), term))
-        self._terms = [(term, re.compile(rb"%b(?!\w)(?<!\w%b)" % ((re.escape(term),) * 2)).search) for term in terms]
+        self._terms = [(term, _as_whole_word(term).search) for term in terms]
 
     def score(self, name: str, passage: bytes) -> float:
         """Zero unless every term occurs. Repeats count for less and less, and for less in a longer passage."""
@@ -42,15 +42,25 @@ class Query:
                 score += _WHOLE_WORD
             if term in fold(name):
                 score += _IN_NAME
-        return score + _PHRASE * bool(self._phrase and self._phrase in passage)
+        if self._phrase and self._phrase in passage:
+            score += _PHRASE
+        return score
 
     def snippet(self, text: str) -> str:
         """The text around the phrase, or else around the first term."""
         folded = fold(text)
         at = folded.find(self._phrase if self._phrase and self._phrase in folded else self._first)
         start = max(_unfolded(text, max(at, 0)) - _LEAD, 0)
-        shown = " ".join(text[start : start + _SNIPPET].split())
-        return f"{'...' * (start > 0)}{shown}{'...' * (start + _SNIPPET < len(text))}"
+        end = start + _SNIPPET
+        before = "..." if start > 0 else ""
+        after = "..." if end < len(text) else ""
+        return before + " ".join(text[start:end].split()) + after
+
+
+def _as_whole_word(term: bytes) -> re.Pattern[bytes]:
+    # The look-behind comes last, since `re` skips ahead quickly only for a pattern that starts with plain text.
+    plain = re.escape(term)
+    return re.compile(rb"%b(?!\w)(?<!\w%b)" % (plain, plain))
 
 
 def _unfolded(text: str, offset: int) -> int:

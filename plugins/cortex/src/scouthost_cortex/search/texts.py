@@ -8,6 +8,8 @@ from scouthost_cortex.display import is_utf8
 from scouthost_cortex.store.shelf import Resource
 from scouthost_cortex.store.workspace import Workspace
 
+_LABEL = 100
+
 
 class Text(NamedTuple):
     """A resource, ready to be searched.
@@ -33,11 +35,10 @@ def fold(text: str) -> bytes:
 
 def load_text(workspace: Workspace, resource: Resource) -> Text:
     workspace.host.caller.check_cancelled()
+    load = _of_artifact if resource.shelf.type == "artifacts" else _of_chat
     try:
-        return (
-            _of_artifact(workspace, resource) if resource.shelf.type == "artifacts" else _of_chat(workspace, resource)
-        )
-    except (ParameterError, PermissionError) as error:
+        return load(workspace, resource)
+    except ParameterError as error:
         return Text((), fault=f"{resource} was not searched: {error}")
 
 
@@ -57,5 +58,9 @@ def _of_chat(workspace: Workspace, resource: Resource) -> Text:
     from scouthost_cortex.chats.chat import Chat
 
     messages = Chat.load(resource, workspace.access).messages
-    labels = (f"{at}:{each.role}: {' '.join(each.content[:1000].split())[:100]}" for at, each in enumerate(messages))
+    labels = (f"{at}:{role}: {_opening(content)}" for at, (role, content) in enumerate(messages))
     return Text(tuple(fold(each.content) for each in messages), tuple(labels))
+
+
+def _opening(content: str) -> str:
+    return " ".join(content[: 10 * _LABEL].split())[:_LABEL]

@@ -1,7 +1,6 @@
 """Cortex's path maps: the host's, with the chat anchor, the map file and the settings applied."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
@@ -27,17 +26,20 @@ def is_searched(storage_map: StorageMap) -> bool:
     return storage_map.rank < _UNSEARCHED_RANK
 
 
-def arrange_maps(host: Host, given: Iterable[StorageMap]) -> list[StorageMap]:
+def arrange_maps(host: Host, given: list[StorageMap]) -> list[StorageMap]:
     """The maps that the host and other plugins give, as this project arranges them."""
     maps = {each.name: each for each in given}
+    if len(maps) < len(given):
+        return given  # for the host to refuse, naming both claims
     if (anchor := chat_folder(host)) and "lib" in maps:
         maps["lib"] = attrs.evolve(maps["lib"], directory=anchor / STORE)
-    order, source = map_names(host.settings("cortex")["read_maps"], "The read_maps setting"), "The read_maps setting"
+    source = "The read_maps setting"
+    order = map_names(host.settings("cortex")["read_maps"], source)
     if file := read_map_file(host):
         maps |= {name: _from_file(host, file, name, maps.get(name)) for name in file.maps}
         if order is None:
             order, source = file.order, f"The order in {file.path}"
-    arranged = _with_read_only_shared(list(maps.values()))
+    arranged = _with_read_only_shared(list(maps.values()), file)
     if order is None:
         return arranged
     for name in order:
@@ -70,9 +72,12 @@ def _is_granted(host: Host, directory: Path, *, writing: bool) -> bool:
     return all(any(shelf.is_relative_to(folder) for folder in folders) for shelf in shelves)
 
 
-def _with_read_only_shared(maps: list[StorageMap]) -> list[StorageMap]:
+def _with_read_only_shared(maps: list[StorageMap], file: MapFile | None) -> list[StorageMap]:
     """A store that is read-only under one name is so under all."""
-    closed = {os.path.realpath(each.directory) for each in maps if not each.writable}
+    stores = [each.directory for each in maps if not each.writable]
+    if file:  # a withheld map no longer says where its store is
+        stores += (each.directory for each in file.maps.values() if each.directory and each.read_only)
+    closed = set(map(os.path.realpath, stores))
     return [
         attrs.evolve(each, writable=False) if closed and os.path.realpath(each.directory) in closed else each
         for each in maps

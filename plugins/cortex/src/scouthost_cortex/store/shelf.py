@@ -14,6 +14,10 @@ from scouthost_cortex.store.names import FILES, INFO
 MAX_SIZE = 64 * 1024 * 1024
 
 
+def cannot_read(path: object, error: OSError) -> str:
+    return f"{path} cannot be read: {error.strerror}. Check its permissions."
+
+
 class Shelf(NamedTuple):
     """`folder` has its links resolved, so two maps of one store give equal folders."""
 
@@ -84,6 +88,8 @@ class Resource(NamedTuple):
                 return file.read()
         except FileNotFoundError:
             return None
+        except OSError as error:
+            raise ParameterError(cannot_read(access.relative(path), error)) from None
 
     def check_changeable(self) -> None:
         """Refuse what would write through a link, or into something that is not this resource's."""
@@ -97,15 +103,43 @@ class Resource(NamedTuple):
             raise ParameterError(f"{self} is a folder of other resources. Choose another name.")
         if self.info.is_dir() or self.files.is_file():
             raise ParameterError(f"{self} needs the names {self.info.name} and {self.files.name}. Rename what has one.")
+        if other := self._would_take_over():
+            raise ParameterError(
+                f"{self} needs the name {other.name} for its sidecar, and other {self.shelf.type} use it. "
+                "Rename those first, or choose another name."
+            )
         for parent in Path(self.name).parents[:-1]:
             if (self.shelf.folder / parent).is_file():
                 raise ParameterError(f"{parent} is a resource, so it cannot hold {self.name}. Choose another name.")
         if self.path.exists() and not os.access(self.path, os.W_OK):
             raise AccessDenied(f"{self.path} is write-protected. Run chmod u+w on it first.")
 
+    def would_be_sidecar_of(self) -> Resource | None:
+        """The resource, here or deleted by hand, whose sidecar a file of this name would pass for or lie in."""
+        for path in self._paths_named_like_sidecars():
+            owner = Resource(self.shelf, str(path.with_suffix("")))
+            if not owner.path.is_dir() and set(owner.parts()) - {path.suffix}:
+                return owner
+        return None
+
+    def _would_take_over(self) -> Path | None:
+        """What is listed now, but once this one exists would be hidden as its sidecar, and removed with it."""
+        if os.path.lexists(self.path):
+            return None
+        # Artifacts and briefs read their .info, so they tell a stranger's by its content.
+        if self.shelf.type == "conversations" and Resource(self.shelf, self.name + INFO).exists():
+            return self.info
+        if any(list_folder(str(self.files))) and not Resource(self.shelf, self.name + FILES)._is_in_sidecar():
+            return self.files
+        return None
+
     def _is_in_sidecar(self) -> bool:
-        return any(
-            not any(path.name in names for names in list_folder(str(self.shelf.folder / path.parent)))
-            for path in (Path(self.name), *Path(self.name).parents)
-            if path.name.casefold().endswith((INFO, FILES))
-        )
+        for path in self._paths_named_like_sidecars():
+            files, links, folders = list_folder(str(self.shelf.folder / path.parent))
+            if path.name not in (*files, *links, *folders):
+                return True
+        return False
+
+    def _paths_named_like_sidecars(self) -> list[Path]:
+        paths = (Path(self.name), *Path(self.name).parents)
+        return [path for path in paths if path.name.casefold().endswith((INFO, FILES))]

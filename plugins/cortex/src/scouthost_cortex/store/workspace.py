@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from scouthost import AccessDenied, Host, ParameterError, StorageMap, suggest
 from scouthost_cortex.store import commits
-from scouthost_cortex.store.map_file import map_name
+from scouthost_cortex.store.folders import Listing, list_folder
+from scouthost_cortex.store.map_file import map_name, misnamed_map_files
 from scouthost_cortex.store.maps import WithheldMap, is_searched
 from scouthost_cortex.store.names import check_not_reserved
-from scouthost_cortex.store.places import STORE, TYPES, owner_of
-from scouthost_cortex.store.shelf import Resource, Shelf
+from scouthost_cortex.store.places import MAP_FILE, STORE, TYPES, owner_of
+from scouthost_cortex.store.shelf import Resource, Shelf, cannot_read
 
 T = TypeVar("T")
 
@@ -36,6 +37,8 @@ class Workspace:
             else:
                 self._shelves[each.name] = shelves
                 self._prepare(each, shelves)
+        for path in misnamed_map_files(host):
+            warn(f"{path} is not read. Rename it to {MAP_FILE}.")
 
     def shelves(self, type: str, *, unsearched: bool = False) -> list[Shelf]:
         """Those of a namespace in read order. Maps of one folder count once."""
@@ -52,6 +55,18 @@ class Workspace:
         if name not in self._shelves:
             raise ParameterError(f"There is no path map {name[:100]}. {suggest(name, self._maps)}")
         return self._shelves[name][TYPES.index(type)]
+
+    def names(self, shelf: Shelf, prefix: str = "", listing_of: Callable[[str], Listing] = list_folder) -> list[str]:
+        """`Shelf.names`, passing over a folder that cannot be read with a warning."""
+
+        def listing_or_warning(folder: str) -> Listing:
+            try:
+                return listing_of(folder)
+            except OSError as error:
+                self.warn(cannot_read(folder.rstrip("/"), error))
+                return Listing([], [], [])
+
+        return shelf.names(self.access, prefix, listing_or_warning)
 
     def copies(self, type: str, name: str) -> list[Resource]:
         """What has this name in the searched maps. The first is the one that counts."""
@@ -72,7 +87,7 @@ class Workspace:
         elif others := [each for other in TYPES for each in self.copies(other, name)]:
             hint = f"There is one among the {others[0].shelf.type} of :{others[0].shelf.map.name}."
         else:
-            hint = suggest(name, (each for shelf in self.shelves(type) for each in shelf.names(self.access)))
+            hint = suggest(name, (each for shelf in self.shelves(type) for each in self.names(shelf)))
         raise ParameterError(f"There is no {type[:-1]} {name}{f' in :{map_name(map)}' if map else ''}. {hint}")
 
     def place(self, type: str, name: str) -> Resource:
@@ -112,8 +127,11 @@ class Workspace:
         if not shelf.map.writable:
             raise AccessDenied(
                 f"{resource} was not changed: the map :{shelf.map.name} is read-only. Use another name or map, "
-                "or remove read_only from cortex_path_map.yaml."
+                f"or remove read_only from {MAP_FILE}."
             )
+        nearest = next(each for each in (shelf.folder, *shelf.folder.parents) if os.path.exists(each))
+        if not os.access(nearest, os.W_OK):
+            raise AccessDenied(f"{resource} was not changed: you may not write to {nearest}. Check its permissions.")
         return shelf
 
     def steadily(self, resource: Resource, read: Callable[[], T]) -> T:
@@ -132,6 +150,7 @@ class Workspace:
             return False
         if commits.is_locked(shelf.folder):
             return True
+        # Its writer has just ended, or was killed. Read again, unless the change must stay as it is.
         self._recover(shelf)
         return _can_write(shelf) or not commits.is_unsettled(shelf.folder)
 
@@ -145,10 +164,17 @@ class Workspace:
             )
 
     def _prepare(self, storage_map: StorageMap, shelves: list[Shelf]) -> None:
-        if storage_map.name != "user" and not (owner := owner_of(storage_map.directory)).is_dir():
+        if storage_map.name != "user" and not os.path.isdir(owner := owner_of(storage_map.directory)):
             self.warn(f"The map :{storage_map.name} points at {owner}, which does not exist. Check its dir.")
         for shelf in shelves:
-            self._recover(shelf)
+            try:
+                os.stat(f"{shelf.folder}/.")
+            except PermissionError as error:  # to a look-up by name, it would just seem empty
+                self.warn(cannot_read(shelf.folder, error))
+            except OSError:
+                continue
+            else:
+                self._recover(shelf)
 
     def _refusal(self, storage_map: StorageMap, shelves: list[Shelf]) -> str | None:
         if isinstance(storage_map, WithheldMap):
