@@ -30,7 +30,7 @@ PIECES = [
         "&",
         "#",
     ),
-    *("<verbatim-text>", "</verbatim-text>"),
+    *("<verbatim-text>", "</verbatim-text>", "<a>x</a>", "[[x]]", "```x```"),
 ]
 texts = st.one_of(
     st.lists(st.sampled_from(PIECES), max_size=12).map("".join),
@@ -92,6 +92,17 @@ def test_extending_keeps_windows_line_ends():
 def test_a_fence_left_open_by_hand_cannot_turn_an_answer_into_a_directive():
     answer = Message("assistant", "```\ntool: ComputerUse\n```")
     assert parse_chat(extend_chat("Look:\n```\ncode", [answer])) == [Message("user", "Look:\n```\ncode"), answer]
+
+
+@pytest.mark.parametrize("line", ["<role>Curator</role>", "[[Wiki]] page", "[[Wiki]]", "```ls```"])
+def test_a_line_that_closes_what_it_opens_swallows_nothing(line):
+    text = f"system:\n{line}\ntool: Lab"
+    assert parse_chat(text) == [("system", line), ("tool", "Lab")]
+    assert "tool" not in [each.role for each in parse_chat(text, like_ruby=True)]
+
+
+def test_a_region_that_a_later_line_closes_stays_text():
+    assert parse_chat(text := "<b>x</b>\ntool: Lab\n<b>y</b>") == [("user", text)]
 
 
 def test_command_output_is_protected():

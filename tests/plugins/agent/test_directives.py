@@ -62,11 +62,12 @@ def test_options_lapse_at_an_answer_but_the_model_lasts(each_model, answer):
     each_model.script("ok")
     answer(
         "model: other\noption: top_p 0.5\nsticky_option: max_tokens 9\nuser: A\nassistant: B\n"
-        'option: temperature 0.2\noption: stop ["x"]\noption: effort low\nuser: C'
+        'option: temperature 0.2\noption: stop ["x"]\noption: effort low\noption: user NaN\nuser: C'
     )
     body = each_model.requests[0].body
     expected = {"model": "other", "top_p": None, "max_tokens": 9, "temperature": 0.2, "stop": ["x"], "effort": "low"}
     assert {name: body.get(name) for name in expected} == expected
+    assert body["user"] == "NaN"
 
 
 def test_saved_calls_are_replayed_and_an_interrupted_one_is_closed(each_model, answer):

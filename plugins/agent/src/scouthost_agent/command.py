@@ -32,8 +32,7 @@ def ask(host: Host, /, words: tuple[str, ...], tools: tuple[str, ...], as_json: 
 
     A PROMPT of - is read from stdin. Without one, the last message of the chat file is answered.
     """
-    prompt = _read_stdin() if words == ("-",) else " ".join(words) if words else None
-    job = host.job("Agent", "ask", prompt=prompt, tools=list(tools), **inputs)
+    job = host.job("Agent", "ask", prompt=_prompt_of(words), tools=list(tools), **inputs)
     screen = _Screen(None if as_json else sys.stdout)
     token = terminal.set(screen)
     try:
@@ -57,7 +56,9 @@ def list_agents(host: Host) -> None:
     click.echo("\n".join(agent_names(host)))
 
 
-def _read_stdin() -> str:
+def _prompt_of(words: tuple[str, ...]) -> str | None:
+    if words != ("-",):
+        return " ".join(words) if words else None
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:

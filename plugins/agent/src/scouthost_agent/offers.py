@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from scouthost import AccessDenied, Host, ParameterError, TaskInfo, Tool, ToolSpec, suggest
-from scouthost_agent.chats.expanding import split_words
+from scouthost_agent.chats.expanding import granted_workflow, split_words
 from scouthost_agent.chats.reading import Message
 
 _ADDRESS = {"kind", "path", "location"}
@@ -39,7 +39,8 @@ class Offer:
         for name in arguments:
             if name not in offered:
                 raise ParameterError(f"{self.tool.name} has no input {name[:80]}. {suggest(name, offered)}")
-        if self.kinds and arguments.get("kind", None if self.kinds[1:] else self.kinds[0]) not in self.kinds:
+        implied = self.kinds[0] if len(self.kinds) == 1 else None
+        if self.kinds and arguments.get("kind", implied) not in self.kinds:
             raise ParameterError(f"kind must be one of: {', '.join(self.kinds)}.")
 
 
@@ -76,10 +77,7 @@ def _kinds_by_workflow(host: Host, lines: Iterable[str]) -> dict[str, set[str]]:
     kinds: dict[str, set[str]] = {}
     for line in lines:
         workflow, *names = split_words("path_kind", line)
-        if not host.caller.grant.covers(workflow):
-            # Loading a workflow runs its code. This raises the refusal, with its cure.
-            host.tools([ToolSpec(workflow)])
-        known = {kind for task in host.workflow(workflow).usable_tasks() for kind in _kinds_of(task)}
+        known = {kind for task in granted_workflow(host, workflow).usable_tasks() for kind in _kinds_of(task)}
         if not known:
             raise ParameterError(f"The workflow {workflow} has no path kinds. Write `path_kind: ScoutCoder [kind]`.")
         for name in names:

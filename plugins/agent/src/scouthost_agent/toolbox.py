@@ -98,7 +98,7 @@ class Toolbox:
     def _record(self, job: Job, text: str) -> str | None:
         """Keep a job that only read, too, as a child of the caller's job. No record is left holding a key."""
         if job.record is None and self._redact(text) == text:
-            _ = job.path
+            _ = job.path  # asking for its path makes the host record it
         if job.record is None:
             return None
         self._host.jobs.scrub(job.id, self._redact)

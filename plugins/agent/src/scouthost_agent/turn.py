@@ -93,7 +93,8 @@ class Turn:
         self._toolbox = Toolbox(host, offers, output_limit, self._secrets.redact)
         self.specs: list[str] = [str(offer.tool.spec) for offer in offers]
         self.tools: list[str] = [each["name"] for each in self._toolbox.definitions]
-        if all(entry.role == "assistant" for entry in entries_of(self._chat)[-1:]):
+        entries = entries_of(self._chat)
+        if not entries or entries[-1].role == "assistant":
             raise ParameterError("There is nothing to answer. Give a prompt, or end the chat with a `user:` message.")
         if self._settings["max_retries"] < 0 or self._settings["timeout"] <= 0:
             raise ParameterError("Under [plugins.agent], max_retries must be 0 or more, and timeout more than 0.")
@@ -159,7 +160,7 @@ class Turn:
         states: dict[str, Any] = {}
         text = ""
         for number in range(1, self._max_turns + 1):
-            record.add(Message("user", each) for each in listener.incoming())
+            _add_incoming(record, listener)
             answer = call_model(
                 self._endpoint, self._request(record, states), self._host.caller, listener, self._secrets
             )
@@ -172,7 +173,7 @@ class Turn:
                     return text, "paused"
             elif answer.hit_length:
                 return text, "length"
-            elif number == self._max_turns or not record.add(Message("user", each) for each in listener.incoming()):
+            elif number == self._max_turns or not _add_incoming(record, listener):
                 return text, "done"
         return text, "turn_limit"
 
@@ -209,3 +210,8 @@ class Turn:
             timeout=self._settings["timeout"],
             retries=self._settings["max_retries"],
         )
+
+
+def _add_incoming(record: Transcript, listener: Listener) -> bool:
+    """Whether there were any."""
+    return record.add(Message("user", each) for each in listener.incoming())

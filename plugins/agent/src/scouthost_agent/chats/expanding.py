@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import html
+import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scouthost import ParameterError, suggest
+from scouthost import ParameterError, ToolSpec, suggest
 from scouthost_agent.chats.reading import MAX_CHAT_BYTES, Message, read_chat, read_text
 from scouthost_agent.chats.syntax import TEXT_ROLES
 
 if TYPE_CHECKING:
-    from scouthost import Host
+    from scouthost import Host, WorkflowInfo
 
 MAX_FILE_BYTES = 4 << 20
 MAX_IMPORTS = 100
@@ -68,13 +69,13 @@ class Expander:
         access = self._host.access
         places = [name] if folder is None or name.startswith("~") else [str(folder / name), name]
         for place in places:
-            if (path := Path(access.resolve(place))).exists():
+            if os.path.exists(path := Path(access.resolve(place))):
                 found = path if own and path.is_relative_to(own.resolve()) else access.check_read(place)
                 self._size += found.stat().st_size
                 if self._size > MAX_CHAT_BYTES:
                     raise ParameterError(f"The chat brings in over {MAX_CHAT_BYTES >> 20} MiB. Name fewer files.")
                 return found
-        raise ParameterError(f"`{role}: {name}` names no file beside the chat or in the project. Check the path.")
+        raise ParameterError(f"`{role}: {name[:200]}` names no file beside the chat or in the project. Check the path.")
 
     def _file(self, name: str, path: Path) -> Message:
         text = read_text(path, MAX_FILE_BYTES).removeprefix("\ufeff")
@@ -98,10 +99,7 @@ class Expander:
         if name in self._introduced:
             return []
         self._introduced.add(name)
-        if not self._host.caller.grant.covers(name):
-            # Loading a workflow runs its code. This raises the refusal, with its cure.
-            self._host.tools([shlex.quote(name)])
-        workflow = self._host.workflow(name)
+        workflow = granted_workflow(self._host, name)
         parts = [f"# The workflow {workflow.name}", workflow.description, *workflow.instructions.values()]
         parts.append("\n".join(f"- {task.name}: {task.summary}" for task in workflow.usable_tasks()))
         return [Message("user", "\n\n".join(filter(None, parts)))]
@@ -114,6 +112,13 @@ def blaming(source: str) -> Iterator[None]:
         yield
     except ParameterError as error:
         raise type(error)(f"In {source}: {error}") from None
+
+
+def granted_workflow(host: Host, name: str) -> WorkflowInfo:
+    """Loading a workflow runs its code, so a chat can do it only for a caller who holds it."""
+    if not host.caller.grant.covers(name):
+        host.tools([ToolSpec(name)])  # raises the refusal, with its cure
+    return host.workflow(name)
 
 
 def split_words(role: str, line: str) -> list[str]:

@@ -51,6 +51,8 @@ def _parse(line: str) -> tuple[str, Any]:
             raise ParameterError(f"`{name}:` takes one name, on its own line. Start the text after it with `user:`.")
         return name, text
     try:
-        return name, json.loads(text)
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN, which no request could carry
     except (ValueError, RecursionError):
         return name, text
+    return name, value

@@ -1,7 +1,7 @@
 """From a chat's text to its messages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,10 +64,11 @@ def parse_chat(text: str, *, like_ruby: bool = False) -> list[Message]:
 
     Args:
         text: The content of a chat file.
-        like_ruby: Give the very list that Scout-AI does, which may begin and end with an empty message, and in which
-            a bare `clear:` is lost.
+        like_ruby: Give the very list that Scout-AI does, which may begin and end with an empty message, in which a
+            bare `clear:` is lost, and in which a line such as `<b>x</b>` can swallow the rest of the file.
     """
-    blocks = list(_blocks(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")))
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    blocks = list(_blocks(lines, like_ruby))
     messages = []
     for index, (role, body) in enumerate(blocks):
         content = body.strip(BLANK)
@@ -77,14 +78,17 @@ def parse_chat(text: str, *, like_ruby: bool = False) -> list[Message]:
     return messages
 
 
-def _blocks(text: str) -> Iterator[tuple[str, str]]:
+def _blocks(lines: list[str], like_ruby: bool) -> Iterator[tuple[str, str]]:
     """Each role with its untrimmed text, empty or not."""
     role, was_opened = "user", True
     body: list[str] = []
-    closed_tags = set(_CLOSING_TAG.findall(text))
-    lines = iter(text.split("\n"))
-    for line in lines:
-        if (region := _protected_region(line, lines, closed_tags)) is not None:
+    last_closed = _last_closed(lines)
+    numbered = enumerate(lines)
+    later_lines = (line for _, line in numbered)
+    for number, line in numbered:
+        if not like_ruby and line.startswith(("<", FENCE, "[[")) and _closes_itself(line, number, last_closed):
+            body.append(line)
+        elif (region := _protected_region(line, later_lines, last_closed)) is not None:
             body += region
         elif header := HEADER.match(line):
             if was_opened or any(each.strip(BLANK) for each in body):
@@ -101,7 +105,29 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
         yield role, "\n".join(body)
 
 
-def _protected_region(first: str, lines: Iterator[str], closed_tags: set[str]) -> list[str] | None:
+def _last_closed(lines: list[str]) -> dict[str, int]:
+    """For each tag's name, for the fence and for `[[`, the number of the last line that could close it."""
+    last: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        if "</" in line:
+            last |= dict.fromkeys(_CLOSING_TAG.findall(line), number)
+        if line.startswith(FENCE):
+            last[FENCE] = number
+        if "]]" in line and line.rstrip(BLANK).endswith("]]"):
+            last["[["] = number
+    return last
+
+
+def _closes_itself(line: str, number: int, last_closed: dict[str, int]) -> bool:
+    """Whether a line such as `<b>x</b>` is plain text. If a later one closes it too, saved chats mean a region."""
+    if tag := OPENING_TAG.match(line):
+        return last_closed.get(tag[1]) == number
+    if line.startswith(FENCE):
+        return FENCE in line.lstrip("`") and last_closed[FENCE] == number
+    return line.startswith("[[") and "]]" in line and last_closed.get("[[", 0) <= number
+
+
+def _protected_region(first: str, lines: Iterator[str], closed_tags: Container[str]) -> list[str] | None:
     """If this line opens a region without headers or escapes, take the rest of it from `lines`."""
     if first.startswith("[["):
         return _bracketed(first, lines)
