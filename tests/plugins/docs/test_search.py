@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from scouthost import ParameterError
@@ -92,3 +95,11 @@ def test_the_manual_teaches_through_search_alone(coder, query, shown):
 def test_bad_input(coder, inputs):
     with pytest.raises(ParameterError):
         coder.help_search(**inputs)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names must be UTF-8")
+def test_a_document_whose_name_is_not_utf8_is_found_and_read(coder, root):
+    write_files(root, {os.fsdecode(b"docs/caf\xe9.md"): "Espresso."})
+    [hit] = coder.help_search(query="espresso", repo="Demo")
+    assert hit["document"] == "caf\\xe9.md"
+    assert coder.help_get_repo_document(repo="Demo", document=hit["document"]) == "Espresso."

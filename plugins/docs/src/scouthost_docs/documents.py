@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from scouthost import ParameterError
@@ -36,9 +37,7 @@ class Source:
         wanted = PurePosixPath(document)
         if wanted.is_absolute() or ".." in wanted.parts:
             raise ParameterError(f"{document[:200]} leads outside {self.name}. Use a name of help_list_repo_documents.")
-        if found := self._first_match(str(wanted)) if wanted.parts else None:
-            return found
-        if wanted.parts and (found := self._first_match(f"{wanted}.md")):
+        if wanted.parts and (found := self._first_match(str(wanted)) or self._first_match(f"{wanted}.md")):
             return found
         names = list(self.documents)
         more = f", and {len(names) - 10} more (see help_list_repo_documents)" if len(names) > 10 else ""
@@ -68,7 +67,12 @@ def files_of(folder: Path) -> dict[str, Path | str]:
     """A folder's documentation, but for hidden files and for links that lead out of it."""
     tops = [each for each in (*folder.glob("doc*"), folder / "research") if each.is_dir() and is_inside(each, folder)]
     files = [folder / README, *(file for top in tops for file in walk(top))]
-    return {each.relative_to(folder).as_posix(): each for each in files if each.is_file() and is_inside(each, folder)}
+    return {_shown(each.relative_to(folder)): each for each in files if each.is_file() and is_inside(each, folder)}
+
+
+def _shown(path: Path) -> str:
+    """A file name need not be UTF-8, but a document's must be, to be indexed and sent."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def walk(top: Path) -> Iterator[Path]:
@@ -90,11 +94,10 @@ def read_exactly(file: Path, shown: str) -> str:
     try:
         if file.stat().st_size > _MOST_BYTES:
             raise ParameterError(f"{shown} is over {_MOST_BYTES >> 20} MiB, the limit for a document. Split it.")
-        text = file.read_bytes().decode()
-    except UnicodeDecodeError:
-        text = "\0"
+        content = file.read_bytes()
     except OSError as error:
         raise ParameterError(f"{shown} cannot be read: {error.strerror}. Check {file}.") from None
-    if "\0" in text:
-        raise ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8.")
-    return text
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:  # UTF-16 without a byte order mark would pass for UTF-8 full of NULs
+            return content.decode()
+    raise ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8.")

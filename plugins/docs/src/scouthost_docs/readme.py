@@ -23,7 +23,6 @@ def write_entry(context: Context, name: str, documentation: str) -> dict[str, An
 def with_entry(readme: str, name: str, documentation: str) -> tuple[str, bool]:
     """The README with a task's entry put in, and whether that entry is new."""
     body = _checked_body(name, documentation)
-    newline = match[0] if (match := re.search(r"\r\n?|\n", readme)) else "\n"
     sections = markdown_sections(readme)
     blocks = [each for each in sections if each.level == 1 and each.title == "Tasks"]
     named = (each for each in sections if each.level == 2 and each.title.strip("`") == name)
@@ -41,11 +40,19 @@ def with_entry(readme: str, name: str, documentation: str) -> tuple[str, bool]:
         links = _link_definitions(readme[start:end], body)
         added = "\n\n".join(filter(None, (body, links)))
     else:
-        start, added = end, f"## {name}\n\n{body}" if blocks else f"# Tasks\n\n## {name}\n\n{body}"
+        start = end
+        added = f"## {name}\n\n{body}" if blocks else f"# Tasks\n\n## {name}\n\n{body}"
+    return _spliced(readme, start, end, added), not entries
+
+
+def _spliced(readme: str, start: int, end: int, text: str) -> str:
+    """The README with a text in place of a stretch, between blank lines, and with the file's own line ends."""
+    newline = match[0] if (match := re.search(r"\r\n?|\n", readme)) else "\n"
     head, tail = readme[:start], readme[end:]
-    while head.strip("\ufeff") and not re.search(r"\n\r?\n\Z|\r\r\Z", head[-3:]):
+    while head.strip("\ufeff") and not head.endswith(("\n\n", "\n\r\n", "\r\r")):
         head += newline
-    return head + f"{added}\n{chr(10) if tail else ''}".replace("\n", newline) + tail, not entries
+    text += "\n\n" if tail else "\n"
+    return head + text.replace("\n", newline) + tail
 
 
 def _checked_body(name: str, documentation: str) -> str:
