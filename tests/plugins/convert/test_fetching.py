@@ -126,6 +126,14 @@ def test_failures_are_named_and_write_nothing(fetch, root, site):
     assert tree(root) == {}
 
 
+def test_a_proxy_that_cannot_be_used_is_named(fetch, site, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", site.url.replace("http", "ftp"))
+    with pytest.raises(TaskError, match="Check HTTPS_PROXY"):
+        fetch(site.page("/a", "<p>a</p>"))
+
+
 def test_fetching_can_be_tied_to_allow_network(fetch, root, site, home):
     (home / ".config/scouthost").mkdir(parents=True)
     configure(home / ".config/scouthost", "require_allow_network = true")

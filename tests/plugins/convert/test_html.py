@@ -25,6 +25,10 @@ def test_a_string(run):
     assert run("html2md", html=PAGE, base_url="https://example.org/a/b/") == expected("https://example.org/a/")
 
 
+def test_a_superscript_does_not_run_into_its_base(run):
+    assert run("html2md", html="<p>10<sup>6</sup> drops</p>") == "10^6^ drops\n"
+
+
 def test_a_file_links_from_the_project_and_is_not_replayed_stale(host, root):
     write_files(root, {"docs/sea/tides.html": PAGE})
     job = host.job("ComputerUse", "html2md", file="docs/sea/tides.html")

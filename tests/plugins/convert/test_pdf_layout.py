@@ -1,5 +1,6 @@
-"""What the PDFium backend makes of a page."""
+"""What the PDFium backend makes of a page. The first test and the real manual go through the task and its process."""
 
+import random
 import re
 from collections import Counter
 
@@ -7,8 +8,11 @@ import pypdfium2
 import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.platypus import SimpleDocTemplate, Table
 
 from scouthost import Host, markdown_sections
+from scouthost_convert.pdf import worker
+from scouthost_convert.pdf.reading import Document
 from support.documents import Pdf, letters, manual
 
 PROSE = [
@@ -23,16 +27,20 @@ def pdf(root):
     return Pdf(root / "a.pdf")
 
 
+def converted(path):
+    return worker.convert(Document(path), path.name)["markdown"]
+
+
 @pytest.fixture
-def markdown(run, pdf):
+def markdown(root, pdf):
     def convert():
         pdf.canvas.save()
-        return run("pdf2md", pdf="a.pdf")
+        return converted(root / "a.pdf")
 
     return convert
 
 
-def test_headings_paragraphs_lists_and_code(pdf, markdown):
+def test_headings_paragraphs_lists_and_code(pdf, run):
     pdf.heading("Lighthouses", 20)
     pdf.lines(*PROSE)
     pdf.heading("Duties", 14)
@@ -43,7 +51,8 @@ def test_headings_paragraphs_lists_and_code(pdf, markdown):
     pdf.lines("Then, in order:")
     pdf.lines("1. Log the weather.", "2. Sleep.")
     pdf.lines("if dark:", "    light(lamp)  # ```", "", "rest()", font="Courier")
-    assert markdown() == (
+    pdf.canvas.save()
+    assert run("pdf2md", pdf="a.pdf") == (
         f"<!-- page 1 -->\n\n# Lighthouses\n\n{' '.join(PROSE)}\n\n## Duties\n\n"
         "- Polish the lens with a soft cloth, and never with anything that has touched the oil.\n"
         "  - Twice in winter.\n- Wind the clockwork.\n\nThen, in order:\n\n1. Log the weather.\n2. Sleep.\n\n"
@@ -92,6 +101,67 @@ def test_rows_of_figures_at_the_edge_of_each_page_stay(pdf, markdown):
     assert sorted(re.findall("Reading.*", markdown())) == sorted(rows)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("header_rows", [0, 1])
+def test_a_table_of_several_pages_keeps_every_row(root, seed, header_rows):
+    draw = random.Random(seed)
+    rows = [["pier", "boats", "nets"], *([f"pier{n}", *draw.choices("1234", k=2)] for n in range(150))]
+    SimpleDocTemplate(str(root / "a.pdf")).build([Table(rows, colWidths=90, repeatRows=header_rows)])
+    found = dict.fromkeys(re.findall("pier.*", converted(root / "a.pdf")))
+    assert list(found) == [" | ".join(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("y", "texts"),
+    [
+        (60, ["1 Smith, Lamps, chapter 9.", "2 The board disputed this.", "3 Not in winter."]),
+        (790, ["Invoice 1001", "Invoice 1002", "Invoice 1003"]),
+        (600, ["Total due: 40 EUR", "Total due: 75 EUR", "Total due: 40 EUR"]),
+    ],
+)
+def test_lines_that_only_resemble_running_ones_stay(pdf, markdown, y, texts):
+    for number, text in enumerate(texts, 1):
+        pdf.lines(*PROSE)
+        pdf.margin(text, y)
+        pdf.margin(str(number), 30)
+        pdf.turn_page()
+    assert [line for line in markdown().splitlines() if line and not line.startswith(("<!--", "The keeper"))] == texts
+
+
+@pytest.mark.parametrize("form", ["{}", "- {} -", "Seite {} von 3", "Handbook | 10{}", "Page 10{}"])
+def test_page_numbers_go_however_they_are_written(pdf, markdown, form):
+    for number in (1, 2, 3):
+        pdf.lines(*PROSE)
+        pdf.margin(form.format(number), 30)
+        pdf.turn_page()
+    assert markdown() == "\n".join(f"<!-- page {number} -->\n\n{' '.join(PROSE)}\n" for number in (1, 2, 3))
+
+
+def test_raised_numbers_do_not_run_into_their_base(pdf, markdown):
+    text = pdf.canvas.beginText(72, 700)
+    for base, raised in [("It burns 10", "6"), (" drops, or 10", "-3"), (" m", "3"), (", as in 1862", "14"), (".", "")]:
+        for piece, size, rise in [(base, 10, 0), (raised, 7, 4)]:
+            text.setFont("Times-Roman", size)
+            text.setRise(rise)
+            text.textOut(piece)
+    pdf.canvas.drawText(text)
+    assert markdown().endswith("\nIt burns 10⁶ drops, or 10⁻³ m³, as in 1862¹⁴.\n")
+
+
+def test_a_wide_space_after_a_sentence_makes_no_table(pdf, markdown):
+    first = "The keeper climbs the tower at dusk."
+    pdf.lines(first, space=-12)
+    pdf.lines("He trims each wick, and then", x=72 + pdfmetrics.stringWidth(first, "Times-Roman", 10) + 16, space=0)
+    pdf.lines("lights the lamp.")
+    assert markdown().endswith(f"\n{first} He trims each wick, and then lights the lamp.\n")
+
+
+def test_a_numbered_row_keeps_its_cells(pdf, markdown):
+    for x, cell in [(72, "1."), (120, "north pier"), (250, "12"), (300, "500")]:
+        pdf.lines(cell, x=x, space=-12)
+    assert markdown().endswith("\n1. north pier | 12 | 500\n")
+
+
 def test_columns_are_read_in_turn(pdf, markdown):
     pdf.lines("The keeper climbs the tower at dusk and", "trims each of the wicks before he lights")
     pdf.y = 760
@@ -133,7 +203,7 @@ def test_japanese_lines_join_without_a_space(pdf, markdown):
     assert markdown().endswith(f"\n\n{''.join(lines)}\n")
 
 
-def test_the_ligatures_of_a_tex_bitmap_font(run, root):
+def test_the_ligatures_of_a_tex_bitmap_font(root):
     glyphs = {code: f"/a{code}" for code in b"\x1cdenition"}
     (root / "a.pdf").write_text(
         "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n"
@@ -145,7 +215,7 @@ def test_the_ligatures_of_a_tex_bitmap_font(run, root):
         f"/Encoding<</Differences[{' '.join(f'{code}{name}' for code, name in glyphs.items())}]>>>> endobj\n"
         "6 0 obj <<>> stream\n50 0 0 0 50 70 d1 0 0 50 70 re f\nendstream endobj\ntrailer <</Root 1 0 R>>\n"
     )
-    assert run("pdf2md", pdf="a.pdf").endswith("\n\ndefinition\n")
+    assert converted(root / "a.pdf").endswith("\n\ndefinition\n")
 
 
 def test_text_that_looks_like_markup_stays_text(pdf, markdown):

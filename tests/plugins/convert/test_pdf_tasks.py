@@ -50,15 +50,24 @@ def test_replay_follows_the_content_of_the_file(host, root):
     assert "# Winds" in again.run()
 
 
-def test_image_lines_and_pages_without_text(host, root, run):
+def test_image_lines_and_what_is_not_read(host, root, run):
     with Pdf(root / "my scan.pdf") as pdf:
         pdf.lines("A caption.")
+        pdf.lines("![Image](in a listing)", font="Courier")
+        pdf.canvas.acroForm.textfield(name="keeper", value="Filled in")
         pdf.turn_page()
         pdf.picture()
+        pdf.canvas.beginForm("group")
+        pdf.picture()
+        pdf.canvas.endForm()
+        pdf.canvas.doForm("group")
     job = host.job("ComputerUse", "pdf2md_full", pdf="my scan.pdf")
-    assert job.run().endswith("<!-- page 2 -->\n\n![Image](my%20scan.pdf#page=2)\n")
+    assert job.run().endswith("<!-- page 2 -->" + "\n\n![Image](my%20scan.pdf#page=2)" * 2 + "\n")
     assert "no text on page 2" in job.warnings[0]
-    assert run("pdf2md", pdf="my scan.pdf").strip() == "<!-- page 1 -->\n\nA caption.\n\n<!-- page 2 -->"
+    assert "form fields on page 1, whose values are left out" in job.warnings[1]
+    assert run("pdf2md", pdf="my scan.pdf").strip() == (
+        "<!-- page 1 -->\n\nA caption.\n\n```\n![Image](in a listing)\n```\n\n<!-- page 2 -->"
+    )
 
 
 def test_a_change_of_backend_is_never_replayed(run, install_docling):
@@ -87,12 +96,8 @@ def test_docling_fails(run, install_docling, code, message):
 
 def test_a_time_limit(run, root):
     (root / "plugins.toml").write_text("[plugins.convert]\npdf_timeout = 0.001\n")
-    with Pdf(root / "long.pdf") as pdf:
-        for _ in range(500):
-            pdf.lines(*["The sea rises twice a day."] * 10)
-            pdf.turn_page()
     with pytest.raises(TaskError, match="pdf_timeout"):
-        run("pdf2md", pdf="long.pdf")
+        run("pdf2md", pdf="a.pdf")
 
 
 def test_cancelling_ends_the_converter(root, install_docling):

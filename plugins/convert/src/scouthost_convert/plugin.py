@@ -52,7 +52,9 @@ def pdf2md_no_images(markdown: Annotated[str, Dep(pdf2md_full)]) -> str:
     """Convert a PDF to Markdown, without its images."""
     import re
 
-    return re.sub(r"(?m)^!\[Image\].*\n{0,2}", "", markdown)
+    # A listing is matched too, and put back, since a line in it is no image.
+    listing_or_image = r"(?m)^(?P<listing>(?P<fence>`{3,})\w*\n(?s:.*?)^(?P=fence)$)|^!\[Image\].*\n{0,2}"
+    return re.sub(listing_or_image, r"\g<listing>", markdown)
 
 
 pdf2md = alias("pdf2md", Dep(pdf2md_no_images), "Convert a PDF to Markdown: headings, paragraphs, lists and code.")

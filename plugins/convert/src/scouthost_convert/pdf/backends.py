@@ -90,7 +90,7 @@ def _wait(context: Context, process: Process, meanwhile: Callable[[], None]) -> 
     seconds = context.host.settings("convert")["pdf_timeout"]
     deadline = time.monotonic() + seconds
     try:
-        while not process.drain(0.1, context.cancel) and time.monotonic() < deadline:
+        while not process.drain(min(0.1, seconds), context.cancel) and time.monotonic() < deadline:
             meanwhile()
     finally:
         finished = process.wait(0)

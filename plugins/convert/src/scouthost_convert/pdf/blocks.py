@@ -1,6 +1,5 @@
 """Grouping lines into headings, paragraphs, list items and code."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -8,10 +7,7 @@ from typing import Literal
 
 from scouthost_convert.pdf.headings import Heading
 from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line
-
-BULLETS = "•◦▪▫‣⁃●○■□∙·–−-*\uf0b7\uf0a7"
-_NUMBERED = re.compile(r"\d{1,3}[.)]|\(?[a-z]\)")
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+from scouthost_convert.pdf.lines import BULLETS, ends_sentence, is_item, is_row
 
 
 @dataclass
@@ -38,42 +34,21 @@ def group(lines: list[Line], headings: list[Heading]) -> list[Block]:
             if line is heading.lines[0]:
                 blocks.append(Block("heading", heading.lines, heading.level))
         elif not (blocks and _extend(blocks[-1], line, flow)):
-            blocks.append(Block("code" if line.is_monospaced else "item" if _is_item(line) else "paragraph", [line]))
+            blocks.append(_started_by(line))
     return blocks
 
 
-def cells(line: Line) -> list[str]:
-    """A line's text, cut at gaps too wide for a space: several cells make it a table's row."""
-    words = line.words
-    gaps = [after.left - before.right for before, after in pairwise(words)]
-    # Justifying a narrow column widens all its spaces alike.
-    widest_space = max(line.size * 1.1, min(min(gaps, default=0) * 2.5, line.size * 2))
-    found = [[words[0].text]]
-    for word, gap in zip(words[1:], gaps, strict=True):
-        if gap > widest_space and not (word is words[1] and _is_item(line)):
-            found.append([])
-        found[-1].append(word.text)
-    return [" ".join(cell) for cell in found]
-
-
-def _is_item(line: Line) -> bool:
-    first = line.words[0].text
-    return len(line.words) > 1 and ((len(first) == 1 and first in BULLETS) or bool(_NUMBERED.fullmatch(first)))
+def _started_by(line: Line) -> Block:
+    if line.is_monospaced:
+        return Block("code", [line])
+    return Block("item" if is_item(line) else "paragraph", [line])
 
 
 class _Flow:
     """How the document's text runs: its usual leading, and where each column ends."""
 
     def __init__(self, lines: list[Line]) -> None:
-        leadings = Counter(
-            round(leading, 1)
-            for above, line in pairwise(lines)
-            if above.page == line.page
-            and not _SENTENCE_END.search(above.words[-1].text)
-            and len(above.words) > 4
-            and 0.9 < (leading := (above.baseline - line.baseline) / line.size) < 2.6
-        )
-        self._leading = max(leadings, key=leadings.__getitem__, default=1.2)
+        self._leading = _usual_leading(lines)
         runs = [[lines[0]]]
         for above, line in pairwise(lines):
             if not self.is_next_below(above, line):
@@ -93,10 +68,21 @@ class _Flow:
         """Whether the first word of a line went there for want of room above."""
         if above.words[-1].text.endswith(SOFT_HYPHEN):
             return True
-        if above.right - above.left < above.size * 12 or len(cells(above)) > 1 or len(cells(line)) > 1:
+        if above.right - above.left < above.size * 12 or is_row(above) or is_row(line):
             return False
         needed = line.words[0].right - line.left + above.size * 2
         return above.right + needed > self._margins[above] and not DOT_LEADER.search(above.text)
+
+
+def _usual_leading(lines: list[Line]) -> float:
+    """The distance between the lines of a paragraph, in font sizes. It is measured where a sentence wraps."""
+    leadings: Counter[float] = Counter()
+    for above, line in pairwise(lines):
+        leading = (above.baseline - line.baseline) / line.size
+        is_amid_sentence = len(above.words) > 4 and not ends_sentence(above.words[-1])
+        if above.page == line.page and is_amid_sentence and 0.9 < leading < 2.6:
+            leadings[round(leading, 1)] += 1
+    return max(leadings, key=leadings.__getitem__, default=1.2)
 
 
 def _extend(block: Block, line: Line, flow: _Flow) -> bool:
@@ -122,20 +108,20 @@ def _continues_code(block: Block, line: Line) -> bool:
 def _continues_prose(block: Block, line: Line, flow: _Flow) -> bool:
     above = block.lines[-1]
     last_word = above.words[-1].text
-    ends_sentence = bool(_SENTENCE_END.search(last_word))
+    after_sentence = ends_sentence(above.words[-1])
     tolerance = 0.2 if above.is_monospaced or line.is_monospaced else 0.07
     if abs(above.size - line.size) > above.size * tolerance or not flow.is_wrapped(above, line):
         return False
-    if _is_item(line) and _opens_item(block, line, ends_sentence):
+    if is_item(line) and _opens_item(block, line, after_sentence):
         return False
     if above.page != line.page or line.baseline > above.baseline:
         # On a new page or in a new column, only the words can tell.
         goes_on = line.words[0].text[0].islower() or last_word.endswith((SOFT_HYPHEN, ","))
         is_long = len(block.lines) > 1 and last_word[-1].islower() and not line.is_bold
-        return (goes_on or is_long) and not ends_sentence and not line.is_monospaced
+        return (goes_on or is_long) and not after_sentence and not line.is_monospaced
     is_indented = line.left > above.left + line.size * 0.7 and not (block.kind == "item" and len(block.lines) == 1)
     is_outdented = block.kind == "item" and line.left < above.left - line.size * 0.7
-    starts_anew = is_outdented or (ends_sentence and (is_indented or line.is_monospaced))
+    starts_anew = is_outdented or (after_sentence and (is_indented or line.is_monospaced))
     return flow.is_next_below(above, line) and not starts_anew
 
 
@@ -148,11 +134,10 @@ def _opens_item(block: Block, line: Line, after_sentence: bool) -> bool:
 def _is_next_row(block: Block, line: Line, flow: _Flow) -> bool:
     """Whether it is a line of its own within the block, as in a table, an index or an address."""
     above = block.lines[-1]
-    if block.kind != "paragraph" or _is_item(line):
+    if block.kind != "paragraph" or is_item(line):
         return False
-    if len(cells(above)) > 1 and len(cells(line)) > 1:
+    if is_row(above) and is_row(line):
         return above.page == line.page and abs(above.baseline - line.baseline) < line.size * 3
-    is_in_table = len(cells(block.lines[0])) > 1
-    if line.is_monospaced and not is_in_table:
+    if line.is_monospaced and not is_row(block.lines[0]):
         return False
-    return flow.is_next_below(above, line) and not _SENTENCE_END.search(above.words[-1].text)
+    return flow.is_next_below(above, line) and not ends_sentence(above.words[-1])

@@ -42,12 +42,21 @@ class Line:
 
 
 class Page(NamedTuple):
-    """`number` counts from 1, as a viewer does, whatever is printed on the page."""
+    """One page.
+
+    Attributes:
+        number: From 1, as a viewer counts, whatever is printed on the page.
+        bottom: The paper's edge, on the scale of the baselines; `top` likewise.
+        has_graphics: Whether it draws what could be a scan, or letters as outlines.
+    """
 
     number: int
     lines: list[Line]
+    bottom: float
+    top: float
     images: int
     has_graphics: bool
+    has_form_fields: bool
 
 
 class Bookmark(NamedTuple):

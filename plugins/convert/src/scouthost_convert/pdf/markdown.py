@@ -6,9 +6,10 @@ from collections import deque
 from itertools import pairwise
 from urllib.parse import quote
 
-from scouthost_convert.pdf.blocks import BULLETS, Block, cells
+from scouthost_convert.pdf.blocks import Block
 from scouthost_convert.pdf.hyphens import Joiner
 from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line, Page
+from scouthost_convert.pdf.lines import BULLETS, cells
 
 # At the start of a line, these would turn the PDF's text into a heading, a quote, a fence, HTML, an image or a rule.
 _MARKUP = re.compile(r"#{1,6}(?!\S)|>|```|~~~|<[A-Za-z/!?]|!\[|[-=*_ ]+$")
@@ -52,8 +53,12 @@ def _block(block: Block, joiner: Joiner) -> str:
     for line in block.lines:
         if line in block.breaks or not rows:
             rows.append([])
-        rows[-1].append(DOT_LEADER.sub(" … ", line.text) if DOT_LEADER.search(line.text) else " | ".join(cells(line)))
+        rows[-1].append(_text(line))
     return "\n".join(_escaped(joiner.join(row).strip()) for row in rows)
+
+
+def _text(line: Line) -> str:
+    return DOT_LEADER.sub(" … ", line.text) if DOT_LEADER.search(line.text) else " | ".join(cells(line))
 
 
 def _bullet(line: Line) -> str:
@@ -62,11 +67,15 @@ def _bullet(line: Line) -> str:
 
 
 def _item(block: Block, joiner: Joiner) -> str:
-    first, *rest = block.lines
-    marker, _, text = first.text.partition(" ")
+    first = block.lines[0]
+    marker = first.words[0].text
+    is_numbered = marker[0].isdigit()
+    # What looks like a numbered item may be a table's row. After a bullet, wide gaps come from justifying.
+    texts = [_text(line) if is_numbered else DOT_LEADER.sub(" … ", line.text) for line in block.lines]
     # Markdown has no lettered lists, so a letter stays in the text.
-    text = text if marker in BULLETS or marker[0].isdigit() else first.text
-    return _bullet(first) + _escaped(DOT_LEADER.sub(" … ", joiner.join([text, *(line.text for line in rest)])))
+    if is_numbered or marker in BULLETS:
+        texts[0] = texts[0].partition(" ")[2]
+    return _bullet(first) + _escaped(joiner.join(texts))
 
 
 def _escaped(text: str) -> str:

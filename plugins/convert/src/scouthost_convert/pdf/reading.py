@@ -2,7 +2,7 @@
 
 import ctypes
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,10 +37,11 @@ class Document:
             raise Unreadable(f"has over {_MOST_PAGES:,} pages. Split it, as with `qpdf --split-pages`.")
 
     def pages(self) -> Iterator[Page]:
+        is_form = self._pdf.get_formtype() != raw.FORMTYPE_NONE
         for index in range(self.page_count):
             try:
                 with closing(self._pdf[index]) as page:
-                    yield _read_page(index + 1, page)
+                    yield _read_page(index + 1, page, is_form)
             except pdfium.PdfiumError:
                 raise Unreadable(f"is damaged: page {index + 1} cannot be read. {_GET_IT_AGAIN}") from None
 
@@ -58,27 +59,51 @@ class _Rule(NamedTuple):
     right: float
 
 
-def _read_page(number: int, page: Any) -> Page:
-    kinds, rules = [], []
-    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
-    for index in range(raw.FPDFPage_CountObjects(page.raw)):
-        drawn = raw.FPDFPage_GetObject(page.raw, index)
-        kinds.append(raw.FPDFPageObj_GetType(drawn))
-        if kinds[-1] == raw.FPDF_PAGEOBJ_PATH and raw.FPDFPageObj_GetBounds(drawn, left, bottom, right, top):
-            is_like_underscore = top.value - bottom.value < 1.5 and 2 < right.value - left.value < 10
-            rules += [_Rule(top.value, left.value, right.value)] if is_like_underscore else []
-    rules.sort()
+def _read_page(number: int, page: Any, may_have_fields: bool) -> Page:
     text = TextLayer(page)
     if text.turns * 90 != page.get_rotation():
         # PDFium orders the text as the page is displayed, which reverses the lines of one that lies on its side.
         page.set_rotation(text.turns * 90)
         text = TextLayer(page)
     lines = text.lines(number)
+
+    drawn = [raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw))]
+    kinds = [raw.FPDFPageObj_GetType(each) for each in drawn]
+    rules = _short_rules(each for each, kind in zip(drawn, kinds, strict=True) if kind == raw.FPDF_PAGEOBJ_PATH)
     for line in lines:
         if not line.is_monospaced:
             _restore_underscores(line, rules)
-    has_graphics = raw.FPDF_PAGEOBJ_IMAGE in kinds or raw.FPDF_PAGEOBJ_FORM in kinds or len(kinds) > 100
-    return Page(number, lines, kinds.count(raw.FPDF_PAGEOBJ_IMAGE), has_graphics)
+
+    # PDF's "form object" is a group of drawings, and has nothing to do with a form's fields.
+    has_groups = raw.FPDF_PAGEOBJ_FORM in kinds
+    images = kinds.count(raw.FPDF_PAGEOBJ_IMAGE)
+    if has_groups:
+        images = len(list(page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])))
+    corners = page.get_bbox()
+    bottom, top = sorted([text.height_of(*corners[:2]), text.height_of(*corners[2:])])
+    has_graphics = bool(images) or has_groups or len(kinds) > 100
+    return Page(number, lines, bottom, top, images, has_graphics, may_have_fields and _has_form_fields(page))
+
+
+def _has_form_fields(page: Any) -> bool:
+    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
+        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+        if kind == raw.FPDF_ANNOT_WIDGET:
+            return True
+    return False
+
+
+def _short_rules(paths: Iterable[Any]) -> list[_Rule]:
+    """The drawn lines that have the size of an underscore, lowest first."""
+    rules = []
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    for path in paths:
+        is_flat = raw.FPDFPageObj_GetBounds(path, left, bottom, right, top) and top.value - bottom.value < 1.5
+        if is_flat and 2 < right.value - left.value < 10:
+            rules.append(_Rule(top.value, left.value, right.value))
+    return sorted(rules)
 
 
 def _restore_underscores(line: Line, rules: list[_Rule]) -> None:

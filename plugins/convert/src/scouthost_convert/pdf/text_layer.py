@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 import unicodedata
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw  # type: ignore[import-untyped]
@@ -23,6 +24,8 @@ _TEX_CODES = str.maketrans(
     {"\x10": "“", "\x11": "”", "\x15": "–", "\x16": "—", "\x88": "•"}
     | {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl"}
 )
+_NUMBER = re.compile("[-+−]?[0-9]+")
+_SUPERSCRIPTS = dict(zip("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻", strict=True))
 _FIXED_PITCH_FLAG = 1
 _MONOSPACED = re.compile(
     r"mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|(cm|cmsl|cmi|sf|ec|tx)tt", re.IGNORECASE
@@ -54,6 +57,11 @@ class TextLayer:
         starts = [word.start() for word in _WORD.finditer(self._text)]
         turns = [self._quarter_turns(index) for index in starts[:: len(starts) // 9 + 1]]
         self.turns = max(turns, key=turns.count, default=0)
+        self._text = self._with_superscripts()
+
+    def height_of(self, x: float, y: float) -> float:
+        """How far up a point of the page lies, once the page is turned."""
+        return (y, -x, -y, x)[self.turns]
 
     def lines(self, page: int) -> list[Line]:
         lines: list[Line] = []
@@ -63,8 +71,7 @@ class TextLayer:
             line = self._line(page, words)
             # PDFium also breaks a line at a superscript.
             if lines and _is_rest_of(lines[-1], line):
-                lines[-1].words += line.words
-                lines[-1].is_monospaced &= line.is_monospaced
+                _append(lines[-1], line)
             else:
                 lines.append(line)
         return lines
@@ -83,9 +90,34 @@ class TextLayer:
         placed = [
             Word(self._spelled(word), self._extent(word.start())[0], self._extent(word.end() - 1)[1]) for word in words
         ]
-        raw.FPDFText_GetCharOrigin(self._handle, typical, self._x, self._y)
-        baseline = (self._y.value, -self._x.value, -self._y.value, self._x.value)[self.turns]
-        return Line(page, placed, baseline, font.size, all(each.is_bold for each, _ in samples), is_monospaced)
+        is_bold = all(each.is_bold for each, _ in samples)
+        return Line(page, placed, self._baseline(typical), font.size, is_bold, is_monospaced)
+
+    def _with_superscripts(self) -> str:
+        """The text with its raised numbers spelled as such: ten to the sixth must not read as 106."""
+        characters = list(self._text)
+        for number in _NUMBER.finditer(self._text):
+            for baseline, run in groupby(range(*number.span()), self._baseline):
+                indexes = list(run)
+                if self._is_raised(indexes[0], baseline):
+                    for index in indexes:
+                        characters[index] = _SUPERSCRIPTS[self._text[index]]
+        return "".join(characters)
+
+    def _is_raised(self, index: int, baseline: float) -> bool:
+        """Whether a character is smaller than the one before it, and stands right at its shoulder."""
+        base = index - 1
+        while base >= 0 and self._text[base].isspace():
+            base -= 1
+        if base < 0 or (rise := baseline - self._baseline(base)) < 1:
+            return False
+        size = self._font(base).size
+        is_near = abs(self._extent(index)[0] - self._extent(base)[1]) < size / 2
+        return is_near and size * 0.15 < rise < size * 0.7 and self._font(index).size < size * 0.9
+
+    def _baseline(self, index: int) -> float:
+        raw.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
+        return round(self.height_of(self._x.value, self._y.value), 2)
 
     def _spelled(self, word: re.Match[str]) -> str:
         text = word[0]
@@ -126,3 +158,14 @@ class TextLayer:
 
 def _is_rest_of(line: Line, piece: Line) -> bool:
     return abs(line.baseline - piece.baseline) < line.size / 2 and piece.left > line.right - line.size / 2
+
+
+def _append(line: Line, piece: Line) -> None:
+    """A raised number is part of the word that it touches. Raised letters have no spelling, so they stay apart."""
+    last, first = line.words[-1], piece.words[0]
+    meets_superscript = not {last.text[-1], first.text[0]}.isdisjoint(_SUPERSCRIPTS.values())
+    if meets_superscript and first.left - last.right < line.size / 10:
+        line.words[-1:] = [Word(last.text + first.text, last.left, first.right), *piece.words[1:]]
+    else:
+        line.words += piece.words
+    line.is_monospaced &= piece.is_monospaced

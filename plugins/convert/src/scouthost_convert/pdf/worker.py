@@ -43,12 +43,21 @@ def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:
     doubts = []
     if document.was_repaired:
         doubts.append("is damaged, and was read as far as it could be repaired. Text may be missing; get it again.")
-    if numbers := [str(page.number) for page in pages if page.has_graphics and not page.lines]:
-        listed = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
-        doubts.append(f"has images but no text on page {listed}. If that is a scan, backend=docling can read it.")
+    if scans := _listed([page for page in pages if page.has_graphics and not page.lines]):
+        doubts.append(f"has images but no text on page {scans}. If that is a scan, backend=docling can read it.")
+    if forms := _listed([page for page in pages if page.has_form_fields]):
+        doubts.append(
+            f"has form fields on page {forms}, whose values are left out. To include them, print it to a new PDF, "
+            "or run `qpdf --flatten-annotations=all`."
+        )
     if len(_UNMAPPED.findall(markdown)) > len(markdown) / 100:
         doubts.append(f"has fonts that do not say which letters they draw, so text is garbled. {_USE_OCR}")
     return doubts
+
+
+def _listed(pages: list[Page]) -> str:
+    more = f" and {len(pages) - 10} more" if len(pages) > 10 else ""
+    return ", ".join(str(page.number) for page in pages[:10]) + more
 
 
 def main(action: str, pdf: str, shown: str, output: str) -> None:

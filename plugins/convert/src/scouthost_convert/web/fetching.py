@@ -52,14 +52,23 @@ def fetch(context: Context, url: httpx2.URL, sink: BinaryIO, limits: Limits) -> 
             "URLs are not fetched, because plugins.convert.require_allow_network is set. "
             "Start scouthost with --allow-network to permit this."
         )
-    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
     # A server that compresses an archive for transport and one that mislabels it cannot be told apart.
     is_archive = url.path.endswith((".gz", ".tgz"))
     headers = {"User-Agent": "scouthost"} | ({"Accept-Encoding": "identity"} if is_archive else {})
-    with httpx2.Client(timeout=timeout, headers=headers) as client, _guarded(context, url, limits) as guard:
+    with _client(headers) as client, _guarded(context, url, limits) as guard:
         with closing(_follow(client, url, guard)) as response:
             _copy(context, response, response.iter_raw() if is_archive else response.iter_bytes(), sink, limits)
         return Fetched(str(response.url), response.headers.get("content-type", ""))
+
+
+def _client(headers: dict[str, str]) -> httpx2.Client:
+    try:
+        return httpx2.Client(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), headers=headers)
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise TaskError(
+            f"the environment's network settings cannot be used: {str(error).rstrip('.')}. "
+            "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        ) from None
 
 
 class _Guard:
@@ -98,9 +107,10 @@ class _Guard:
     def _watch(self) -> None:
         while not self._done.wait(0.05):
             self.is_late = time.monotonic() > self._deadline
-            for each in self._sockets if self.is_late or self._cancel.is_set() else ():
-                with suppress(OSError):
-                    each.shutdown(socket.SHUT_RDWR)
+            if self.is_late or self._cancel.is_set():
+                for each in self._sockets:
+                    with suppress(OSError):
+                        each.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager

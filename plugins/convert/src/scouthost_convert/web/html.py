@@ -57,6 +57,7 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
         extract_metadata=False,
         hidden_content="reachable",
         inline_data_media="alt_text_only",
+        sup_symbol="^",  # Without one, ten to the sixth reads as 106.
         # The library's own cleaning also takes headers with the title in them, and pages that lie within a form.
         preprocessing=PreprocessingOptions(remove_navigation=False, remove_forms=False),
         exclude_selectors=["nav"],
