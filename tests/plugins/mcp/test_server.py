@@ -12,6 +12,8 @@ import psutil
 import pytest
 from mcp import StdioServerParameters, stdio_client, types
 
+from scouthost import ParameterError
+from scouthost.cli.main import root_command
 from support.cli import SCOUTHOST
 from support.files import write_files
 from support.mcp import connect, serve
@@ -48,6 +50,12 @@ def die() -> str:
 def refuse(context: Context) -> dict:
     context.mark_failed("It did not fit.")
     return {"applied": False}
+
+@task
+def misnamed(context: Context, name: str = "caf\\udce9") -> str:
+    """Holds a file name that is not UTF-8, such as caf\\udce9."""
+    context.log(name)
+    return name
 '''
 DRAFT = "from scouthost import task\n@task\ndef fresh() -> int:\n    return {}\n"
 
@@ -110,6 +118,34 @@ def test_a_result_carries_its_job_and_warnings_and_progress_is_sent(served):
     wait_until(lambda: (50, 50, "counting") in seen)
 
 
+def test_text_that_cannot_be_sent_is_marked_and_the_server_lives_on(served):
+    session, seen = served[1], []
+
+    async def note(done, total, message):
+        seen.append(message)
+
+    tool = session.tools()["misnamed"]
+    assert tool.description.endswith("caf?.")
+    assert tool.input_schema["properties"]["name"]["default"] == "caf?"
+    answer = session.portal.call(functools.partial(session.client.call_tool, "misnamed", {}, progress_callback=note))
+    assert answer.structured_content["result"] == "caf?"
+    wait_until(lambda: "caf?" in seen)
+
+
+def test_a_message_that_is_not_utf8_is_refused_and_not_altered(root, tmp_path):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tester", "version": "1"}}
+    write = {"name": "write", "arguments": {"path": "a", "content": "café"}}
+    requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/call", "params": write}]
+    text = "".join(json.dumps({"jsonrpc": "2.0", **each}, ensure_ascii=False) + "\n" for each in requests)
+    (tmp_path / "in").write_bytes(text.encode("latin-1"))
+    with (tmp_path / "in").open() as incoming, (tmp_path / "out").open("w") as outgoing:
+        subprocess.run([SCOUTHOST, "mcp", "--plugin", "files"], cwd=root, stdin=incoming, stdout=outgoing, check=True)
+    answers = {each["id"]: each for each in map(json.loads, (tmp_path / "out").read_text().splitlines())}
+    assert answers[1]["result"]["serverInfo"]["name"] == "scouthost"
+    assert f"byte {text.splitlines()[1].index('é') + 1} of the message is not UTF-8" in answers[2]["error"]["message"]
+    assert not (root / "a").exists()
+
+
 def test_a_large_result_is_a_preview_whose_path_can_be_read(served):
     reply = served[1].reply("big")
     assert (reply["truncated"], len(reply["result"]) < 11_000, reply["path"] in reply["result"]) == (True, True, True)
@@ -145,22 +181,6 @@ def test_a_slow_call_blocks_no_other_and_cancelling_it_ends_its_processes(served
     assert json.loads(record.read_text())["status"] == "aborted"
 
 
-def test_a_client_that_leaves_takes_its_calls_with_it(root):
-    write_workflow(root, SOURCE)
-    with serve(root, "--tool", "W") as session:
-        call, pids = stalled(root, session, "pids")
-    wait_until(lambda: call.done() and not any(map(is_alive, pids)))
-
-
-def test_a_server_that_is_told_to_stop_takes_its_calls_with_it(root):
-    write_workflow(root, SOURCE)
-    with serve(root, "--tool", "W") as session:
-        _, pids = stalled(root, session, "pids")
-        server = psutil.Process(int(pids[0])).parent()
-        server.terminate()
-        wait_until(lambda: not any(map(is_alive, [server.pid, *pids])))
-
-
 def test_drafts_are_live_and_announced_on_the_subscription(served):
     root, session = served
 
@@ -183,7 +203,8 @@ def test_drafts_are_live_and_announced_on_the_subscription(served):
     assert "There is no tool fresh" in session.error("fresh")
 
 
-def test_an_older_client_is_told_of_a_draft_that_a_person_saves(root):
+def test_an_older_client_is_told_of_a_saved_draft_and_takes_its_calls_with_it_when_it_leaves(root):
+    write_workflow(root, SOURCE)
     heard = []
 
     async def hear(message):
@@ -195,6 +216,8 @@ def test_an_older_client_is_told_of_a_draft_that_a_person_saves(root):
         write_files(root, {"share/tasks/fresh.py": DRAFT.format(1)})
         wait_until(lambda: any(isinstance(message, types.ToolListChangedNotification) for message in heard))
         assert session.call("fresh") == 1
+        call, pids = stalled(root, session, "pids")
+    wait_until(lambda: call.done() and not any(map(is_alive, pids)))
 
 
 def test_by_default_no_project_code_is_served_or_run_and_the_printed_config_connects(root, tmp_path, cli, host):
@@ -210,9 +233,10 @@ def test_by_default_no_project_code_is_served_or_run_and_the_printed_config_conn
     assert not (root / "ran").exists()
 
 
-def test_tools_by_plugin_and_by_spec_and_run_task_stays_within_them(root):
+def test_a_server_of_chosen_tools_keeps_run_task_within_them_and_ends_its_calls_when_told_to_stop(root):
+    write_workflow(root, SOURCE)
     write_files(root, {"a": "1\n2\n"})
-    with serve(root, "--plugin", "authoring", "--tool", "ComputerUse read path limit=1") as session:
+    with serve(root, "--plugin", "authoring", "--tool", "ComputerUse read path limit=1", "--tool", "W") as session:
         tools = session.tools()
         assert {"read", "run_task", "path_write"} <= set(tools)
         assert "write" not in tools
@@ -223,6 +247,10 @@ def test_tools_by_plugin_and_by_spec_and_run_task_stays_within_them(root):
         assert "--tool 'ComputerUse write'" in session.error(
             "run_task", workflow="ComputerUse", task="write", inputs=inputs
         )
+        _, pids = stalled(root, session, "pids")
+        server = psutil.Process(int(pids[0])).parent()
+        server.terminate()
+        wait_until(lambda: not any(map(is_alive, [server.pid, *pids])))
 
 
 @pytest.mark.parametrize(
@@ -233,8 +261,9 @@ def test_tools_by_plugin_and_by_spec_and_run_task_stays_within_them(root):
         (["--all", "--tool", "W"], "cannot narrow"),
     ],
 )
-def test_a_wrong_choice_of_tools_stops_the_start(cli, arguments, message):
-    assert message in cli("mcp", *arguments, status=2).stderr
+def test_a_wrong_choice_of_tools_stops_the_start(root, arguments, message):
+    with pytest.raises(ParameterError, match=message):
+        root_command().main(["-C", str(root), "mcp", *arguments], standalone_mode=False)
 
 
 def test_home_and_slash_are_refused_unless_named(home, cli):

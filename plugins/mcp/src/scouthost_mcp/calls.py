@@ -4,7 +4,6 @@ import asyncio
 import os
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,13 @@ from typing import Any
 from mcp import types
 from mcp.server import ServerRequestContext
 
-from scouthost import Caller, Cancelled, Host, Job, Observer, ParameterError, ScouthostError
+from scouthost import Caller, Cancelled, Host, Job, ParameterError, ScouthostError
+from scouthost_mcp.progress import Progress
 from scouthost_mcp.results import error_result, job_result
 from scouthost_mcp.selection import Selection
 
 _MOST_AT_ONCE = 256
 _SECONDS_TO_STOP = 15
-_PROGRESS_INTERVAL = 0.1
 
 
 class Calls:
@@ -35,10 +34,11 @@ class Calls:
         self, request: ServerRequestContext[Any], name: str, arguments: Mapping[str, Any]
     ) -> types.CallToolResult:
         client = request.session.client_params
+        progress = Progress(request)
         caller = Caller(
             grant=self._selection.grant,
             client=client.client_info.name if client else "unnamed MCP client",
-            observer=(progress := _Progress(request)),
+            observer=progress,
             isolate=True,
         )
         self._running.add(caller.cancel)
@@ -94,38 +94,3 @@ class Calls:
 def _deliver(answer: asyncio.Future[types.CallToolResult], result: types.CallToolResult) -> None:
     if not answer.cancelled():
         answer.set_result(result)
-
-
-class _Progress(Observer):
-    """Sends a job's progress and log lines as progress notifications, if the client asked for those."""
-
-    def __init__(self, request: ServerRequestContext[Any]) -> None:
-        self._session = request.session
-        self._is_wanted = (request.meta or {}).get("progress_token") is not None
-        self._loop = asyncio.get_running_loop()
-        self._lock = threading.Lock()
-        self._sent = 0.0
-        self._sent_at = 0.0
-        self._last_sending: Any = None
-
-    def log(self, job: str, message: str) -> None:
-        self.progress(job, 0, None, message)
-
-    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
-        with self._lock:
-            if not self._is_wanted or (done != total and time.monotonic() - self._sent_at < _PROGRESS_INTERVAL):
-                return
-            # The protocol wants each value above the last, while each job of a graph counts from nothing.
-            if done <= self._sent:
-                done, total, message = self._sent + 0.001, None, f"{message} {done:g}/{total:g}" if total else message
-            self._sent, self._sent_at = done, time.monotonic()
-            sending = self._session.report_progress(done, total, message.strip()[:1000] or None)
-            self._last_sending = asyncio.run_coroutine_threadsafe(sending, self._loop)
-
-    def warning(self, message: str) -> None:
-        """Warnings travel in the result."""
-
-    async def flush(self) -> None:
-        """A notification that arrives after the result is dropped by the client."""
-        if self._last_sending:
-            await asyncio.wait([asyncio.wrap_future(self._last_sending)], timeout=1)

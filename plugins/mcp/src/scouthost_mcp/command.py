@@ -9,6 +9,7 @@ import click
 
 from scouthost import Host, ParameterError
 from scouthost.cli import pass_host, print_json
+from scouthost_mcp.address import url_of
 from scouthost_mcp.selection import Selection
 
 TOKEN_VARIABLE = "SCOUTHOST_MCP_TOKEN"
@@ -75,8 +76,6 @@ def _stdio_config(host: Host) -> dict[str, Any]:
 
 
 def _http_config(address: str, port: int, token: str | None) -> dict[str, Any]:
-    from scouthost_mcp.http import url_of
-
     if not token or not port:
         raise ParameterError(
             f"A client's settings need a lasting token and port. Set {TOKEN_VARIABLE}, and not --port 0."

@@ -12,14 +12,11 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from scouthost import Host, ParameterError
+from scouthost_mcp.address import bracketed, url_of
 from scouthost_mcp.selection import Selection
 from scouthost_mcp.server import ToolServer
 
 MAX_REQUEST = 32 * 1024 * 1024
-
-
-def url_of(address: str, port: int) -> str:
-    return f"http://{_bracketed(address)}:{port}/mcp"
 
 
 def serve_http(host: Host, selection: Selection, address: str, port: int, token: str | None) -> None:
@@ -30,7 +27,7 @@ def serve_http(host: Host, selection: Selection, address: str, port: int, token:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     bound, port = listener.getsockname()[:2]
     is_local = ipaddress.ip_address(bound).is_loopback
-    names = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", _bracketed(address))]
+    names = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", bracketed(address))]
     # On a public address the names under which clients reach it are not known.
     security = TransportSecuritySettings(
         validate_host=is_local, allowed_hosts=names, allowed_origins=[f"http://{name}" for name in names]
@@ -48,10 +45,6 @@ def serve_http(host: Host, selection: Selection, address: str, port: int, token:
         uvicorn.Server(config).run([listener])
     finally:
         server.close()
-
-
-def _bracketed(address: str) -> str:
-    return f"[{address}]" if ":" in address else address
 
 
 class _RequireToken:

@@ -7,6 +7,7 @@ from typing import Any
 from mcp import types
 
 from scouthost import Job
+from scouthost_mcp.text import sendable
 
 LARGE = 60_000
 PREVIEW = 10_000
@@ -16,21 +17,21 @@ def job_result(job: Job, return_path: bool, notes: Sequence[str]) -> types.CallT
     text = None if return_path else job.text(LARGE + 1)
     facts: dict[str, Any]
     if text is None:
-        text = str(job.path)
+        text = sendable(str(job.path))
         facts = {"result": text, "path": text}
     elif len(text) > LARGE:
         path = job.path
         marker = f"[cut: the whole result is {path.stat().st_size:,} bytes, in {path}; read or search that file]"
-        text = f"{_valid(text[:PREVIEW])}\n{marker}"
-        facts = {"result": text, "path": str(path), "truncated": True}
+        text = sendable(f"{text[:PREVIEW]}\n{marker}")
+        facts = {"result": text, "path": sendable(str(path)), "truncated": True}
     else:
-        text = _valid(text)
+        text = sendable(text)
         facts = {"result": _structured(text, job.result_type)}
     return _result(text, facts, job, notes, job.failure)
 
 
 def error_result(message: str, job: Job | None, notes: Sequence[str] = ()) -> types.CallToolResult:
-    return _result(_valid(message), {}, job, notes, message)
+    return _result(sendable(message), {}, job, notes, message)
 
 
 def _result(
@@ -38,13 +39,16 @@ def _result(
 ) -> types.CallToolResult:
     recorded = job.id if job and job.is_recorded else None
     replayed = bool(job and job.replayed)
-    warnings = [_valid(each) for each in (*(job.warnings if job else ()), *notes)]
-    footer = [
-        *([f"failed: {_valid(error)}"] if error and facts else []),
-        *([f"job: {recorded}{' (replayed)' * replayed}"] if recorded else []),
-        *(f"warning: {each}" for each in warnings),
-    ]
-    facts |= {"job": recorded, "replayed": replayed, "warnings": warnings} | ({"error": _valid(error)} if error else {})
+    warnings = [sendable(each) for each in (*(job.warnings if job else ()), *notes)]
+    footer = []
+    if error and facts:  # without a result, the error is the first block
+        footer.append(f"failed: {sendable(error)}")
+    if recorded:
+        footer.append(f"job: {recorded} (replayed)" if replayed else f"job: {recorded}")
+    footer += [f"warning: {each}" for each in warnings]
+    facts |= {"job": recorded, "replayed": replayed, "warnings": warnings}
+    if error:
+        facts["error"] = sendable(error)
     blocks = [text, "\n".join(footer)] if footer else [text]
     content: list[types.ContentBlock] = [types.TextContent(text=block) for block in blocks]
     return types.CallToolResult(content=content, structured_content=facts, is_error=error is not None)
@@ -54,8 +58,3 @@ def _structured(text: str, result_type: str) -> Any:
     if result_type == "json":
         return json.loads(text, parse_constant=str)  # JSON on the wire has no NaN or Infinity
     return text.split("\n")[:-1] if result_type == "lines" else text
-
-
-def _valid(text: str) -> str:
-    """Without lone surrogates, such as a file name that is not UTF-8 leaves; the SDK cannot send them."""
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -59,8 +59,9 @@ class Selection:
         return tools
 
     def find(self, name: str) -> Tool:
-        if tool := self.fixed.get(name) or (tools := self.tools()).get(name):
-            return tool
+        tools = self.fixed if name in self.fixed else self.tools()
+        if name in tools:
+            return tools[name]
         faults = "".join(f"\nNot loaded: {fault}" for fault in self.faults())
         raise ParameterError(f"There is no tool {name[:200]}. {suggest(name, tools)}{faults}")
 
@@ -71,14 +72,13 @@ class Selection:
     def instructions(self) -> str:
         """The working habits of each plugin that has a tool here."""
         plugins = {tool.task.plugin for tool in self.fixed.values()}
-        habits = (each.instructions.items() for each in self._host.catalog.installed.values())
+        workflows = self._host.catalog.installed.values()
+        habits = [text for each in workflows for plugin, text in each.instructions.items() if plugin in plugins]
         opening = (
             f"These tools work in the project {self._host.root}. Each takes return_path, to get the path of its "
             "result in place of the result."
         )
-        return "\n\n".join(
-            dict.fromkeys([opening, *(text for items in habits for name, text in items if name in plugins)])
-        )
+        return "\n\n".join(dict.fromkeys([opening, *habits]))
 
     def _specs_now(self) -> list[ToolSpec]:
         if not self._everything:

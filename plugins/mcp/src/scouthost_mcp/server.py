@@ -17,6 +17,7 @@ from scouthost import Host, ScouthostError
 from scouthost_mcp.calls import Calls
 from scouthost_mcp.schemas import describe
 from scouthost_mcp.selection import Selection
+from scouthost_mcp.text import sendable
 
 _WATCH_INTERVAL = 1.0
 _MOST_OLDER_CLIENTS = 1000
@@ -36,7 +37,7 @@ class ToolServer(Server[None]):
         super().__init__(
             "scouthost",
             version=version("scouthost"),
-            instructions=selection.instructions(),
+            instructions=sendable(selection.instructions()),
             lifespan=self._watching,
             get_tool_input_schema=lambda _: None,  # no input is mirrored in a header
             on_list_tools=self._list_tools,
