@@ -7,16 +7,19 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-install test-live lint bench docs npm
+.PHONY: demo test test-slow test-exhaustive test-install test-live lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not exhaustive"
 
 test-slow: $(INSTALLED)
 	$(PYTEST) -m slow
+
+test-exhaustive: $(INSTALLED)
+	$(PYTEST) -m exhaustive
 
 test-install: $(INSTALLED)
 	tests/packaging/pip_routes.sh

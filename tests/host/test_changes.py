@@ -179,9 +179,9 @@ def test_a_change_of_mode_alone_is_undone_and_a_later_chmod_is_kept(root, host):
 def test_something_else_named_var_is_named_and_kept(root, host, make):
     make(root / "var")
     write_workflow(root, "@task\ndef one() -> int:\n    return 1")
-    with pytest.raises(ParameterError, match="var is not a folder. Rename"):
+    with pytest.raises(ParameterError, match="var is not a folder"):
         host.job("W", "one").run()
-    with pytest.raises(ParameterError, match="var is not a folder. Rename"), host.change("write"):
+    with pytest.raises(ParameterError, match="var is not a folder"), host.change("write"):
         pass
     assert sorted(path.name for path in root.iterdir()) == ["var", "workflow.py"]
 

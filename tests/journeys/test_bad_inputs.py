@@ -1,16 +1,16 @@
-"""Every input of every task, missing, empty, mistyped, huge and non-ASCII, in a project whose path has spaces.
+"""Every input of every task, missing, empty, mistyped, huge and non-ASCII, by each door, in a path with spaces.
 
 Any answer will do but a raw exception: a result, or an error in our own words.
 """
 
+import json
 import re
 
 import pytest
 
+from scouthost import Host, ScouthostError
 from support.files import write_files
 from support.mcp import serve
-
-pytestmark = pytest.mark.slow
 
 FILES = {
     "t.tsv": "#id\tname\tsize\n1\tone\t5\n",
@@ -61,18 +61,76 @@ def calls(task):
             yield base | {name: value}
 
 
-def test_no_input_brings_out_a_raw_exception(tmp_path, host, monkeypatch):
+@pytest.fixture
+def root(tmp_path):
+    (folder := tmp_path.resolve() / "my project é").mkdir()
+    return folder
+
+
+# Each door is a function of a task and its inputs, and returns the error that a user would see, or "".
+
+
+@pytest.fixture
+def mcp_door(root):
+    with serve(root, "--all") as session:
+
+        def call(task, inputs):
+            answer = session.raw(task.name, **inputs).structured_content
+            return "" if "result" in answer else answer["error"]
+
+        yield call
+
+
+@pytest.fixture
+def python_door(root):
+    host = Host(root)
+
+    def call(task, inputs):
+        try:
+            host.job(task.workflow, task.name, **inputs).run()
+        except Exception as error:
+            return str(error) if isinstance(error, ScouthostError) else f"Internal: {error!r}"
+        return ""
+
+    return call
+
+
+@pytest.fixture
+def cli_door(cli):
+    def call(task, inputs):
+        texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in inputs.items()}
+        # No argument can hold a NUL, or be so long.
+        piped = {name: inputs[name] for name, text in texts.items() if "\0" in text or len(text) > 100_000}
+        options = [f"--{name}={text}" for name, text in texts.items() if name not in piped]
+        command = ["workflow", "task", "--json", "--inputs", "-", task.workflow, task.name, *options]
+        done = cli(*command, input=json.dumps(piped), status=None)
+        if done.stdout:
+            json.loads(done.stdout)
+            return ""
+        assert done.returncode in (1, 2), done.stderr
+        return done.stderr[done.stderr.index("Error: ") :]
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "door",
+    [
+        pytest.param("mcp_door", marks=pytest.mark.slow),
+        pytest.param("python_door", marks=pytest.mark.slow),
+        pytest.param("cli_door", marks=[pytest.mark.exhaustive, pytest.mark.timeout(0)]),
+    ],
+)
+def test_no_input_brings_out_a_raw_exception(door, root, host, monkeypatch, request):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    (root := tmp_path / "my project é").mkdir()
+    call = request.getfixturevalue(door)
     tasks = [task for workflow in host.catalog.installed.values() for task in workflow.tasks.values()]
     faults, count = [], 0
-    with serve(root, "--all") as session:
-        for task in tasks:
-            for inputs in calls(task):
-                write_files(root, FILES)
-                answer, count = session.raw(task.name, **inputs), count + 1
-                said = answer.structured_content.get("error", "")
-                if "result" not in answer.structured_content and (re.search(RAW, said) or len(said) > 20_000):
-                    faults.append(f"{task.name} { {k: str(v)[:20] for k, v in inputs.items()}!a}: {said[:200]!a}")
+    for task in tasks:
+        for inputs in calls(task):
+            write_files(root, FILES)
+            said, count = call(task, inputs), count + 1
+            if re.search(RAW, said) or len(said) > 20_000:
+                faults.append(f"{task.name} { {k: str(v)[:20] for k, v in inputs.items()}!a}: {said[:200]!a}")
     assert count > 1000
     assert not faults, "\n".join(faults)
