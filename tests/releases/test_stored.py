@@ -1,0 +1,36 @@
+"""What a release stored opens whole. Each project-*.json holds the files of a project as that version left them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.files import write_files
+
+
+@pytest.fixture(autouse=True, params=sorted(Path(__file__).parent.glob("project-*.json")), ids=lambda path: path.stem)
+def stored_project(request, root):
+    write_files(root, {name: text.encode() for name, text in json.loads(request.param.read_bytes()).items()})
+
+
+def test_its_jobs_replay(host):
+    job = host.job("Reading", "minutes", file="book.txt")
+    assert (job.run(), job.replayed) == (2.0, True)
+    assert [host.jobs.read(id).status for id in host.jobs.ids()] == ["done"] * 6
+
+
+def test_its_change_is_undone(host, root):
+    host.undo()
+    assert (root / "notes.txt").read_text() == "first\n"
+
+
+def test_its_artifact_has_its_history_and_its_evidence(host, cli):
+    assert "It takes 2 minutes." in host.job("Cortex", "cortex_read", name="claims/time.md").run()
+    assert "reads: book.txt" in cli("job", "prov", "cortex:artifacts/claims/time.md").stdout
+    host.job("Cortex", "cortex_restore", name="claims/time.md", version=1).run()
+    assert "It takes two minutes." in host.job("Cortex", "cortex_read", name="claims/time.md").run()
+
+
+def test_its_knowledge_base_answers(host):
+    found = host.job("ComputerUse", "kb_query", database="regulates", entities=["TP53"]).run()
+    assert [match["target"] for match in found["matches"]] == ["CDKN1A", "MDM2"]
