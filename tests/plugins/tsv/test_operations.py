@@ -142,11 +142,30 @@ def test_attach_refuses_an_ambiguous_match(tsv):
         tsv("attach", {"s.tsv": GENES, "o.tsv": "#Trial\tGene\tArm\n1\tKRAS\ta\n2\tKRAS\tb\n"}, **BY_GENE)
 
 
-def test_text_attached_to_numbers_is_not_read_back_as_zero(tsv):
-    files = {"s.tsv": "#: :cast=:to_i#:type=:list\n#Gene\tN\nA\t1\n", "o.tsv": "#Gene\tName\nA\talpha\n"}
+@pytest.mark.parametrize(
+    ("cast", "number", "text"), [("i", "1", "alpha"), ("i", "1", "007"), ("i", "1", "1_2"), ("f", "1.0", "9" * 17)]
+)
+def test_text_attached_to_numbers_is_not_read_back_as_one(tsv, cast, number, text):
+    files = {"s.tsv": f"#: :cast=:to_{cast}#:type=:list\n#Gene\tN\nA\t1\n", "o.tsv": f"#Gene\tName\nA\t{text}\n"}
     outcome = tsv("attach", files, **BY_GENE)
-    assert outcome.result["A"] == ["1", "alpha"]
-    assert outcome.warned("has no cast", "'alpha'")
+    assert outcome.result["A"] == [number, text]
+    assert outcome.warned("has no cast", f"1 ('{text}')")
+
+
+def test_numbers_attached_to_numbers_keep_the_cast(tsv):
+    files = {"s.tsv": "#: :cast=:to_f#:type=:list\n#Gene\tN\nA\t1\n", "o.tsv": "#Gene\tP\tQ\nA\t0.05\t0\n"}
+    assert tsv("attach", files, **BY_GENE).result["A"] == [1.0, 0.05, 0.0]
+
+
+def test_attach_matches_a_field_that_is_called_key(tsv):
+    files = {"s.tsv": "#Gene\tkey\nx\ty\n", "o.tsv": "#Gene\tName\nx\tX\ny\tY\n"}
+    assert tsv("attach", files, **BY_GENE | {"match_key": "key", "other_key": "key"}).lines[1] == "x\ty\tY"
+
+
+@pytest.mark.parametrize("sep2", [" | ", "||"])
+def test_sep2_may_hold_a_pipe(tsv, sep2):
+    outcome = tsv("read", f"#k\tv\nx\ta{sep2}b\n", sep2=sep2)
+    assert (outcome.lines[1], outcome.warnings) == ("x\ta|b", [])
 
 
 @pytest.mark.parametrize("rows", ["", "A\t\n"])

@@ -15,6 +15,11 @@ def test_table_is_a_mapping_with_metadata(root):
     assert table.to_polars().schema == {"Gene": pl.String, "N": pl.List(pl.Int64)}
 
 
+def test_open_misreads_no_input_that_is_given_as_text(root):
+    write_files(root, {"t.tsv": "#Gene\tDrug\tN\nKRAS\ta\t1\nKRAS\tb\t2\nK\tc\t3\n"})
+    assert Table.open(root / "t.tsv", keys="KRAS", fields="Drug", merge="false", warn=len) == {"KRAS": [["b"]]}
+
+
 @pytest.mark.parametrize(
     "columns",
     [
@@ -96,6 +101,16 @@ def test_identifier_files_chain(root):
     }
     with pytest.raises(ParameterError, match="No chain of up to 3"):
         identifier_map(files, "A", "E")
+
+
+def test_an_identifier_of_any_format_maps_through_any_file():
+    files = [
+        pl.DataFrame({"Symbol": ["TP53", "P"], "Alias": ["P", ""], "Entrez": ["7157", "1"]}),
+        pl.DataFrame({"Entrez": ["7157", "1"], "Ensembl": ["E53", "E1"]}),
+        pl.DataFrame({"INN": ["aspirin"], "ATC": ["N02"]}),
+    ]
+    found = {source: rest for source, *rest in identifier_map(files, None, "Ensembl").rows()}
+    assert [found.get(each) for each in ("7157", "TP53", "P", "aspirin")] == [["E53", 1], ["E53", 1], ["E1", 2], None]
 
 
 def test_keys_that_only_share_a_hash_stay_apart():

@@ -3,12 +3,14 @@
 import datetime
 import gzip
 import io
+import zipfile
 from importlib.resources import files
 
 import pytest
 import xlsxwriter
 
 from scouthost import ParameterError
+from scouthost_tsv import Table
 from scouthost_tsv.reading import content
 
 CLEAN = "#Gene\tNote\tScore\n007\té, x\t1e5\nKRAS\t\t9\n"
@@ -169,6 +171,22 @@ def test_workbook_numbers_and_dates_are_exact(tsv):
     row = ["a", 1e-12, 1.23456789012345, 12, datetime.date(2024, 1, 2), datetime.time(9, 30), True, "0.10"]
     outcome = tsv("read", workbook(S=[list("kabcdefg"), row]))
     assert outcome.lines[1] == "a\t1e-12\t1.23456789012345\t12\t2024-01-02\t09:30:00\ttrue\t0.10"
+
+
+def test_formula_without_a_value_is_not_silently_empty(tsv):
+    uncalculated = io.BytesIO()
+    saved = workbook(S=[["k", "a", "b"], ["x", "=1+1", "=2-2"]])
+    with zipfile.ZipFile(io.BytesIO(saved)) as parts, zipfile.ZipFile(uncalculated, "w") as archive:
+        for name in parts.namelist():
+            archive.writestr(name, parts.read(name).replace(b"1+1</f><v>0</v>", b"1+1</f><v />"))
+    outcome = tsv("read", uncalculated.getvalue())
+    assert outcome.lines[1] == "x\t\t0"
+    assert outcome.warned("never calculated", ": 1 ('B2')")
+
+
+def test_python_takes_a_sheet_by_number(root):
+    (root / "t.xlsx").write_bytes(workbook(About=[["x"]], Genes=ROWS))
+    assert list(Table.open(root / "t.xlsx", sheet=2)) == ["007", "KRAS"]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

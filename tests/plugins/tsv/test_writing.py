@@ -1,12 +1,14 @@
 """The tasks that change or add files in the project."""
 
 import gzip
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
 
 from scouthost import AccessDenied, Host, ParameterError
+from scouthost_tsv import read_header
 from support.files import tree
 from support.tables import run_tsv
 
@@ -45,6 +47,39 @@ def test_edit_names_the_comments_it_drops_and_can_be_undone(tsv, host, root):
     assert tsv("edit", text, **EDIT).warned("no longer has: 2 ('# from the lab', '# end')", "undo")
     host.undo()
     assert (root / "t.tsv").read_text() == text
+
+
+@pytest.mark.parametrize(("task", "inputs"), [("edit", {"key": "x", "field": "a", "value": "5"}), ("info", {})])
+def test_rewrite_leaves_cells_as_written_under_a_cast(tsv, root, task, inputs):
+    text = "#: :cast=:to_i#:namespace=Hsa#:sep2=|#:type=:double\n#k\ta\tb\nx\t5\tNA\ny\t007|1.5\t\n"
+    outcome = tsv(task, text.replace("x\t5", "x\t4") if inputs else text, **(inputs or {"namespace": "Hsa"}))
+    assert ((root / "t.tsv").read_text(), outcome.warnings) == (text, [])
+
+
+def test_edit_warns_of_what_a_cast_will_make_of_the_new_value(tsv):
+    outcome = tsv("edit", "#: :cast=:to_i\n#k\ta\tb\nx\tNA\t1\n", key="x", field="b", value="2.5")
+    assert len(outcome.warnings) == 1
+    assert outcome.warned("From now on", "Values of b", "1 ('2.5')")
+    with pytest.warns(UserWarning, match="not whole numbers"):
+        assert outcome.result["x"] == [[0], [2]]
+
+
+def test_a_new_cast_reads_the_digits_that_the_old_one_hid(tsv):
+    tsv("info", "#: :cast=:to_i\n#k\tv\nx\t1.5\n", cast="to_f")
+    assert tsv("read", file="t.tsv").result["x"] == [[1.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "inputs", "lost"),
+    [
+        ("#k\tv\n# below\nx\t1\n", {}, "1 ('# below')"),
+        ("a\tb\n#k\tv\nx\t1\n", {"skip": 1}, "1 ('a\\tb')"),
+        ("#: :type=:list#:source=lab\n#k\tv\nx\t1\n", {}, "1 ('source=lab')"),
+        ("#k\tv\tw\nx\t1\t2\n", {"type": "flat"}, "1 ('w')"),
+    ],
+)
+def test_rewrite_names_all_that_it_leaves_out(tsv, text, inputs, lost):
+    assert tsv("info", text, namespace="Hsa", **inputs).warned(f"no longer has: {lost}", "undo")
 
 
 def test_rewrite_says_that_the_encoding_changed(tsv, root):
@@ -121,8 +156,32 @@ def test_export_takes_a_job_or_its_id(tsv, host, root):
 def test_export_of_json_objects_keeps_repeated_keys(tsv, root):
     tsv("export", '[{"k": "x", "a": 1}, {"k": "x", "a": 2, "b": "y"}]', file="t.json", target="a.tsv")
     assert (root / "a.tsv").read_text().endswith("#k\ta\tb\nx\t1|2\t|y\n")
-    with pytest.raises(ParameterError, match="holds no table"):
-        tsv("export", "[1]", file="t.json", target="b.tsv")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cast", "cells"),
+    [
+        (1, None, "to_i", ["1", ""]),
+        ([1], [2.5, None], "to_f", ["1.0", "2.5|"]),
+        (True, 2, None, ["true", "2"]),
+        (2**53 + 1, 0.5, None, ["9007199254740993", "0.5"]),
+        (10**50, 1, None, [str(10**50), "1"]),
+        ("a", ["b", 1], None, ["a", "b|1"]),
+    ],
+)
+def test_export_of_json_objects_keeps_each_value(tsv, root, first, second, cast, cells):
+    tsv("export", json.dumps([{"k": 1, "v": first}, {"k": 2.5, "v": second}]), file="t.json", target="a.tsv")
+    assert (root / "a.tsv").read_text().splitlines()[2:] == [f"1\t{cells[0]}", f"2.5\t{cells[1]}"]
+    assert read_header(root / "a.tsv").cast == cast
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("[1]", "holds no table"), ("[{}]", "holds no table"), ("[{", "not valid JSON"), ('[{"k": {}}]', "'k' holds")],
+)
+def test_export_refuses_json_that_is_no_table(tsv, text, message):
+    with pytest.raises(ParameterError, match=message):
+        tsv("export", text, file="t.json", target="a.tsv")
 
 
 def test_export_guards_its_target(tsv, root):
@@ -139,7 +198,9 @@ def test_export_guards_its_target(tsv, root):
 
 
 def test_plain_export_warns_of_formulas(tsv):
-    assert tsv("export", "#k\tv\nx\t=A1\ny\t-5\n", target="a.tsv", format="tsv").warned("formula: 1 ('x')")
+    outcome = tsv("export", "#k\t=B1\nx\t=A1\ny\t-5\n", target="a.tsv", format="tsv")
+    assert outcome.warned("Rows", "formula: 1 ('x')")
+    assert outcome.warned("Column names", "formula: 1 ('=B1')")
 
 
 def test_persist_keeps_a_columnar_copy(host, root):

@@ -15,6 +15,8 @@ _PREFIX = {
     "to_f": rf"^(?-u:\s)*([+-]?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][+-]?{_DIGITS})?)",
 }
 _WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
+# Identifiers that would pass for numbers, but not come back from one: 007, 1_2, and more digits than a float holds.
+_CODES = {"to_i": "^0[0-9]|_", "to_f": "^0[0-9]|_|^[0-9]{16,}$"}
 
 
 def cast_grid(grid: Grid, cast: Cast, warn: Warn) -> Grid:
@@ -30,6 +32,11 @@ def cast_grid(grid: Grid, cast: Cast, warn: Warn) -> Grid:
     return Grid(grid.header._replace(cast=cast), grid.frame.with_columns(grid.map_cells(cast_cells)), False)
 
 
+def foretell_cast(grid: Grid, cast: Cast, warn: Warn) -> None:
+    """For cells that are saved as they are written: warn of what the cast will make of them."""
+    cast_grid(grid, cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
+
+
 def report_non_numbers(values: pl.Series, cast: Cast, column: str, warn: Warn) -> None:
     kind = "whole numbers" if cast == "to_i" else "numbers"
     what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
@@ -43,12 +50,13 @@ def _non_numbers(values: pl.Series, cast: Cast) -> pl.Series:
 
 
 def keep_cast_if_true(grid: Grid, new_cells: list[str], warn: Warn) -> Grid:
-    """Take the cast off a table that has gained text, which the next reader would otherwise turn into zeros."""
+    """Take the cast off a table that has gained text, which the next reader would otherwise turn into numbers."""
     if (cast := grid.header.cast) is None:
         return grid
     for cell in new_cells:
         values = grid.frame[cell].str.split(PIPE).explode() if grid.is_multivalued else grid.frame[cell]
-        if len(texts := _non_numbers(values, cast)):
+        is_code = values.str.contains(_CODES[cast])
+        if len(texts := pl.concat([_non_numbers(values.filter(~is_code), cast), values.filter(is_code)])):
             report(warn, texts, f"The result has no cast, since {cast} would change values of {grid.name_of(cell)}")
             return grid.with_header(grid.header._replace(cast=None))
     return grid

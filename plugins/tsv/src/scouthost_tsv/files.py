@@ -45,7 +45,8 @@ def identifier_map(
 
     A file is a path, or a frame as `read_rows` gives it.
     Each identifier that maps has a row: `source`, its first `target` in file order, and the number of `choices` that it
-    had. With no source format, an identifier of any column maps, and earlier columns win.
+    had. With no source format, an identifier of any format that leads to the target maps. Earlier columns win, starting
+    with those of the first file that has the target.
     """
     from scouthost_tsv.identifiers import build_map
 

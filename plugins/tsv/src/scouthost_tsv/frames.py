@@ -24,15 +24,16 @@ def to_frame(grid: Grid) -> pl.DataFrame:
 
 
 def _distinct(names: tuple[str, ...]) -> Iterator[str]:
-    taken, seen = set(names), Counter[str]()
+    """A frame's names must differ, so a repeat gets the next number that makes a free one: `a`, `a_2`, ..."""
+    given, numbers_used = set(names), Counter[str]()
     for name in names:
-        seen[name] += 1
-        distinct = name
-        while seen[name] > 1 and distinct in taken:
-            distinct = f"{name}_{seen[name]}"
-            seen[name] += distinct in taken
-        taken.add(distinct)
-        yield distinct
+        numbers_used[name] += 1
+        if numbers_used[name] == 1:
+            yield name
+            continue
+        while f"{name}_{numbers_used[name]}" in given:
+            numbers_used[name] += 1
+        yield f"{name}_{numbers_used[name]}"
 
 
 def _typed(grid: Grid, cells: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ tab, which no value can hold. A `flat` table has one cell.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 import attrs
 import polars as pl
@@ -34,7 +35,7 @@ class Grid:
     frame: pl.DataFrame
     may_have_inner_pipes: bool = True
 
-    @property
+    @cached_property
     def cells(self) -> list[str]:
         """The frame's value columns. Rows that are longer than the header give it more cells than fields."""
         return [name for name in self.frame.columns if name.isdecimal()]
@@ -60,10 +61,16 @@ class Grid:
 
     def column(self, name: str, warn: Warn) -> str:
         """The frame's column for a name that a user gave."""
-        position = find_column(self.header, name, len(self.cells))
-        what = f"{name!r} was taken as the first column that it fits. Others that it fits"
-        report(warn, rival_columns(self.header, name), what, "Give the whole name.")
+        if (position := self._positions.get(name)) is None:
+            position = find_column(self.header, name, len(self.cells))
+            what = f"{name!r} was taken as the first column that it fits. Others that it fits"
+            report(warn, rival_columns(self.header, name), what, "Give the whole name.")
         return str(position - 1) if position else KEY
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Where each name first stands, so that picking thousands of columns is not thousands of searches."""
+        return {name: at for at, name in reversed(list(enumerate(self.header.columns)))}
 
     def field(self, name: str, warn: Warn) -> str:
         """As `column`, where the word `key` stands for the key, and a flat table has no other column."""
@@ -125,7 +132,9 @@ def to_text(value: pl.Expr) -> pl.Expr:
 
 def split_on(text: pl.Expr, sep2: str) -> pl.Expr:
     """A cell as a file has it, as a multivalued cell."""
-    cell = text if sep2 == PIPE else to_cell(text).str.replace_all(sep2, PIPE, literal=True)
+    cell = text
+    if sep2 != PIPE:
+        cell = to_cell(text).str.replace_all(sep2.replace(PIPE, INNER_PIPE), PIPE, literal=True)
     return pl.when(text != "").then(cell)
 
 

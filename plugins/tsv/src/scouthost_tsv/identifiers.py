@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,40 +16,65 @@ from scouthost_tsv.opening import PREPARED, open_rows
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.source import read_top
 
-_LONGEST_CHAIN = 3
 
+class _File:
+    """An identifier file. Its rows are read once, and only if a translation goes through it."""
 
-class _File(NamedTuple):
-    rows: Path | pl.DataFrame
-    formats: Sequence[str]
+    def __init__(self, table: Path | pl.DataFrame, warn: Warn) -> None:
+        self.formats: Sequence[str] = (read_top(table, PREPARED) if isinstance(table, Path) else table).columns
+        self._table = table
+        self._warn = warn
+        self._maps: dict[tuple[str, str], pl.DataFrame] = {}
+
+    def has(self, format: str) -> bool:
+        return match_field(format, self.formats) is not None
+
+    def map(self, source: str, target: str) -> pl.DataFrame:
+        if isinstance(self._table, Path):
+            self._table = to_frame(open_rows(self._table, PREPARED, "double", self._warn))
+        if (source, target) not in self._maps:
+            self._maps[source, target] = _first_targets(self._table, source, target)
+        return self._maps[source, target]
 
 
 class _Step(NamedTuple):
-    """One file's part in a translation. Without a source format, any of its columns is one."""
+    """One file's part in a translation."""
 
     file: _File
-    source: str | None
+    source: str
     target: str
 
 
 def build_map(tables: Sequence[Path | pl.DataFrame], source: str | None, target: str, warn: Warn) -> pl.DataFrame:
-    files = [_File(each, (read_top(each, PREPARED) if isinstance(each, Path) else each).columns) for each in tables]
-    chains = (chain for length in range(1, _LONGEST_CHAIN + 1) for chain in permutations(files, length))
-    steps = next((steps for chain in chains for steps in _routes(chain, source, target)), None)
-    if steps is None:
+    files = [_File(each, warn) for each in tables]
+    sources = _all_formats(files, target) if source is None else [source]
+    maps = [_follow(steps) for each in sources if (steps := _shortest_route(files, each, target))]
+    if not maps:
         raise _no_route(files, source, target)
-    mapping = _step_map(steps[0], warn)
-    for step in steps[1:]:
-        joined = mapping.join(_step_map(step, warn), left_on="target", right_on="source", maintain_order="left")
-        mapping = joined.select("source", target="target_right", choices=pl.max_horizontal("choices", "choices_right"))
-    return mapping
+    if len(maps) == 1:
+        return maps[0]
+    choices = pl.max_horizontal(pl.max("choices"), pl.n_unique("target"))
+    return pl.concat(maps).group_by("source", maintain_order=True).agg(pl.first("target"), choices=choices)
 
 
-def _routes(chain: Sequence[_File], source: str | None, target: str) -> Iterator[list[_Step]]:
+def _all_formats(files: Sequence[_File], target: str) -> list[str]:
+    """Those of the first file that has the target come first, and so win an identifier that several formats hold."""
+    nearest = [file for file in files if file.has(target)][:1]
+    return list(dict.fromkeys(format for file in (*nearest, *files) for format in file.formats))
+
+
+def _shortest_route(files: Sequence[_File], source: str, target: str) -> list[_Step] | None:
+    firsts = [file for file in files if file.has(source)]
+    lasts = [file for file in files if file.has(target)]
+    candidates = chain(product(firsts), product(firsts, lasts), product(firsts, files, lasts))
+    chains = (each for each in candidates if len(set(each)) == len(each))
+    return next((steps for each in chains for steps in _routes(each, source, target)), None)
+
+
+def _routes(files: Sequence[_File], source: str, target: str) -> Iterator[list[_Step]]:
     """The ways from one format to another through just these files, which are linked by the columns they share."""
-    file, *rest = chain
-    start = None if source is None else match_field(source, file.formats)
-    if source is not None and start is None:
+    file, *rest = files
+    if (start := match_field(source, file.formats)) is None:
         return
     if not rest:
         if end := match_field(target, file.formats):
@@ -60,6 +85,14 @@ def _routes(chain: Sequence[_File], source: str | None, target: str) -> Iterator
             yield from ([_Step(file, start, shared), *steps] for steps in _routes(rest, shared, target))
 
 
+def _follow(steps: Sequence[_Step]) -> pl.DataFrame:
+    mapping, *others = (step.file.map(step.source, step.target) for step in steps)
+    for other in others:
+        joined = mapping.join(other, left_on="target", right_on="source", maintain_order="left")
+        mapping = joined.select("source", target="target_right", choices=pl.max_horizontal("choices", "choices_right"))
+    return mapping
+
+
 def _no_route(files: Sequence[_File], source: str | None, target: str) -> ParameterError:
     known = [name for file in files for name in file.formats]
     if files and not known:
@@ -68,19 +101,9 @@ def _no_route(files: Sequence[_File], source: str | None, target: str) -> Parame
         if name is not None and match_field(name, known) is None:
             return ParameterError(f"No identifier file has the format {name!r}. {suggest(name, known)}")
     return ParameterError(
-        f"No chain of up to {_LONGEST_CHAIN} identifier files leads from {source} to {target}. "
+        f"No chain of up to 3 identifier files leads from {source} to {target}. "
         "Add one that shares a column with each side."
     )
-
-
-def _step_map(step: _Step, warn: Warn) -> pl.DataFrame:
-    rows = step.file.rows
-    if isinstance(rows, Path):
-        rows = to_frame(open_rows(rows, PREPARED, "double", warn))
-    if step.source is not None:
-        return _first_targets(rows, step.source, step.target)
-    maps = [_first_targets(rows, format, step.target) for format in dict.fromkeys(step.file.formats)]
-    return pl.concat(maps).unique("source", keep="first", maintain_order=True)
 
 
 def _first_targets(rows: pl.DataFrame, source: str, target: str) -> pl.DataFrame:

@@ -44,17 +44,24 @@ def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
         report(warn, padded, "Keys with spaces around them, which were kept", "They match only with those spaces.")
     if opening.keys is not None:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(list(opening.keys))))
-    if source.header.type == "single":
+    if source.header.type == "single":  # it was split as a list, so that any column could be picked
         grid = convert(grid, "single", warn)
     grid = _convert_and_cast(grid, type, opening.cast or source.header.cast, warn)
     if opening.select:
         holders = grid.keys_where(_holds(grid, opening.select))
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(holders.implode())))
     _report_empty_keys(grid, warn)
-    grid = merge_repeats(grid, warn, append=opening.merge, one2one=opening.one2one)
+    grid = merge_repeats(grid, warn, append=opening.appends, one2one=opening.one2one)
     if opening.select:  # again, since the row that held it may have been overwritten
         grid = grid.with_frame(grid.frame.filter(_holds(grid, opening.select)))
     return grid if opening.keys is None else grid.with_frame(grid.frame.sort(KEY))
+
+
+def open_as_written(source: Source, opening: Opening) -> Grid:
+    """The table with the cast in its header, but not applied to its cells."""
+    uncast = attrs.evolve(source, header=source.header._replace(cast=None))
+    grid = open_source(uncast, opening._replace(cast=None))
+    return grid.with_header(grid.header._replace(cast=opening.cast or source.header.cast))
 
 
 def open_rows(path: Path, dialect: Dialect, undeclared_type: TableType, warn: Warn) -> Grid:
@@ -81,6 +88,11 @@ def check_choices(type: str | None, cast: str | None) -> None:
 
 def _checked(opening: Opening) -> Opening:
     check_choices(opening.type, opening.cast)
+    # A lone text is a sequence too, and would be taken letter by letter.
+    if isinstance(opening.fields, str) and opening.fields:
+        opening = opening._replace(fields=[opening.fields])
+    if isinstance(opening.keys, str):
+        opening = opening._replace(keys=[opening.keys])
     if not opening.field:
         return opening
     if opening.fields:

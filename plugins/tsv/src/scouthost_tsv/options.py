@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from scouthost_tsv.header import Cast, TableType
 
 Warn = Callable[[str], None]
+Merge = Literal["true", "false", "concat"] | bool
 
 
 class Dialect(NamedTuple):
@@ -17,7 +18,7 @@ class Dialect(NamedTuple):
     sep2: str | None = None
     header_hash: str = "#"
     encoding: str = "utf-8"
-    sheet: str | None = None
+    sheet: str | int | None = None
     skip: int | None = None
     quoted: bool | None = None
 
@@ -29,7 +30,7 @@ class DialectOptions(TypedDict, total=False):
     sep2: str | None
     header_hash: str
     encoding: str
-    sheet: str | None
+    sheet: str | int | None
     skip: int | None
     quoted: bool | None
 
@@ -42,11 +43,16 @@ class Opening(NamedTuple):
     field: str | None = None
     type: TableType | None = None
     cast: Cast | None = None
-    merge: bool = True
+    merge: Merge = True
     one2one: bool = False
     select: str | None = None
     grep: str | None = None
     keys: Sequence[str] | None = None
+
+    @property
+    def appends(self) -> bool:
+        """Whether a repeated key gathers the values of its rows."""
+        return bool(self.merge) and self.merge != "false"
 
 
 def warn_by_default(message: str) -> None:

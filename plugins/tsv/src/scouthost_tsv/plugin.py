@@ -6,23 +6,18 @@ from typing import Any, Literal
 from scouthost import CommandGroup, Context, Effect, InputFile, OutputFile, ResultType, Task, Workflow, hookimpl, task
 from scouthost_tsv import hooks
 from scouthost_tsv.header import Cast, Labels, TableType
-from scouthost_tsv.options import Dialect, Opening
+from scouthost_tsv.options import Dialect, Merge, Opening
 from scouthost_tsv.table import Table, load_table
 
 # Scout's callers leave an input unset by passing an empty text. Schemas show only the first member of a union.
 OptionalType = TableType | Literal[""] | None
 OptionalCast = Cast | Literal[""] | None
-Merge = Literal["true", "false", "concat"] | bool
 
 _INSTRUCTIONS = (
     "Inspect a table with tsv_info, and turn a CSV, a workbook or an odd file into Scout TSV with tsv_read. Ask for a "
     "large result's path with return_path, pass that to the next tsv task, and keep the last with tsv_export. "
     "Read the warnings: they count what was dropped."
 )
-
-
-def _appends(merge: Merge) -> bool:
-    return merge not in ("false", False)
 
 
 def _info_effect(
@@ -79,8 +74,8 @@ def tsv_info(
     """
     from scouthost_tsv.tasks.info import Update, info
 
-    dialect = Dialect(sep, sep2, header_hash, encoding, None if sheet is None else str(sheet), skip, quoted)
-    opening = Opening(key_field, fields, type=type or None, merge=_appends(merge), one2one=one2one)
+    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
+    opening = Opening(key_field, fields, type=type or None, merge=merge, one2one=one2one)
     update = Update(Labels(new_key_field, rename_fields, namespace, identifiers), new_type or None, cast or None)
     return info(context, file, dialect, opening, update)
 
@@ -141,9 +136,9 @@ def tsv_read(
     """
     from scouthost_tsv.tasks.reading import read
 
-    dialect = Dialect(sep, sep2, header_hash, encoding, None if sheet is None else str(sheet), skip, quoted)
+    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
     opening = Opening(
-        key_field, fields, field, type or "double", cast or None, _appends(merge), one2one, select, grep, keys or None
+        key_field, fields, field, type or "double", cast or None, merge, one2one, select, grep, keys or None
     )
     return read(context, file, dialect, opening, Labels(new_key_field, rename_fields, namespace, identifiers), persist)
 
@@ -178,7 +173,7 @@ def tsv_query(
     """
     from scouthost_tsv.tasks.reading import query
 
-    opening = Opening(key_field, fields, field, type or None, cast or None, _appends(merge), one2one)
+    opening = Opening(key_field, fields, field, type or None, cast or None, merge, one2one)
     return query(context, file, keys, opening, column)
 
 

@@ -23,7 +23,7 @@ def parse_preamble(line: str, marker: str) -> dict[str, str] | None:
     for item in line.removeprefix(start).split("#"):
         name, _, value = item.partition("=")
         name = name.strip().removeprefix(":")
-        items[name] = value if len(value) == 1 else _plain(value)
+        items[name] = value if len(value) == 1 else _plain(value)  # a separator may be a colon, a space or a tab
     return {name: value for name, value in items.items() if value}
 
 
@@ -43,8 +43,15 @@ def declared_header(file: str, items: Mapping[str, str]) -> Header:
     return Header(**metadata)
 
 
+def foreign_items(items: Mapping[str, str]) -> list[str]:
+    """The items that mean nothing here, and that a dump therefore leaves out."""
+    return [f"{name}={value}" for name, value in items.items() if name not in (*_METADATA, "sep", "sep2", NO_COMMENTS)]
+
+
 def format_preamble(header: Header, *, has_hash_keys: bool = False) -> str:
-    items = {name: getattr(header, name) for name in _METADATA} | {"sep2": "|", NO_COMMENTS: has_hash_keys and "true"}
-    return "#: " + "#".join(
-        f":{name}={':' if name in _SYMBOLS else ''}{value}" for name, value in sorted(items.items()) if value
-    )
+    items = {name: value for name in _METADATA if (value := getattr(header, name))}
+    items |= {name: f":{items[name]}" for name in _SYMBOLS if name in items}
+    items["sep2"] = "|"
+    if has_hash_keys:
+        items[NO_COMMENTS] = "true"
+    return "#: " + "#".join(f":{name}={value}" for name, value in sorted(items.items()))

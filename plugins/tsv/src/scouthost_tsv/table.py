@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from scouthost_tsv.header import Cast, Header, Labels, TableType, relabel
-from scouthost_tsv.options import Dialect, DialectOptions, Opening, Warn, warn_by_default
+from scouthost_tsv.options import Dialect, DialectOptions, Merge, Opening, Warn, warn_by_default
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +39,7 @@ class Table(Mapping[str, Any]):
         field: str | None = None,
         type: TableType | None = None,
         cast: Cast | None = None,
-        merge: bool = True,
+        merge: Merge = True,
         one2one: bool = False,
         select: str | None = None,
         grep: str | None = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from typing import IO
 
 import attrs
@@ -13,6 +14,8 @@ from scouthost_tsv.header import with_names
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
 from scouthost_tsv.preamble import format_preamble
+
+_FORMULA = r"^(?:[=@]|[+-].*[(!])"
 
 
 @attrs.frozen(eq=False)
@@ -54,10 +57,13 @@ def scout_dump(grid: Grid, warn: Warn) -> Dump:
 def plain_dump(grid: Grid, warn: Warn) -> Dump:
     """One line of names, and rows of equal length. A flat table's values share a cell."""
     rows = _with_pipes(grid, warn).drop(WIDTH, strict=False)
-    formulas = grid.keys_where(any_of([pl.col(name).str.contains(r"^(?:[=@]|[+-].*[(!])") for name in rows.columns]))
+    names = with_names(grid.header, len(grid.cells)).columns
+    formulas = grid.keys_where(any_of([pl.col(name).str.contains(_FORMULA) for name in rows.columns]))
     cure = "Import the file with its columns as text, rather than opening it."
     report(warn, formulas, "Rows with a cell that a spreadsheet would run as a formula", cure)
-    return Dump(["\t".join(with_names(grid.header, len(grid.cells)).columns)], rows)
+    risky_names = [name for name in names if re.search(_FORMULA, name)]
+    report(warn, risky_names, "Column names that a spreadsheet would run as a formula", cure)
+    return Dump(["\t".join(names)], rows)
 
 
 def _with_pipes(grid: Grid, warn: Warn) -> pl.DataFrame:

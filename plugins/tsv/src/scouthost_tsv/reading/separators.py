@@ -34,7 +34,9 @@ def check_separator(name: str, top: Sequence[str], sep: str) -> None:
 def report_rival_separator(top: Sequence[str], sep: str, warn: Warn) -> None:
     """Warn where another separator divides the header and every row alike, as with decimal commas or `a|b|c`."""
     is_one_column = not any(sep in line for line in top)
-    for rival in ";|" if is_one_column else ";" * (sep == ","):
+    if not is_one_column and sep != ",":
+        return
+    for rival in ";|" if is_one_column else ";":
         counts = {line.count(rival) for line in top}
         if rival != sep and len(top) > 1 and len(counts) == 1 and counts != {0}:
             cure = open_with(f'sep="{rival}" and header_hash=""')

@@ -34,7 +34,7 @@ class Source:
         width: The number of value cells that a row should have.
         sep: What separates cells in the file itself.
         sep2: What separates a cell's values.
-        remarks: The titles and comments that were left out.
+        remarks: The titles, comments and skipped lines that were left out.
         warn: Names the file in each warning.
     """
 
@@ -51,10 +51,11 @@ class Source:
 
 @attrs.frozen(eq=False)
 class _Sheet:
-    """All lines below the preamble. Where the header `is_plain`, it needs no marker."""
+    """All lines below the preamble, and any that `skip` passed over. A header that `is_plain` needs no marker."""
 
     preamble: Mapping[str, str]
     lines: pl.Series
+    skipped: pl.Series
     sep: str = "\t"
     is_plain: bool = False
 
@@ -70,12 +71,13 @@ def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
     if top.names:
         header = header._replace(key_field=top.names[0], fields=tuple(top.names[1:]))
         if sheet.is_plain or not dialect.header_hash:
-            copies = lines.filter(lines == above[-1])
+            copies = lines.filter(lines == top.header_line)
             report(warn, copies, "Copies of the header, as in files that were joined, which were kept as rows")
     elif not sheet.preamble:
         _report_no_header(lines, warn)
     width = len(header.fields) if top.names or lines.is_empty() else lines[0].count("\t")
-    remarks = pl.concat([above.filter(above.str.strip_chars() != "").head(-1), comments])
+    remarks = pl.concat([sheet.skipped, above.filter(above != top.header_line), comments])
+    remarks = remarks.filter(remarks.str.strip_chars() != "")
     sep2 = _choose_sep2(dialect.sep2, sheet.preamble.get("sep2"), warn)
     return Source(content.name, header, sheet.preamble, lines, width, sheet.sep, sep2, remarks, warn)
 
@@ -102,51 +104,56 @@ def _checked(dialect: Dialect) -> Dialect:
 
 
 def _read_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
-    if dialect.sheet and content.kind != "workbook":
+    sheet = "" if dialect.sheet is None else str(dialect.sheet)
+    if sheet and content.kind != "workbook":
         raise ParameterError(f"{content.name} is not a workbook, so it has no sheets. Leave out sheet.")
     if content.kind == "text":
         return _text_sheet(content, dialect, warn)
     if content.kind == "parquet":
         from scouthost_tsv.parquet import parquet_lines
 
-        return _Sheet(*_take_preamble(parquet_lines(content, warn), "#"))
+        return _part(parquet_lines(content, warn), None, "#")
     from scouthost_tsv.reading.workbook import workbook_lines
 
-    lines = workbook_lines(content, dialect.sheet, warn)[dialect.skip or 0 :]
-    return _Sheet(*_take_preamble(lines, dialect.header_hash), is_plain=True)
+    return attrs.evolve(_part(workbook_lines(content, sheet, warn), dialect.skip, dialect.header_hash), is_plain=True)
 
 
-def _take_preamble(lines: pl.Series, marker: str) -> tuple[dict[str, str], pl.Series]:
+def _part(lines: pl.Series, skip: int | None, marker: str) -> _Sheet:
+    """Set the skipped lines and the preamble apart from the rest."""
+    at = min(skip or 0, len(lines))
+    skipped, lines = lines[:at], lines[at:]
     items = parse_preamble(lines[0], marker) if len(lines) else None
-    return ({}, lines) if items is None else (items, lines[1:])
+    return _Sheet({}, lines, skipped) if items is None else _Sheet(items, lines[1:], skipped)
 
 
 def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     marker = dialect.header_hash
-    preamble, lines = _take_preamble(text_lines(content, dialect.encoding)[dialect.skip or 0 :], marker)
+    sheet = _part(text_lines(content, dialect.encoding), dialect.skip, marker)
+    preamble, lines = sheet.preamble, sheet.lines
     sep = preamble.get("sep", dialect.sep)
     is_csv = sep == "," and "sep" not in preamble
     if len(lines) and (excel_hint := re.fullmatch("sep=(.)", lines[0])):
         sep, is_csv, lines = excel_hint[1], True, lines[1:]
     top = [line for line in _sample(lines, marker or "#") if line.strip()]
     marked = next((at for at, line in enumerate(top) if not line.startswith(marker or "#")), len(top))
-    top = top[max(marked - 1, 0) :]
+    top = top[max(marked - 1, 0) :]  # of the marked lines only the last, which may be the header
     if not preamble or sep != "\t":
         separators.check_separator(content.name, top, sep)
         separators.report_rival_separator(top, sep, warn)
 
     is_scout = bool(preamble or (marker and marked))
     has_quoted_names = bool(top) and top[0].startswith('"') and f'"{sep}"' in top[0]
-    is_quoted = is_csv or (not is_scout and (sep == ";" or has_quoted_names))
-    if is_quoted if dialect.quoted is None else dialect.quoted:
+    looks_like_csv = is_csv or (not is_scout and (sep == ";" or has_quoted_names))
+    is_quoted = looks_like_csv if dialect.quoted is None else dialect.quoted
+    if is_quoted:
         lines = separators.unquote(content.name, lines, sep, content.is_cut, warn)
     else:
         lines = separators.to_tabs(lines, sep, warn)
         if dialect.quoted is None and not preamble and b'"' in content.data:
             separators.report_quotes(lines, warn)
-    if is_quoted and top and top[0].count(f"{sep} ") == top[0].count(sep) > 0:
+    if looks_like_csv and top and top[0].count(f"{sep} ") == top[0].count(sep) > 0:
         lines = lines.str.replace_all("\t +", "\t")  # typed by hand, with a space after each comma
-    return _Sheet(preamble, lines, sep, is_plain=is_csv)
+    return attrs.evolve(sheet, lines=lines, sep=sep, is_plain=is_csv)
 
 
 def _sample(lines: pl.Series, marker: str) -> list[str]:
@@ -161,9 +168,9 @@ def _find_top(sheet: _Sheet, dialect: Dialect, warn: Warn) -> Top:
     marker = dialect.header_hash
     lines = _sample(sheet.lines, marker or "#")
     if NO_COMMENTS in sheet.preamble and lines:
-        return Top(lines[0].removeprefix("#").split("\t"), 1)
+        return Top(lines[0].removeprefix("#").split("\t"), lines[0], 1)
     find = plain_top if sheet.is_plain or not marker else marked_top
-    return find(lines, marker, dialect.skip is None and not sheet.preamble, warn) or Top((), 0)
+    return find(lines, marker, dialect.skip is None and not sheet.preamble, warn) or Top()
 
 
 def _drop_comments(
@@ -171,7 +178,12 @@ def _drop_comments(
 ) -> tuple[pl.Series, pl.Series]:
     """Part the rows from the comments, and leave out blank rows."""
     needs_marker = bool(marker) and not sheet.is_plain
-    start = pl.escape_regex(marker) if needs_marker else "# " if columns == 1 else r"#(?:[^\t]*| [^\t]*\t*)$"
+    if needs_marker:
+        start = pl.escape_regex(marker)
+    elif columns == 1:  # below a plain header a row may start with #, so only what could not be a row is a comment
+        start = "# "
+    else:
+        start = r"#(?:[^\t]*| [^\t]*\t*)$"
     pattern = r"^\s*$" if NO_COMMENTS in sheet.preamble else rf"^(?:{start}|\s*$)"
     is_dropped = lines.to_frame(LINE).select(pl.col(LINE).str.contains(pattern)).to_series()
     if not is_dropped.any():

@@ -14,10 +14,11 @@ SKIP_TO_HEADER = open_with("skip set to the number of lines above the header")
 
 
 class Top(NamedTuple):
-    """The names of the columns, if the file has a header, and the number of lines above its first row."""
+    """The names of the columns, the line that holds them, and the number of lines above the first row."""
 
-    names: Sequence[str]
-    length: int
+    names: Sequence[str] = ()
+    header_line: str = ""
+    length: int = 0
 
 
 def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
@@ -29,14 +30,14 @@ def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Wa
     row = "" if end is None else lines[end]
     if "\t" in row or any(_extent(line) > 1 for line in marked):
         # A remark in one cell cannot name several columns.
-        lone_name = [line for line in marked[-1:] if " " not in (line if may_have_title else line[:1])]
-        marked = [line for line in marked if _extent(line) > 1] or lone_name
+        wide = [line for line in marked if _extent(line) > 1]
+        marked = wide or [line for line in marked[-1:] if not _is_remark(line, may_have_title)]
     if not marked:
         return None
     rivals = [line for line in marked[:-1] if _extent(line) == _extent(marked[-1]) > 1]
     what = f"The header is taken to be {shorten(marked[-1])!r}. Lines above it with as many cells, taken as comments"
     report(warn, rivals, what, "If one of them is the header, move it down.")
-    return Top(_names(marked[-1], warn), len(lines) if end is None else end)
+    return Top(_names(marked[-1], warn), marker + marked[-1], len(lines) if end is None else end)
 
 
 def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
@@ -49,7 +50,12 @@ def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: War
     if may_have_title and lines[at].startswith("# "):
         warn(f"The header is taken to be {shorten(lines[at])!r}. If that is a comment, {SKIP_TO_HEADER}.")
     key_field, *fields = _names(lines[at], warn)
-    return Top([key_field.removeprefix(marker) or key_field, *fields], at + 1)
+    return Top([key_field.removeprefix(marker) or key_field, *fields], lines[at], at + 1)
+
+
+def _is_remark(line: str, may_have_title: bool) -> bool:
+    """Of a marked line in one cell. A file that cannot have a title, such as a dump, may have a space in a name."""
+    return " " in line if may_have_title else line.startswith(" ")
 
 
 def _extent(line: str) -> int:
@@ -58,6 +64,7 @@ def _extent(line: str) -> int:
 
 
 def _title_above_marker(lines: Sequence[str], marker: str) -> int:
+    """Unmarked lines above a marked one are a title only if all are narrower than it. Otherwise they are rows."""
     widest = 0
     for at, line in enumerate(lines[:MOST_TITLE_LINES]):
         if not line.startswith(marker):

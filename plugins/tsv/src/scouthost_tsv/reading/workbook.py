@@ -19,9 +19,12 @@ from scouthost_tsv.reading.lines import LINE
 from scouthost_tsv.reading.separators import without_breaks
 
 _LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_ERROR = rb'<c r="(\w+)"[^>]* t="e"'
+# Libraries such as openpyxl save a formula without its value. One that gave an empty text is marked t="str".
+_BARE_FORMULA = rb'<c r="(\w+)"(?![^>]* t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 
 
-def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series:
+def workbook_lines(content: Content, sheet: str, warn: Warn) -> pl.Series:
     try:
         workbook = fastexcel.read_excel(content.data)
         name = _choose_sheet(content.name, workbook.sheet_names, sheet, warn)
@@ -33,14 +36,14 @@ def workbook_lines(content: Content, sheet: str | None, warn: Warn) -> pl.Series
             f"{content.name} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as xlsx "
             "without a password or, if it is a zip archive, unpack it."
         ) from None
-    report(warn, _error_cells(content.data, name), "Cells with an error such as #DIV/0!, which were read as empty")
+    _report_cells_without_value(_sheet_xml(content.data, name), warn)
     if texts.is_empty():
         return pl.Series(LINE, [], pl.String)
     columns = [without_breaks(_exact(text, numbers[text.name]), warn) for text in texts]
     return pl.DataFrame(columns).select(pl.concat_str(pl.all().fill_null(""), separator="\t").alias(LINE)).to_series()
 
 
-def _choose_sheet(file: str, sheets: list[str], wanted: str | None, warn: Warn) -> str:
+def _choose_sheet(file: str, sheets: list[str], wanted: str, warn: Warn) -> str:
     if wanted in sheets:
         return wanted
     if not wanted:
@@ -58,15 +61,25 @@ def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
     return exact.str.replace(r"^1899-12-3[01] (\d\d:.*)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
 
 
-def _error_cells(data: bytes, sheet: str) -> list[str]:
-    """The addresses of an xlsx sheet's errors, which fastexcel reads as empty cells."""
+def _report_cells_without_value(xml: bytes, warn: Warn) -> None:
+    """fastexcel reads these as empty cells, and says nothing."""
+
+    def addresses(pattern: bytes) -> list[str]:
+        return [address.decode() for address in re.findall(pattern, xml)]
+
+    report(warn, addresses(_ERROR), "Cells with an error such as #DIV/0!, which were read as empty")
+    if b"<f" in xml:
+        what = "Formulas that were never calculated, which were read as empty"
+        report(warn, addresses(_BARE_FORMULA), what, "Open the workbook in a spreadsheet program, and save it.")
+
+
+def _sheet_xml(data: bytes, sheet: str) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
             links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
             link = {each.get("name"): each.get(_LINK_ID) for each in sheets}[sheet]
             target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
-            cells = archive.read(posixpath.join("/xl", target).lstrip("/"))
+            return archive.read(posixpath.join("/xl", target).lstrip("/"))
     except (KeyError, zipfile.BadZipFile):  # xls and ods are laid out otherwise
-        return []
-    return [address.decode() for address in re.findall(rb'<c r="(\w+)"[^>]* t="e"', cells)]
+        return b""

@@ -33,10 +33,11 @@ def attach(
 ) -> Table:
     warn = context.warn
     source, other = _open_both(source_file, other_file, warn)
-    match = source.field(match_key, warn)
+    match = _match_column(source, match_key, warn)
     source = convert(source, "list", warn) if source.header.type == "single" else source
     lookup = _lookup_table(other, other_key, fields, one2one, about(other_file.name, warn))
-    if taken := [name for name in lookup.header.fields if name in source.header.columns]:
+    names = set(source.header.columns)
+    if taken := [name for name in lookup.header.fields if name in names]:
         raise ParameterError(
             f"Both tables have {', '.join(taken)}. Choose other fields, or rename with tsv_read's rename_fields."
         )
@@ -46,6 +47,7 @@ def attach(
     if header.key_field is not None:
         header = header._replace(fields=(*header.fields, *lookup.header.fields))
     frame = source.frame.with_columns(new[cell].alias(name) for cell, name in added.items())
+    # A `|` that was text in a list is now inside a value.
     joined = Grid(header, frame, source.may_have_inner_pipes or other.may_have_inner_pipes or not other.is_multivalued)
     return table_of(keep_cast_if_true(joined, list(added.values()), warn), warn)
 
@@ -68,9 +70,14 @@ def _open(file: Path, warn: Warn) -> Grid:
     return even_out(grid, about(file.name, warn))
 
 
+def _match_column(grid: Grid, name: str, warn: Warn) -> str:
+    """The word `key` stands for the key only where no field has that name."""
+    return grid.column(name, warn) if name in grid.header.fields else grid.field(name, warn)
+
+
 def _lookup_table(other: Grid, other_key: str, fields: Sequence[str] | None, one2one: bool, warn: Warn) -> Grid:
     """The fields to attach, keyed on the column to match."""
-    key = other.field(other_key, warn)
+    key = _match_column(other, other_key, warn)
     if key != KEY and other.header.type == "single":
         raise ParameterError("A single table can only be matched on its key. Convert it with tsv_read first.")
     columns = [other.column(name, warn) for name in fields] if fields else [each for each in other.cells if each != key]

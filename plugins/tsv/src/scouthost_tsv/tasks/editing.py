@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from scouthost import Context, ParameterError, suggest
-from scouthost_tsv.casting import cast_grid
+from scouthost_tsv.casting import foretell_cast
 from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, WIDTH, Grid
 from scouthost_tsv.header import TableType
 from scouthost_tsv.opening import PREPARED
@@ -35,29 +35,36 @@ def edit(
     row: str | None,
     type: TableType | None,
 ) -> Table:
-    if (field is None) != (value is None) or (field is None) == (row is None):
+    edits_cell = field is not None and value is not None and row is None
+    edits_row = field is None and value is None and row is not None
+    if not (edits_cell or edits_row):
         raise ParameterError("Give either field and value, or row.")
 
     def change(grid: Grid) -> Grid:
         if row is not None:
-            return _replace(grid, key, _row_cells(grid, row), True, context.warn)
-        return _replace(grid, key, _field_cell(grid, str(field), str(value), context.warn), False, context.warn)
+            return _replace(grid, key, _row_cells(grid, row), context.warn, is_whole_row=True)
+        return _replace(grid, key, _field_cell(grid, str(field), str(value), context.warn), context.warn)
 
     return table_of(rewrite(context, file, PREPARED, Opening(type=type), change), context.warn)
 
 
-def _replace(grid: Grid, key: str, cells: dict[str, str | None], is_whole_row: bool, warn: Warn) -> Grid:
+def _replace(grid: Grid, key: str, cells: dict[str, str | None], warn: Warn, *, is_whole_row: bool = False) -> Grid:
     at = grid.keys.index_of(key)
     if at is None:
         raise ParameterError(f"The table has no key {key!r}. {suggest(key, grid.keys.head(_KEYS_TO_SUGGEST))}")
-    frame = grid.frame.with_columns(grid.frame[cell].clone().scatter(at, text) for cell, text in cells.items())
+    columns = grid.frame.to_dict()
+    for cell, text in cells.items():
+        columns[cell] = columns[cell].clone().scatter(at, text)
     if grid.is_uneven:
-        width = len(cells) if is_whole_row else max(frame[WIDTH][at], int(next(iter(cells))) + 1)
-        frame = frame.with_columns(frame[WIDTH].clone().scatter(at, width))
+        reach = max((int(cell) + 1 for cell in cells), default=0)
+        width = reach if is_whole_row else max(columns[WIDTH][at], reach)
+        columns[WIDTH] = columns[WIDTH].clone().scatter(at, width)
     if cast := grid.header.cast:
-        edited = grid.with_frame(frame.filter(pl.col(KEY) == key))
-        cast_grid(edited, cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
-    return Grid(grid.header, frame)
+        new_values = {KEY: pl.Series([key])} | {
+            cell: pl.Series([text], dtype=pl.String) for cell, text in cells.items()
+        }
+        foretell_cast(grid.with_frame(pl.DataFrame(new_values)), cast, warn)
+    return Grid(grid.header, pl.DataFrame(columns))
 
 
 def _field_cell(grid: Grid, field: str, value: str, warn: Warn) -> dict[str, str | None]:
@@ -88,7 +95,7 @@ def _row_cells(grid: Grid, row: str) -> dict[str, str | None]:
     def text(value: Any) -> str:
         if isinstance(value, list | dict):
             raise misfit
-        return "" if value is None else json.dumps(value) if isinstance(value, bool) else _checked(value)
+        return json.dumps(value) if isinstance(value, bool) else _checked(value or "")
 
     cells = [parsed] if type in ("single", "flat") else items(parsed)
     expected = len(grid.cells) if grid.header.key_field is None else len(grid.header.fields)

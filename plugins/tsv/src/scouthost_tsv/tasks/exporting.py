@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import gzip
 import io
-import json
 from pathlib import Path
 from typing import Literal
-
-import polars as pl
 
 from scouthost import Context, ParameterError
 from scouthost_tsv.grid import Grid
@@ -17,7 +14,7 @@ from scouthost_tsv.options import Warn
 from scouthost_tsv.parquet import write_parquet
 from scouthost_tsv.reading.content import Content, read_content
 from scouthost_tsv.reading.source import read_source
-from scouthost_tsv.table import Table
+from scouthost_tsv.tasks.json_tables import scout_text
 from scouthost_tsv.writing import plain_dump, scout_dump
 
 Format = Literal["scout", "tsv", "parquet"]
@@ -59,23 +56,8 @@ def _origin(context: Context, file: Path | None, job: str | None) -> Path:
 def _open(path: Path, warn: Warn) -> Grid:
     content = read_content(path)
     if path.suffix.lower() == ".json":
-        content = Content(content.name, _table_in_json(content, warn))
+        content = Content(content.name, scout_text(content, warn))
     return open_source(read_source(content, PREPARED, warn))
-
-
-def _table_in_json(content: Content, warn: Warn) -> bytes:
-    """The Scout TSV text of a page from tsv_sort, or of an array of objects."""
-    try:
-        value = json.loads(content.data)
-        if isinstance(value, dict) and isinstance(value.get("tsv"), str):
-            return str(value["tsv"]).encode()
-        if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
-            frame = pl.from_dicts(value, infer_schema_length=None, strict=False)
-            has_repeats = frame.to_series().is_duplicated().any()
-            return str(Table.from_polars(frame, type="double" if has_repeats else None, warn=warn)).encode()
-    except (ValueError, TypeError, RecursionError, pl.exceptions.PolarsError):
-        pass
-    raise ParameterError(f"{content.name} holds no table. Give a table, a page from tsv_sort, or an array of objects.")
 
 
 def _encode(grid: Grid, format: Format, warn: Warn) -> bytes:

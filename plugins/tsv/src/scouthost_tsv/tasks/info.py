@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scouthost import Context
-from scouthost_tsv.casting import cast_grid
+from scouthost_tsv.casting import foretell_cast
 from scouthost_tsv.grid import Grid
 from scouthost_tsv.header import Cast, Labels, TableType, relabel
 from scouthost_tsv.opening import open_file
@@ -16,6 +16,8 @@ from scouthost_tsv.tasks.rewriting import rewrite
 
 
 class Update(NamedTuple):
+    """What is to change in the file."""
+
     labels: Labels
     type: TableType | None
     cast: Cast | None
@@ -24,8 +26,7 @@ class Update(NamedTuple):
         grid = grid.with_header(relabel(grid.header, len(grid.cells), self.labels))
         grid = convert(grid, self.type or grid.header.type, warn)
         if self.cast:
-            # The cells stay as they are written, but the user should know what readers will make of them.
-            cast_grid(grid, self.cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
+            foretell_cast(grid, self.cast, warn)
         return grid.with_header(grid.header._replace(cast=self.cast or grid.header.cast))
 
 
