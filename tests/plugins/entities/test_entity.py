@@ -43,6 +43,14 @@ def test_annotations_are_never_mixed_silently(item):
         several.species()
 
 
+def test_an_annotation_set_on_a_list_reaches_its_members(item):
+    item.property("single")(lambda_named("species", lambda one: one.organism))
+    several = item.list(["a", None])
+    other = copy.copy(several)
+    several.organism = "Mmu"
+    assert (several.species(), several[0].organism, other.species()) == (["Mmu", None], "Mmu", ["Hsa", None])
+
+
 def test_bad_construction_names_the_cure(item):
     with pytest.raises(ParameterError, match="Did you mean organism"):
         item("a", organsim="x")
@@ -168,7 +176,9 @@ class TestTranslation:
         write_files(root, {"more.csv": "#a;b\r\n7157;prot\xe9ine\r\n".encode("latin-1")})
         with open(root / "share/entities/Gene.py", "a") as file:
             file.write('Gene.add_identifiers("more.csv", formats=["Entrez", "Nom"], sep=";", encoding="latin-1")\n')
-        assert entity_type(host, "Nom")("TP53", format="Symbol").to("Nom") == "protéine"
+        gene = entity_type(host, "Nom")
+        assert gene("TP53", format="Symbol").to("Nom") == gene("TP53").to("Nom") == "protéine"
+        assert gene("protéine").to("Symbol") == "TP53"
 
     def test_unknown_formats(self, gene, item):
         with pytest.raises(ParameterError, match="Did you mean Entrez"):

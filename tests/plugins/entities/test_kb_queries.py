@@ -2,6 +2,7 @@ import gzip
 import itertools
 import json
 import os
+import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -73,7 +74,8 @@ def test_a_translated_side_drops_what_does_not_map_and_says_so_on_every_use(add,
 def test_the_projects_identifier_files_serve_every_database(add, host, root):
     write_files(root, {"share/entity/Gene.identifiers.tsv": IDENTIFIERS})
     add("plain", REGULATES, "TF=~Symbol", "Symbol")
-    assert pairs(host, "plain", entities=["4193"]) == ["MDM2>TP53"]
+    write_files(root, {"share/entity/Protein.identifiers.tsv": "#UniProt\tEntrez\nQ00987\t4193\n"})
+    assert pairs(host, "plain", entities=["4193"]) == pairs(host, "plain", entities=["Q00987"]) == ["MDM2>TP53"]
 
 
 def test_an_index_is_reused_until_its_source_changes(add, host, root):
@@ -86,6 +88,14 @@ def test_an_index_is_reused_until_its_source_changes(add, host, root):
     assert "TP53>BID" in pairs(host)
     index.write_bytes(b"x" * index.stat().st_size)
     assert "TP53>BID" in pairs(host)
+    index.with_suffix(".json").write_text("{}")
+    assert "TP53>BID" in pairs(host)
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(add, host, root):
+    shutil.rmtree(root / "var/cache/entities")
+    (root / "var/cache/entities").touch()
+    assert len(pairs(host)) == 3
 
 
 @pytest.mark.parametrize(

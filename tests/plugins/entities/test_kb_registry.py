@@ -47,6 +47,11 @@ def test_a_registry_from_ruby_opens(register, host, root, written):
     assert call(host, "kb_list")["namespace"] == "Hsa"
 
 
+def test_an_option_from_ruby_that_is_not_applied_is_named(register, host, root):
+    write_files(root, {f"{CONFIG}/registry": FROM_RUBY + "  :persist: true\n  :grep: chip\n"})
+    assert "options that are not applied: grep." in run(host, "kb_query", database="tf_targets")[1]
+
+
 def test_other_entries_stay_as_they_are_written(register, host, root):
     before = FROM_RUBY + ":old:\n- !ruby/string:Path tf.tsv\n- :persist: true\n"
     write_files(root, {f"{CONFIG}/registry": before})
@@ -81,6 +86,7 @@ def test_replacing_and_removing_return_what_was_there(register, host):
     ("where", "folder"),
     [
         (":default", "var/knowledge_base/default"),
+        ("", "var/knowledge_base/default"),
         (":drugs", "var/knowledge_base/drugs"),
         ("project", "var/knowledge_base/project"),
         ("ComputerUse", "var/knowledge_base/ComputerUse"),
@@ -94,9 +100,7 @@ def test_where_a_knowledge_base_lies(register, host, root, where, folder):
     assert register(knowledge_base=where, namespace="Hsa")["knowledge_base"] == folder
     assert (root / folder / "config/namespace").read_text().split()[:2] == ["---", "Hsa"]
     moved = Host(root.rename(root.with_name("moved")))
-    assert (
-        call(moved, "kb_query", database="tf_targets", knowledge_base=folder if "/" in folder else where)["total"] == 1
-    )
+    assert call(moved, "kb_query", database="tf_targets", knowledge_base=folder)["total"] == 1
     assert [each.files for each in moved.plugins.call("scouthost_citations", host=moved) for each in each] == [
         ("tf.tsv",)
     ]

@@ -196,6 +196,12 @@ TYPED = """
     @Gene.property("single")
     def typed(gene, flag: bool = False, other: Gene | None = None, files: "list[Path]" = (), scale: float = 1):
         return [flag, other and other.organism, [file.read_text() for file in files], scale]
+    from collections.abc import Sequence
+    from typing import Literal
+    @Gene.property("single")
+    def nested(gene, named: dict[str, Path] = {}, pair: tuple[Gene, int] = (), more: Sequence[Path] = (),
+               side: Literal["up", "down"] = "up"):
+        return [{key: file.name for key, file in named.items()}, pair[0].organism, more[0].name, side]
     @Gene.task
     def backed(gene) -> str: return gene
 """
@@ -207,6 +213,9 @@ def test_arguments_arrive_as_annotated(host, root):
     arguments = {"flag": True, "other": "MDM2", "files": ["a.txt"], "scale": 2}
     result = call(host, "entity_property", entity_type="Gene", property="typed", entity="a", arguments=arguments)
     assert result == [True, "Hsa", ["A"], 2]
+    arguments = {"named": {"x": "a.txt"}, "pair": ["MDM2", 1], "more": ["a.txt"], "side": "down"}
+    result = call(host, "entity_property", entity_type="Gene", property="nested", entity="a", arguments=arguments)
+    assert result == [{"x": "a.txt"}, "Hsa", "a.txt", "down"]
 
 
 @pytest.mark.parametrize(
@@ -216,6 +225,10 @@ def test_arguments_arrive_as_annotated(host, root):
         ("typed", {"files": "a.txt"}, "files must be a list"),
         ("typed", {"files": ["../a.txt"]}, "--allow-read"),
         ("typed", {"odd": 1}, r"It takes \(flag: bool = False, other: Gene \| None = None, files: list\[Path\] = "),
+        ("typed", {"other": 4193}, "other must be an identifier, not 4193"),
+        ("nested", {"named": {"x": "../a.txt"}}, "--allow-read"),
+        ("nested", {"pair": ["MDM2"]}, "pair must be a list of 2 values"),
+        ("nested", {"side": "Up"}, "side must be 'up' or 'down', not \"Up\""),
         ("backed", {"entity": "b"}, "Leave them out"),
     ],
 )

@@ -101,7 +101,7 @@ def warn(message: str) -> None:
 
 
 def _place_of_class_statement() -> tuple[Path, int]:
-    frame: FrameType = sys._getframe(2)
+    frame: FrameType = sys._getframe(2)  # above this function and `Definition.__init__`
     while frame.f_code.co_name == "__init_subclass__" and frame.f_back:
         frame = frame.f_back
     return Path(frame.f_code.co_filename), frame.f_lineno

@@ -35,6 +35,13 @@ class EntityList(list[Any]):
         found = super().__getitem__(index)
         return self._definition.cls.list(found, **self.annotations) if isinstance(index, slice) else found
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in self._definition.defaults:
+            # The members are made anew, since another list may hold them too.
+            cls = self._definition.cls
+            self[:] = [cls(each, **{name: value}) if isinstance(each, Entity) else each for each in self]
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Its class is made along with the entity type, so no import can find it, but that type can.
         return self._definition.cls.list, ((),), vars(self), iter(self)
@@ -137,7 +144,7 @@ class Entity(str):
             options: How to read it: the file options of tsv_read, such as `sep` and `encoding`.
         """
         definition = cls._definition
-        file = IdentifierFile(definition.declare_file(path), tuple(formats), options)
+        file = IdentifierFile.declared(definition.declare_file(path), formats, options)
         definition.identifiers = definition.identifiers.extended(file, default=default, name=name)
 
     # This comes last, since it hides the built-in `property` from the rest of the class body.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,7 +18,7 @@ Warn = Callable[[str], None]
 
 FILE_OPTIONS = ("sep", "sep2", "header_hash", "encoding", "sheet", "skip", "quoted")
 _EXAMPLES = 5
-_CLOCK_TICK_NS = 50_000_000
+_SECOND_NS = 1_000_000_000
 
 
 class IdentifierFile(NamedTuple):
@@ -27,6 +27,16 @@ class IdentifierFile(NamedTuple):
     path: Path
     names: tuple[str, ...] = ()
     options: Mapping[str, Any] = {}
+
+    @classmethod
+    def declared(cls, path: Path, names: Any, options: Mapping[str, Any]) -> IdentifierFile:
+        """From the arguments of `add_identifiers`."""
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise ParameterError(f"formats must be a list with a name for each column, not {names!r}.")
+        for name in options:
+            if name not in FILE_OPTIONS:
+                raise ParameterError(f"add_identifiers has no option {name}. {suggest(name, FILE_OPTIONS)}")
+        return cls(path, tuple(names), options)
 
     def formats(self) -> tuple[str, ...]:
         if not self.path.is_file():
@@ -39,8 +49,11 @@ class IdentifierFile(NamedTuple):
             )
         return tuple(columns)
 
-    def rows(self, warn: Warn) -> pl.DataFrame:
+    def table(self, warn: Warn) -> Path | pl.DataFrame:
+        """What `identifier_map` takes. Given a path, it reads the rows only if the translation needs them."""
         self.formats()
+        if not self.names and not self.options:
+            return self.path
         rows = read_rows(self.path, warn=warn, **self.options)
         if self.names and len(self.names) != rows.width:
             raise ParameterError(
@@ -49,7 +62,7 @@ class IdentifierFile(NamedTuple):
         return rows.rename(dict(zip(rows.columns, self.names, strict=False)))
 
 
-class _Table(NamedTuple):
+class _Translation(NamedTuple):
     """One translation, held in memory."""
 
     target: str
@@ -64,12 +77,9 @@ class Identifiers:
     def __init__(self, files: Sequence[IdentifierFile] = (), aliases: Mapping[str, str] | None = None) -> None:
         self.files = tuple(files)
         self._aliases = aliases or {}
-        self._tables: dict[tuple[str | None, str], tuple[object, _Table]] = {}
+        self._translations: dict[tuple[str | None, str], tuple[object, _Translation]] = {}
 
     def extended(self, file: IdentifierFile, **aliases: str | None) -> Identifiers:
-        for name in file.options:
-            if name not in FILE_OPTIONS:
-                raise ParameterError(f"add_identifiers has no option {name}. {suggest(name, FILE_OPTIONS)}")
         given = {alias: format for alias, format in aliases.items() if format}
         return Identifiers((*self.files, file), {**self._aliases, **given})
 
@@ -101,34 +111,34 @@ class Identifiers:
 
     def mapping(self, source: str | None, target: str, warn: Warn) -> pl.DataFrame:
         """The columns `source`, `target` and `choices`. With no source format, an identifier of any format maps."""
-        return identifier_map([file.rows(warn) for file in self.files], source, target, warn=warn)
+        return identifier_map([file.table(warn) for file in self.files], source, target, warn=warn)
 
     def translate(
         self, identifiers: Sequence[str | None], source: str | None, target: str, warn: Warn
     ) -> tuple[str, list[str | None]]:
         """The target format's full name, and each identifier in it, or None."""
-        table = self._table(source, target)
-        for message in table.warnings:
+        known = self._translation(source, target)
+        for message in known.warnings:
             warn(message)
-        if source == table.target:
-            return table.target, [None if each is None else str(each) for each in identifiers]
+        if source == known.target:
+            return known.target, [None if each is None else str(each) for each in identifiers]
         given = dict.fromkeys(each for each in identifiers if each is not None)
-        if unmapped := [each for each in given if each not in table.first]:
-            warn(f"{counted(unmapped)} no {table.target}, and became None: {examples(unmapped)}.")
-        if ambiguous := [each for each in given if each in table.ambiguous]:
-            warn(f"{counted(ambiguous)} more than one {table.target}; the first was taken: {examples(ambiguous)}.")
-        return table.target, [None if each is None else table.first.get(each) for each in identifiers]
+        if unmapped := [each for each in given if each not in known.first]:
+            warn(f"{counted(unmapped)} no {known.target}, and became None: {examples(unmapped)}.")
+        if ambiguous := [each for each in given if each in known.ambiguous]:
+            warn(f"{counted(ambiguous)} more than one {known.target}; the first was taken: {examples(ambiguous)}.")
+        return known.target, [None if each is None else known.first.get(each) for each in identifiers]
 
-    def _table(self, source: str | None, target: str) -> _Table:
+    def _translation(self, source: str | None, target: str) -> _Translation:
         stamps = [_stamp(file.path) for file in self.files]
-        known = self._tables.get((source, target))
+        known = self._translations.get((source, target))
         if known is None or known[0] != stamps:
             warnings: list[str] = []
             name = self.resolve(target)
             frame = self.mapping(source and self.resolve(source), name, warnings.append)
             first = dict(zip(frame["source"].to_list(), frame["target"].to_list(), strict=True))
             ambiguous = set(frame["source"].filter(frame["choices"] > 1).to_list())
-            known = self._tables[source, target] = stamps, _Table(name, first, ambiguous, warnings)
+            known = self._translations[source, target] = stamps, _Translation(name, first, ambiguous, warnings)
         return known[1]
 
 
@@ -148,6 +158,8 @@ def _stamp(path: Path) -> object:
     except OSError:
         return None
     # A second write within one tick of the file system's clock would leave the stamp as it is.
-    if 0 <= time.time_ns() - status.st_ctime_ns < _CLOCK_TICK_NS:
+    # Where times are whole seconds, that tick may be two of them.
+    tick = _SECOND_NS // 20 if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
+    if 0 <= time.time_ns() - status.st_ctime_ns < tick:
         return object()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

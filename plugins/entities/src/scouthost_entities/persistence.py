@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scouthost import Context, Host, ParameterError, TaskError, make_ignored_folder
 from scouthost_entities.backed_tasks import noting_tasks
@@ -25,12 +25,20 @@ _SCHEMA = (
 )
 
 
-class StoredResults:
-    """The results of one call of a property, by key.
+class _State(NamedTuple):
+    """What a result rests on, besides its key.
 
-    A row's `version` covers the code and the declared files, and its `call` the annotations and the arguments, with
-    the content of each path among them.
+    Attributes:
+        version: A digest of the code and the declared files.
+        call: A digest of the annotations and the arguments, with the content of each path among them.
     """
+
+    version: str
+    call: str
+
+
+class StoredResults:
+    """The results of one call of a property, by key."""
 
     def __init__(
         self, host: Host, property: Property, receiver: Any, arguments: inspect.BoundArguments, scope: str
@@ -60,9 +68,7 @@ class StoredResults:
             results |= {key: self._codec.decode(text) for key, text in self._add(state, missing, compute).items()}
         return [results[key] for key in keys]
 
-    def _add(
-        self, state: tuple[str, str], keys: list[str], compute: Callable[[list[str]], Iterator[Any]]
-    ) -> dict[str, str]:
+    def _add(self, state: _State, keys: list[str], compute: Callable[[list[str]], Iterator[Any]]) -> dict[str, str]:
         computed: dict[str, str] = {}
         opened: list[Path] = []
         tasks: list[str] = []
@@ -76,12 +82,12 @@ class StoredResults:
                 self._write(state, computed)
         return computed
 
-    def _state(self) -> tuple[str, str]:
+    def _state(self) -> _State:
         code, digests = self._definition.code, self._host.digests
         parts: list[Callable[..., Any]] = [self._property.function, self._definition.cls]
         of_code = [code.digest(each) if code else self._host.catalog.installed_code(each).digest for each in parts]
         version = _digest(*of_code, *map(digests.of, self._definition.data_files))
-        return version, _digest(self._inputs, *map(digests.of, self._given_paths))
+        return _State(version, _digest(self._inputs, *map(digests.of, self._given_paths)))
 
     def _noting_reads(self) -> AbstractContextManager[list[Path]]:
         return self._definition.code.noting_reads() if self._definition.code else nullcontext([])
@@ -96,7 +102,7 @@ class StoredResults:
                 f"The result of {self._property} cannot be persisted: {error}. Return plain data, or drop persist."
             ) from None
 
-    def _may_store(self, state: tuple[str, str], opened: list[Path], tasks: list[str]) -> bool:
+    def _may_store(self, state: _State, opened: list[Path], tasks: list[str]) -> bool:
         # This is remembered, since a helper that memoizes what it read opens the file only in the first call.
         self._property.unfollowed = self._property.unfollowed or self._find_unfollowed(opened, tasks)
         if self._property.unfollowed:
@@ -144,7 +150,7 @@ class StoredResults:
         code = self._definition.code
         return [file for each in defined_in(code) for file in each.data_files] if code else []
 
-    def _read(self, state: tuple[str, str], keys: list[str]) -> dict[str, Any]:
+    def _read(self, state: _State, keys: list[str]) -> dict[str, Any]:
         rows: list[tuple[bytes, str]] = []
         if self._file.exists():
             with self._tolerating_faults(), closing(self._connect()) as database:
@@ -158,11 +164,12 @@ class StoredResults:
         except NotStorableError:  # it names a type that has not loaded yet; computing it again loads that
             return {}
 
-    def _write(self, state: tuple[str, str], computed: dict[str, str]) -> None:
+    def _write(self, state: _State, computed: dict[str, str]) -> None:
         with self._tolerating_faults():
             (make_ignored_folder(self._host.root / "var/cache") / _FOLDER).mkdir(parents=True, exist_ok=True)
             with closing(self._connect()) as database, database:
-                database.execute("DELETE FROM results WHERE version < ? OR version > ?", state[:1] * 2)
+                # Unlike `!=`, two ranges use the index, and so do not scan the current version's rows.
+                database.execute("DELETE FROM results WHERE version < ? OR version > ?", [state.version] * 2)
                 rows = ((*state, _as_bytes(key), text) for key, text in computed.items())
                 database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
 

@@ -59,7 +59,7 @@ def entity_property(
     """
     from scouthost_entities.calling import call_property
 
-    return call_property(context, entity_type, property, (entity, entities), annotations or {}, arguments or {})
+    return call_property(context, entity_type, property, entity, entities, annotations or {}, arguments or {})
 
 
 @hookimpl

@@ -105,7 +105,7 @@ class Index:
             stem = _digest([self._knowledge_base.shown, self.name])
             with FileLock(folder / f"{stem}.lock", self._context.check_cancelled):
                 return self._load_or_build(folder / f"{stem}.arrow", folder / f"{stem}.json")
-        except PermissionError:  # a read-only project only loses the shortcut
+        except OSError:  # a read-only project or a full disk only loses the shortcut
             return self._build()
 
     def _load_or_build(self, data: Path, notes_file: Path) -> tuple[pl.DataFrame, Mapping[str, Any]]:
@@ -114,7 +114,7 @@ class Index:
             notes = json.loads(notes_file.read_bytes())
             if notes["key"] == key and notes["size"] == data.stat().st_size:
                 return pl.read_ipc(data), notes
-        except (FileNotFoundError, ValueError, pl.exceptions.PolarsError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError):
             pass
         frame, notes = self._build()
         # The notes go first and come last, so that they never vouch for another file. A reader may have the old
@@ -133,7 +133,8 @@ class Index:
     def _key(self) -> str:
         host = self._context.host
         files = self.identifiers.files if self._translates else ()
-        sources = [host.digests.of(self._file), *([host.digests.of(each.path), *each[1:]] for each in files)]
+        translations = [[host.digests.of(each.path), each.names, each.options] for each in files]
+        sources = [host.digests.of(self._file), *translations]
         return _digest([host.catalog.installed_code(read_pairs, "entities").digest, self._options, sources])
 
     def _build(self) -> tuple[pl.DataFrame, Mapping[str, Any]]:

@@ -13,6 +13,10 @@ from scouthost import ParameterError, suggest
 from scouthost_entities.identifiers import FILE_OPTIONS, Identifiers, Warn, counted, examples
 from scouthost_tsv import match_field, read_header, read_rows
 
+_APPLIED_OPTIONS = ("source", "target", "fields", "undirected", "identifiers", "type", *FILE_OPTIONS)
+# A registry from Ruby Scout may have these too. They change no pair.
+_IDLE_OPTIONS = ("description", "namespace", "entity_options", "merge", "persist", "persist_dir", "unnamed", "monitor")
+
 
 class Pairs(NamedTuple):
     """A database's pairs.
@@ -66,6 +70,11 @@ def file_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, warn: Warn) -> Pairs:
+    if ignored := [name for name in options if name not in (*_APPLIED_OPTIONS, *_IDLE_OPTIONS)]:
+        warn(
+            f"The registry has options that are not applied: {', '.join(ignored)}. If they filter or translate, do "
+            "that with tsv_read or tsv_translate, and register the result."
+        )
     declared_type: Any = str(options["type"]).removeprefix(":") if options.get("type") else None
     header = read_header(file, **file_options(options))
     rows = read_rows(file, type=declared_type, warn=warn, **file_options(options))
@@ -76,10 +85,8 @@ def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, wa
     except ParameterError as error:
         hint = "" if header.columns else ' No line is marked as its header: if the first is one, give header_hash="".'
         raise ParameterError(f"{error}{hint}") from None
-    others = [name for name in rows.columns if name not in (source.column, target.column)]
-    asked = others if options.get("fields") is None else options["fields"]
-    named = (find_field(str(name), rows.columns, file.name) for name in ([asked] if isinstance(asked, str) else asked))
-    fields = [name for name in dict.fromkeys(named) if name in others]
+    fields = _chosen_columns(options.get("fields"), rows.columns, file)
+    fields = [name for name in fields if name not in (source.column, target.column)]
     separator = header.sep2
 
     frame = _spread(rows, source.column, target.column, fields, separator, warn)
@@ -93,22 +100,36 @@ def read_pairs(file: Path, options: dict[str, Any], identifiers: Identifiers, wa
     return Pairs(frame, source.name, target.name, fields, undirected, formats, separator)
 
 
+def _chosen_columns(asked: Any, columns: list[str], file: Path) -> list[str]:
+    if asked is None:
+        return columns
+    names = asked if isinstance(asked, list) else [asked]
+    return list(dict.fromkeys(find_field(str(name), columns, file.name) for name in names))
+
+
 def _sides(file: Path, columns: list[str], options: dict[str, Any]) -> tuple[_Side, _Side]:
     if len(columns) < 2:
         raise ParameterError(f"{file.name} has one column, and pairs need two. If tabs do not separate them, give sep.")
-    parts = {}
-    for role in ("source", "target"):
-        rest, _, wanted = str(options.get(role) or "").partition("=>")
-        field, _, holds = rest.partition("=~")
-        parts[role] = field.strip() and _column(field.strip(), columns, file), holds.strip(), wanted.strip()
-    taken = [field for field, _, _ in parts.values() if field]
-    if len(taken) == 2 and taken[0] == taken[1]:
-        raise ParameterError(f"source and target are both the column {taken[0]}. Choose from: {', '.join(columns)}.")
-    free = (name for name in columns if name not in taken)
-    source, target = (
-        _Side(column := field or next(free), holds or column, wanted or None) for field, holds, wanted in parts.values()
-    )
-    return source, target
+    source, target = (_written_side(str(options.get(role) or ""), columns, file) for role in ("source", "target"))
+    if source.column and source.column == target.column:
+        raise ParameterError(
+            f"source and target are both the column {source.column}. Choose from: {', '.join(columns)}."
+        )
+    # A side that names no column takes the first that is free.
+    free = (name for name in columns if name not in (source.column, target.column))
+
+    def completed(side: _Side) -> _Side:
+        column = side.column or next(free)
+        return _Side(column, side.holds or column, side.wanted)
+
+    return completed(source), completed(target)
+
+
+def _written_side(text: str, columns: list[str], file: Path) -> _Side:
+    rest, _, wanted = text.partition("=>")
+    field, _, holds = rest.partition("=~")
+    column = _column(field.strip(), columns, file) if field.strip() else ""
+    return _Side(column, holds.strip(), wanted.strip() or None)
 
 
 def _column(field: str, columns: list[str], file: Path) -> str:
@@ -128,6 +149,7 @@ def _spread(
     def values(column: str) -> pl.Expr:
         if rows.schema[column] != pl.String:
             return pl.col(column)
+        # `read_rows` never splits the key, though in a table of lists it may hold several values too.
         return pl.col(column).str.split(separator) if column == key and has_lists else pl.concat_list(column)
 
     names = {field_column(position): name for position, name in enumerate(fields)}
@@ -160,6 +182,7 @@ def _spread(
             for column in split
         ),
     )
+    # An empty list becomes null, so that its line stays to be counted below.
     frame = frame.with_columns(pl.when(pl.col(other).list.len() > 0).then(pl.col(other))).explode(other)
     is_pair = (pl.col("source").fill_null("") != "") & (pl.col("target").fill_null("") != "")
     if len(lacking := frame.filter(~is_pair)["line"]):

@@ -130,7 +130,7 @@ class KnowledgeBase:
 
 def _directory(host: Host, name: str) -> Path | str:
     store = host.root / STORE
-    if name in ("current", "default", ":current"):
+    if name in ("", "current", "default", ":current"):
         return store / "default"
     if not re.fullmatch(f":?{NAME}", name) or name.strip(":.") == "":
         return name
@@ -139,6 +139,7 @@ def _directory(host: Host, name: str) -> Path | str:
     for shelf in host.storage_maps("workflows"):
         if (shelf.directory / name / "workflow.py").is_file():
             return shelf.directory / name / STORE / name
+    # A bare name that is no workflow's is a path, unless only the store has a knowledge base so named.
     is_named = name in host.workflows() or ((store / name).is_dir() and not (host.root / name / "config").is_dir())
     return store / name if is_named else name
 

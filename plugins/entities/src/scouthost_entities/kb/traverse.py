@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,6 +16,17 @@ from scouthost_entities.kb.registry import KnowledgeBase
 from scouthost_entities.kb.rules import Step, is_variable, parse_rules
 
 MAX_PATHS = 10_000_000
+
+
+class _Side(NamedTuple):
+    """The source or the target of a database."""
+
+    database: Index
+    role: str
+
+    @property
+    def format(self) -> str:
+        return self.database.formats[self.role]
 
 
 class _Link:
@@ -41,11 +52,11 @@ class _Link:
             self.index.warn(f"{absent[:80]} is in no pair as {self.index.summary[role]}. Check the rule's direction.")
         self.pairs = self.pairs.filter(pl.col(self.columns[role]).is_in(own.implode()))
 
-    def bind(self, role: str, first: tuple[Index, str]) -> None:
+    def bind(self, role: str, first: _Side) -> None:
         """Add the column of a side's variable, translated if the step that first names it has another format."""
         variable, values = self.terms[role], self.pairs[self.columns[role]]
-        if first[0].formats[first[1]] != self.index.formats[role]:
-            values = _in_format_of(values, (self.index, role), first)
+        if (side := _Side(self.index, role)).format != first.format:
+            values = _in_format_of(values, side, first)
         if variable in self.pairs.columns:
             self.pairs = self.pairs.filter(self.pairs[variable] == values)
         else:
@@ -77,7 +88,8 @@ def traverse(context: Context, where: str, rules: Sequence[str], page: Page) -> 
 
 
 def _bind(links: Sequence[_Link], limits: Mapping[str, list[str]]) -> list[str]:
-    firsts: dict[str, tuple[Index, str]] = {}
+    """Narrow each link to the identifiers that the rules name, give it its variables, and return all their names."""
+    firsts: dict[str, _Side] = {}
     for link in links:
         for role, term in link.terms.items():
             if not is_variable(term):
@@ -85,16 +97,16 @@ def _bind(links: Sequence[_Link], limits: Mapping[str, list[str]]) -> list[str]:
                 continue
             if term in limits and term not in firsts:
                 link.keep(role, limits[term])
-            link.bind(role, firsts.setdefault(term, (link.index, role)))
+            link.bind(role, firsts.setdefault(term, _Side(link.index, role)))
     return list(firsts)
 
 
-def _in_format_of(values: pl.Series, side: tuple[Index, str], other: tuple[Index, str]) -> pl.Series:
-    files = Identifiers([*side[0].identifiers.files, *other[0].identifiers.files])
-    source, target = (files.find(index.formats[role]) for index, role in (side, other))
+def _in_format_of(values: pl.Series, side: _Side, other: _Side) -> pl.Series:
+    files = Identifiers([*side.database.identifiers.files, *other.database.identifiers.files])
+    source, target = files.find(side.format), files.find(other.format)
     if source is None or target is None or source == target:
         return values
-    warn = side[0].warn
+    warn = side.database.warn
     found = lookup(values, files.mapping(source, target, warn), target, warn)
     if len(unmapped := values.filter(found.is_null()).unique(maintain_order=True)):
         warn(f"{counted(unmapped)} no {target}, and so can be on no path: {examples(unmapped)}.")

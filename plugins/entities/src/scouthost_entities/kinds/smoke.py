@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 from typing import Any
 
-from scouthost import Context, Host, ParameterError, ProjectCode, Resource, call_fresh
+from scouthost import Context, Host, ParameterError, ProjectCode, Resource, call_fresh, parse_python
 from scouthost_entities.catalog import defined_in, unwired_files, wiring_fault
 from scouthost_entities.definition import Definition
 from scouthost_entities.kinds.names import class_name
@@ -30,7 +29,7 @@ def _in_fresh_process(resource: Resource, context: Context, timeout_seconds: int
     arguments = {
         "file": resource.shown,
         "type_name": class_name(resource.name.partition("/")[0]),
-        "properties": [each.function.name for each in declarations(ast.parse(resource.read_bytes()))],
+        "properties": [each.function.name for each in declarations(parse_python(resource.read_bytes()))],
     }
     fresh = call_fresh(context.host, f"{__name__}:load_and_resolve", arguments, timeout=timeout_seconds)
     if fresh.finished.timed_out:

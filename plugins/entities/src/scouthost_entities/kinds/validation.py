@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from scouthost import Context, ParameterError, Resource
+from scouthost import Context, ParameterError, Resource, parse_python
 from scouthost_entities.identifiers import IdentifierFile, Identifiers
 from scouthost_entities.kinds.declarations import PROMOTED
 from scouthost_entities.kinds.names import camel_case_like, class_name
@@ -159,27 +159,30 @@ class _Review:
             try:
                 path = ast.literal_eval(call.args[0])
                 options = {each.arg or "": ast.literal_eval(each.value) for each in call.keywords}
-            except (ValueError, IndexError):
+            except (ValueError, TypeError, IndexError):
                 continue  # only running it could tell, which smoke does
             try:
                 file = self._context.host.access.check_read(str(path))
                 aliases = {alias: options.pop(alias, None) for alias in ("default", "name")}
-                names = tuple(options.pop("formats", ()))
-                Identifiers().extended(IdentifierFile(file, names, options), **aliases).check()
+                names = options.pop("formats", ())
+                Identifiers().extended(IdentifierFile.declared(file, names, options), **aliases).check()
             except ParameterError as error:
                 self.reasons.append(f"Line {call.lineno}: {error}")
 
     def _parse(self) -> ast.Module | None:
+        shown, source = self._resource.shown, self._resource.read_bytes()
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                source = self._resource.read_bytes()
-                compile(source, self._resource.shown, "exec", dont_inherit=True)  # finds more than parsing does
-                return ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError) as error:
+                # Only for this source: two threads in here at once can leave the filter in place.
+                warnings.filterwarnings("ignore", module="<unknown>")
+                compile(source, "<unknown>", "exec", dont_inherit=True)  # finds more than parsing does
+            return parse_python(source)
+        except (SyntaxError, ValueError) as error:
             line, message = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
-            self.reasons.append(f"{self._resource.shown}:{line} is not valid Python: {message}. Mend that line.")
-            return None
+            self.reasons.append(f"{shown}:{line} is not valid Python: {message}. Mend that line.")
+        except (RecursionError, MemoryError):
+            self.reasons.append(f"{shown} is nested too deeply for Python. Split the long expression.")
+        return None
 
     def _entity_files(self) -> list[Path]:
         folders = ("share/entities", PROMOTED.format(workflow=self._context.host.project.name))
