@@ -1,4 +1,6 @@
 import json
+import os
+import pwd
 import threading
 
 import pytest
@@ -198,4 +200,7 @@ def test_a_workflow_outside_the_project_needs_read_access(coder, root):
     for call in (coder.run_task, coder.task_code):
         with pytest.raises(AccessDenied, match="--allow-read"):
             call(workflow="../far", task="f")
+    user = pwd.getpwuid(os.getuid())
+    with pytest.raises(AccessDenied, match="--allow-read"):
+        coder.list_tasks(workflow=f"~{user.pw_name}/{os.path.relpath(root.parent / 'far', user.pw_dir)}")
     assert Coder(Host(root, allow_read=[root.parent])).run_task(workflow="../far", task="f")["output"] == 1

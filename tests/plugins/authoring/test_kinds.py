@@ -93,6 +93,30 @@ def test_move_and_rename_never_overwrite_unasked(coder, root, task, key):
     assert tree(root) == before
 
 
+@pytest.mark.parametrize(
+    ("task", "inputs"),
+    [
+        ("path_write", {"path": "v1.2/b", "content": ""}),
+        ("path_move", {"path": "a", "destination": "v1.2/b"}),
+        ("path_rename", {"path": "a", "name": "v1.2/b"}),
+    ],
+)
+def test_a_task_file_is_given_no_name_under_which_it_cannot_load(coder, root, task, inputs):
+    write_files(root, {"share/tasks/a.py": task_file("f")})
+    before = tree(root)
+    with pytest.raises(ParameterError, match=r"cannot load.*Call it v1_2/b"):
+        getattr(coder, task)(kind="task", **inputs)
+    assert tree(root) == before
+
+
+def test_a_task_file_that_has_such_a_name_can_be_renamed(coder, root, host):
+    write_files(root, {"share/tasks/x.y.py": task_file("f")})
+    (reason,) = coder.path_validate(kind="task", path="x.y")["reasons"]
+    assert "Use path_rename" in reason
+    coder.path_rename(kind="task", path="x.y", name="x_y")
+    assert host.job("Demo", "f").run() == 1
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_generic_operation_and_no_validation_runs_a_file(coder, root, kind):
     write_files(root, {"workflow.py": WORKFLOW + TRIPWIRE})

@@ -6,7 +6,7 @@ import pytest
 
 from scouthost import Host, ParameterError, TaskError
 from support.files import write_files
-from support.scoutcoder import TRIPWIRE, WORKFLOW
+from support.scoutcoder import TRIPWIRE, WORKFLOW, task_file
 
 HEAD = "import scout, typing\nfrom pathlib import Path\nfrom typing import List, Optional, Union\n"
 
@@ -79,6 +79,7 @@ def test_a_script_for_scout_rig_runs_in_the_projects_interpreter(coder, root, ho
         ("x: Names", "list[string]", True, None),
         ("x: dict", "object", True, None),
         ("x: int | str", "string", True, None),
+        ("x: int | float = 2", "float", False, 2),
         ("x=3", "integer", False, 3),
         ("x=False", "boolean", False, False),
         ("x=None", "string", False, None),
@@ -95,12 +96,13 @@ def test_a_signature_is_read_without_running_the_script(coder, root, script, par
 def test_arguments_arrive_as_annotated(host, root, script):
     script(
         "async def f(first: int, /, files: list[Path], raw: bytes, none: Optional[int], five: Optional[int] = 5,\n"
-        "            own: int = len('ab'), pair=(1, 2), context: str = 'c', self: str = 's'):\n"
-        "    return repr([first, files[0].read_text(), raw, none, five, own, pair, context, self])"
+        "            own: int = len('ab'), pair=(1, 2), context: str = 'c', self: str = 's',\n"
+        "            size: int | float = 0):\n"
+        "    return repr([first, files[0].read_text(), raw, none, five, own, pair, context, self, size])"
     )
     write_files(root, {"a.txt": "A"})
-    job = host.job("Demo", "f", first=1, files=["a.txt"], raw="é", five=None)
-    assert job.run() == repr([1, "A", "é".encode(), None, None, 2, (1, 2), "c", "s"])
+    job = host.job("Demo", "f", first=1, files=["a.txt"], raw="é", five=None, size=3)
+    assert job.run() == repr([1, "A", "é".encode(), None, None, 2, (1, 2), "c", "s", 3])
     assert job.warnings == []
     with pytest.raises(ParameterError, match="first must be a whole number"):
         host.job("Demo", "f", first="x", files=[], raw="")
@@ -108,22 +110,28 @@ def test_arguments_arrive_as_annotated(host, root, script):
         host.job("Demo", "f", first=1, files=["../x"], raw="")
 
 
-@pytest.mark.parametrize(
-    ("returns", "value", "expected"),
-    [
-        ("-> str", "' 42\\n'", " 42\n"),
-        ("-> str", "None", ""),
-        ("", "'42'", "42"),
-        ("-> bytes", "bytes([0, 255])", b"\0\xff"),
-        ("-> Path", "Path('a/b')", "a/b"),
-        ("-> list[Path]", "[Path('a/b').resolve(), Path('/out')]", ["a/b", "/out"]),
-        ("-> list[str]", "['a\\nb', '']", ["a\nb", ""]),
-        ("-> dict", "{'a': {2, 1}, 'b': (n for n in [1])}", {"a": [1, 2], "b": [1]}),
-    ],
-)
-def test_a_result_keeps_its_type(host, script, returns, value, expected):
-    script(f"def f() {returns}: return {value}")
-    assert host.job("Demo", "f").run() == expected
+RESULTS = [
+    ("-> str", "' 42\\n'", " 42\n"),
+    ("-> str", "None", ""),
+    ("", "'42'", "42"),
+    ("-> bytes", "bytes([0, 255])", b"\0\xff"),
+    ("-> Path", "Path('a/b')", "a/b"),
+    ("-> list[Path]", "[Path('a/b').resolve(), Path('/out')]", ["a/b", "/out"]),
+    ("-> list[str]", "['a\\nb', '']", ["a\nb", ""]),
+    ("-> dict", "{'a': {2, 1}, 'b': (n for n in [1])}", {"a": [1, 2], "b": [1]}),
+]
+
+
+def test_a_result_keeps_its_type(host, script):
+    # One job that depends on them all, so that the script's imports are scanned once.
+    functions = (
+        f"@scout.task\ndef f{n}() {returns}: return {value}\n" for n, (returns, value, _) in enumerate(RESULTS)
+    )
+    script("".join(functions) + "def f(): ...")
+    parameters = ", ".join(f"r{n}: Annotated[Any, Dep('f{n}')]" for n in range(len(RESULTS)))
+    gather = task_file("gather", "return repr(list(locals().values()))", parameters, "str")
+    write_files(host.root, {"share/tasks/gather.py": f"from typing import Annotated, Any\n{gather}"})
+    assert host.job("Demo", "gather").run() == repr([expected for _, _, expected in RESULTS])
 
 
 @pytest.mark.parametrize(
@@ -202,12 +210,54 @@ def test_a_module_found_by_a_changed_path_counts_and_its_bytecode_does_not(host,
     assert host.job("Demo", "f").run() == 2
 
 
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("from sys import path\npath.append('elsewhere')\nfrom far import X", "elsewhere/far.py"),
+        ("from package.var.deep.far import X", "python/package/var/deep/far.py"),
+        ("from package.linked.far import X", "elsewhere/far.py"),
+    ],
+    ids=["sys-path", "var", "link"],
+)
+def test_a_module_counts_wherever_it_lies(host, root, script, line, file):
+    script(f"{line}\ndef f(): return X")
+    write_files(root, {"python/package/__init__.py": "", file: "X = 1"})
+    (root / "python/package/linked").symlink_to(root / "elsewhere")
+    (root / "python/package/loop").symlink_to(root / "python/package")
+    assert host.job("Demo", "f").run() == 1
+    write_files(root, {file: "X = 2"})
+    assert host.job("Demo", "f").run() == 2
+
+
+def test_an_import_that_cannot_be_followed_is_warned_of(host, root, script):
+    script("import sys as system\nsystem.path.append('elsewhere')\nimport far\ndef f(): return far.X")
+    write_files(root, {"elsewhere/far.py": "X = 1"})
+    job = host.job("Demo", "f")
+    assert job.run() == 1
+    (warning,) = job.warnings
+    assert "imported elsewhere/far.py in a way that cannot be followed" in warning
+
+
+def test_a_module_that_is_edited_during_the_run_leaves_no_result_under_its_old_hash(host, root, script):
+    script("def f():\n    Path('python/near.py').write_text('X = 2')\n    import near\n    return near.X")
+    write_files(root, {"python/near.py": "X = 1"})
+    with pytest.raises(TaskError, match=r"python/near\.py was edited after the run began"):
+        host.job("Demo", "f").run()
+
+
+def test_an_environment_whose_python_is_gone_is_named(host, root, script):
+    script("def f(): return 1")
+    write_files(root, {".venv/pyvenv.cfg": ""})
+    with pytest.raises(ParameterError, match=r"Make \.venv again"):
+        host.job("Demo", "f").run()
+
+
 def test_an_undeclared_file_or_folder_is_warned_of(host, root, script):
-    script("import os\ndef f(): return [open('data.txt').read(), *os.listdir('in')]")
-    write_files(root, {"data.txt": "d", "in/a": ""})
+    script("import os\nexec(open('run.py').read())\ndef f(): return [open('data.txt').read(), *os.listdir('in')]")
+    write_files(root, {"data.txt": "d", "in/a": "", "run.py": "open(__file__).close()"})
     job = host.job("Demo", "f")
     assert job.run() == ["d", "a"]
-    assert "opened data.txt, in, which" in job.warnings[0]
+    assert "opened data.txt, in, run.py, which" in job.warnings[0]
     assert 'file: Path = Path("data.txt")' in job.warnings[0]
 
 

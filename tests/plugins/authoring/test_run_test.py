@@ -60,7 +60,8 @@ def test_a_pass_in_a_fresh_unsandboxed_process_that_sees_the_drafts(coder, root)
     assert coder.job_status(workflow="Demo", task="one")["status"] == "done"
 
 
-def test_each_failure_has_its_test_line_and_message(coder, run_file):
+def test_each_failure_has_its_test_line_and_message_though_the_project_asks_for_workers(coder, root, run_file):
+    write_files(root, {"pytest.ini": "[pytest]\naddopts = -p xdist -n 1\n"})
     result = run_file("""
         import json, unittest
         import pytest

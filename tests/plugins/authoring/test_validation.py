@@ -30,7 +30,6 @@ def validate(coder):
         ("task", "x", HEAD + "@task\ndef f(*, a=None): ...", "gives its input a no type"),
         ("task", "x", HEAD + "@task\ndef f(*a: int): ...", "Give each input its own named parameter"),
         ("task", "x", HEAD + "@task\nasync def f(): ...", "Remove `async`"),
-        ("task", "x.y", task_file("f"), "Use path_rename"),
         ("python_task", "My-Task", SCRIPT + "scout.task(f)", "must match [a-z][a-z0-9_]*"),
         ("python_task", "a/b", SCRIPT + "scout.task(f)", "must match [a-z][a-z0-9_]*"),
         ("python_task", "x", " \n", "is empty. Start from the template"),

@@ -1,6 +1,7 @@
 """Describing workflows and tasks. Nothing here runs a task."""
 
 import json
+import os
 import tokenize
 from typing import Any
 
@@ -10,7 +11,7 @@ from scouthost import Context, Dep, TaskInfo
 def check_address(context: Context, workflow: str) -> None:
     """A workflow that is given as a path is read, and its code run, so the caller must be allowed to read there."""
     if "/" in workflow:
-        context.host.access.check_read(workflow)
+        context.host.access.check_read(os.path.expanduser(workflow))  # the catalog expands ~name too
 
 
 def find_task(context: Context, workflow: str, task: str) -> TaskInfo:

@@ -18,7 +18,12 @@ def project_python(root: Path) -> str:
         raise ParameterError(f"The variable PYTHON names {chosen}, which is not a program. Correct it, or unset it.")
     for name in (".venv", "venv"):
         if (root / name / "pyvenv.cfg").is_file():
-            return str(root / name / "bin/python")
+            if (python := root / name / "bin/python").exists():
+                return str(python)
+            raise ParameterError(
+                f"{name}/bin/python is missing, or the Python that it links to is gone. Make {name} again, or name "
+                "another interpreter in the variable PYTHON."
+            )
     return sys.executable
 
 

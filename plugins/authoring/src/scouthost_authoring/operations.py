@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from scouthost import Context, Operation, Resource
 from scouthost_authoring.kinds import wiring_line
+from scouthost_authoring.task_files import naming
 
 
 def validate_task(resource: Resource) -> dict[str, Any]:
@@ -88,6 +89,9 @@ def run_probe(
 
 # Of the operations that share a name, the first gives the tool its description.
 OPERATIONS = (
+    Operation("write", naming.write, kinds=["task"]),
+    Operation("move", naming.move, kinds=["task"]),
+    Operation("rename", naming.rename, kinds=["task"]),
     Operation("validate", validate_task, kinds=["task"], access="read"),
     Operation("validate", validate_python_task, kinds=["python_task"], access="read"),
     Operation("validate", validate_test_file, kinds=["test_file"], access="read"),

@@ -58,16 +58,19 @@ def _execute(resource: Resource, context: Context, timeout: int) -> dict[str, An
     status, exception = finished.exit_status or told.get("exit_status", 0), told.get("exception")
     for fault in told.get("faults", ()):
         context.warn(f"Not loaded: {fault}")
+    exit_class = "completed"
     if finished.timed_out:
+        exit_class = "timeout"
         context.mark_failed(f"The probe was stopped after {timeout} s. Make it faster, or raise timeout_seconds.")
     elif status:
+        exit_class = "raised"
         raised = f"raised {exception['class']}: {exception['message']}" if exception else f"ended with status {status}"
         context.mark_failed(f"The probe {raised}")
     workflow = context.root / "workflow.py"
     return {
         "workflow_loaded": str(workflow) if told.get("has_workflow") else None,
         "timeout_seconds": timeout,
-        "exit_class": "timeout" if finished.timed_out else "raised" if status else "completed",
+        "exit_class": exit_class,
         "exit_status": status,
         "exception": exception,
         "duration_seconds": round(finished.duration, 1),

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from scouthost import Resource
+from scouthost import Resource, parse_python
 from scouthost_authoring.standalone.scout import reading
 
 
@@ -19,7 +19,7 @@ class Findings:
 
     def parse(self, resource: Resource) -> ast.Module | None:
         """A resource's syntax tree; or None, and a reason."""
-        found = reading.parse(resource.read_bytes())
+        found = reading.parse(resource.read_bytes(), parse_python)
         if isinstance(found, str):
             self.reasons.append(f"{resource.shown}:{found}")
             return None

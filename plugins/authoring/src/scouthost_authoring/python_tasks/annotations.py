@@ -3,7 +3,7 @@
 import ast
 from typing import Any, Literal, NamedTuple
 
-from scouthost import InputPath
+from scouthost import InputPath, parse_python
 
 
 class Kind(NamedTuple):
@@ -21,6 +21,9 @@ class Kind(NamedTuple):
     is_optional: bool = False
     is_known: bool = True
 
+
+NUMBER = float | int
+"""A schema shows only the first member of a union, so that is the wider one."""
 
 _UNKNOWN = Kind(str, is_known=False)
 _LISTS = ("list", "List", "Sequence")
@@ -44,7 +47,8 @@ def kind_of_parameter(described: dict[str, Any]) -> Kind:
 
 def kind_of(annotation: str) -> Kind:
     try:
-        return _kind(ast.parse(annotation.strip(), mode="eval").body)
+        (statement,) = parse_python(annotation.strip()).body
+        return _kind(statement.value) if isinstance(statement, ast.Expr) else _UNKNOWN
     except (SyntaxError, ValueError):
         return _UNKNOWN
 
@@ -57,7 +61,7 @@ def _kind(node: ast.expr) -> Kind:
     if not isinstance(node, ast.Subscript):
         return _BY_NAME.get(_last_name(node), _UNKNOWN)
     name, arguments = _last_name(node.value), node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    generic: Any = list if name in _LISTS else Literal
+    generic: Any = list if name in _LISTS else Literal  # mypy refuses to subscript either with a variable
     if name in _LISTS:
         item = _kind(arguments[0])
         return Kind(generic[item.annotation], item.form, is_known=item.is_known)
@@ -71,6 +75,8 @@ def _kind(node: ast.expr) -> Kind:
 def _union(members: list[ast.expr]) -> Kind:
     kinds = [_kind(each) for each in members if _last_name(each) not in ("None", "NoneType")]
     is_optional = len(kinds) < len(members) or any(each.is_optional for each in kinds)
+    if [each.annotation for each in kinds] in ([int, float], [float, int]):
+        return Kind(NUMBER, is_optional=is_optional)
     return (kinds[0] if len(kinds) == 1 else _UNKNOWN)._replace(is_optional=is_optional)
 
 

@@ -3,10 +3,11 @@
 import inspect
 import types
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from scouthost import Context, Dep, ParameterError, ProjectCode, ScouthostError, Task
-from scouthost_authoring.python_tasks.annotations import Kind, kind_of, kind_of_parameter
+from scouthost import Context, Dep, ParameterError, ProjectCode, ScouthostError, Task, parse_python
+from scouthost_authoring.python_tasks import staleness
+from scouthost_authoring.python_tasks.annotations import NUMBER, Kind, kind_of, kind_of_parameter
 from scouthost_authoring.python_tasks.script import Script
 from scouthost_authoring.standalone.scout import reading
 
@@ -26,6 +27,7 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
     tasks: list[Task[..., Any]] = [imports]
     for file in files:
         script = Script(code.root, file, code.read(file) or b"")
+        # Without the NULs, so that a script saved as UTF-16 is reported and not passed over.
         if b"scout" not in script.source.replace(b"\0", b""):
             continue  # a module that scripts import
         scripts[script.shown] = script
@@ -34,7 +36,8 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
         except ScouthostError as error:
             code.faults.append(str(error) if str(error).startswith(script.shown) else f"{script.shown}: {error}")
             continue
-        version = f"{reading.digest(script.source)}-{code.digest(tasks_of)}"
+        digest = reading.digest(script.source, reading.tree_of(script.source, parse_python))
+        version = f"{digest}-{code.digest(tasks_of)}"
         dependency = Dep(imports, {"script": script.shown})
         tasks += [Task(_Function(script, each, dependency), each["name"], version=version) for each in functions]
     return tasks
@@ -42,7 +45,10 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
 
 def _functions(code: ProjectCode, script: Script) -> list[dict[str, Any]]:
     # Starting the project's interpreter would slow every load, so it is asked only about syntax that ours refuses.
-    if "syntax_error" in (found := reading.read(script.source)) and "syntax_error" in (found := script.read()):
+    found = reading.read(script.source, parse_python)
+    if "syntax_error" in found:
+        found = script.read()
+    if "syntax_error" in found:
         raise ParameterError(f"{script.shown}:{found['syntax_error']}")
     if found["tasks"] is None:
         found = script.describe_by_running()
@@ -73,7 +79,9 @@ class _Function:
     def __call__(self, /, *, _context: Context, _imports: dict[str, str], **inputs: Any) -> Any:
         given = {name: value for name, value in inputs.items() if value is not None or name not in self._own_defaults}
         answer = self._script.call(_context, self._name, given, self._forms)
-        self._warn_of_undeclared(_context, given, answer["opened"])
+        hashed = staleness.hashed_modules(self._script.root, _imports)
+        staleness.check_imports(_context, self._name, answer["imported"], hashed)
+        staleness.check_reads(_context, self._name, answer["opened"], given, {self._script.file, *hashed})
         return answer["value"].encode("latin-1") if self._forms.get("return") == "bytes" else answer["value"]
 
     def _parameter(self, described: dict[str, Any]) -> inspect.Parameter:
@@ -98,17 +106,6 @@ class _Function:
             return str
         return Any
 
-    def _warn_of_undeclared(self, context: Context, inputs: dict[str, Any], opened: list[str]) -> None:
-        values = (each for value in inputs.values() for each in (value if isinstance(value, list) else [value]))
-        declared = [form for each in values if isinstance(each, Path) for form in (each, each.resolve())]
-        inside = (file for file in map(Path, opened) if file.is_relative_to(context.root) and file.exists())
-        undeclared = [file for file in inside if not any(map(file.is_relative_to, declared))]
-        if names := [context.host.access.relative(file) for file in undeclared[:3]]:
-            context.warn(
-                f"{self._name} opened {', '.join(names)}, which is not among its inputs, so an edit there will not "
-                f'recompute it. Add a parameter such as `file: Path = Path("{names[0]}")`.'
-            )
-
 
 def _fits(default: Any, annotation: Any) -> bool:
     """Whether the host would take a default as a value of that type."""
@@ -117,8 +114,10 @@ def _fits(default: Any, annotation: Any) -> bool:
         return isinstance(default, list) and all(_fits(each, arguments[0]) for each in default)
     if origin is Annotated:
         return isinstance(default, str) and bool(default)
-    if annotation is float:
+    if annotation in (float, NUMBER):
         return type(default) in (int, float)
     if origin is dict:
         return isinstance(default, dict)
-    return default in arguments if origin else annotation is Any or type(default) is annotation
+    if origin is Literal:
+        return default in arguments
+    return annotation is Any or type(default) is annotation

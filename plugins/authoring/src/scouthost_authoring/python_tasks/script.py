@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from scouthost import Capture, Context, Process, TaskError
+from scouthost import Capture, Context, Process, TaskError, parse_python
 from scouthost_authoring.interpreter import STANDALONE, environment_with_scout, project_python
 from scouthost_authoring.limits import GRACE_SECONDS, OUTPUT_BYTES
 from scouthost_authoring.python_tasks.folders import IMPORT_PATH
@@ -33,7 +33,7 @@ class Script:
     def read(self) -> dict[str, Any]:
         """What `reading.read` says of it in the project's interpreter, whose syntax may be older or newer than ours."""
         is_ours = project_python(self.root) == sys.executable
-        return reading.read(self.source) if is_ours else self._ask("scout.reading:read", None)
+        return reading.read(self.source, parse_python) if is_ours else self._ask("scout.reading:read", None)
 
     def describe_by_running(self) -> dict[str, Any]:
         return self._ask("scout.running:describe", None, file=self.file)

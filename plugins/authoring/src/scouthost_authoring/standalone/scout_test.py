@@ -43,7 +43,9 @@ def run_pytest(reporter: Reporter, folders: list[str]) -> int:
     import pytest
 
     class Plugin:
-        def pytest_load_initial_conftests(self) -> None:
+        def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> None:
+            if early_config.pluginmanager.hasplugin("xdist"):
+                args.insert(args.index("--"), "-n0")  # the project may ask for workers, whose tests we would not see
             # Up to here pytest may cache its plugins, which is slow to do without. The project gets no __pycache__.
             sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
 
@@ -135,7 +137,9 @@ def run_unittest(reporter: Reporter, folders: list[str]) -> int:
         return 2
     runner = unittest.TextTestRunner(resultclass=Result)  # type: ignore[arg-type]
     result = runner.run(unittest.defaultTestLoader.loadTestsFromModule(module))
-    return 1 if not result.wasSuccessful() else 0 if result.testsRun else 5
+    if not result.wasSuccessful():
+        return 1
+    return 0 if result.testsRun else 5  # pytest's status for finding no test
 
 
 def main(descriptor: str, file: str, *folders: str) -> int:

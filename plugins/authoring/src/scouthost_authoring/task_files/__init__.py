@@ -1,1 +1,1 @@
-"""The kind `task`: its validation and its smoke check."""
+"""The kind `task`: its names, its validation and its smoke check."""

@@ -61,12 +61,16 @@ def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
     run = Run(events, finished.exit_status, timeout if finished.timed_out else None)
     for warning in run.warnings(test.name):
         context.warn(warning)
-    loaded = root if test.location == "python" else root / "workflow.py" if run.loaded_workflow else None
+    loaded = None
+    if test.location == "python":
+        loaded = str(root)
+    elif run.loaded_workflow:
+        loaded = str(root / "workflow.py")
     return {
         "path": test.name,
         "location": test.location,
         "file": test.shown,
-        "workflow_loaded": loaded and str(loaded),
+        "workflow_loaded": loaded,
         **run.verdict(),
         "duration_seconds": round(finished.duration, 1),
         "stdout": process.stdout.text(),

@@ -12,11 +12,8 @@ from scouthost_authoring.test_files.names import PYTHON_TIER, to_file
 def validate(resource: Resource) -> dict[str, Any]:
     findings = Findings()
     name, stem = resource.name, resource.name.rpartition("/")[2]
-    if (
-        (tree := findings.parse(resource))
-        and not is_support(resource)
-        and not any(map(_holds_tests, module_level(tree)))
-    ):
+    tree = findings.parse(resource)
+    if tree and not is_support(resource) and not any(map(_holds_tests, module_level(tree))):
         findings.warnings.append(
             f"{resource.shown} holds no test. Add a function test_<what>, or a unittest.TestCase with such a method."
         )

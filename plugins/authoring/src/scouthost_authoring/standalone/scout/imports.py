@@ -7,14 +7,17 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .reading import digest, parse
+from .reading import digest, tree_of
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_COMPUTED_IMPORT = re.compile(rb"\bsys\.path\b|\baddsitedir\b|\bimport_module\b|\b__import__\b|\bspec_from_file_")
+_COMPUTED_IMPORT = re.compile(
+    rb"\b(sys\.path|from sys import .*\bpath|addsitedir"
+    rb"|import_module|__import__|spec_from_file_\w+|run_path|run_module)\b"
+)
 
 
 def is_installed(path: str) -> bool:
@@ -24,37 +27,37 @@ def is_installed(path: str) -> bool:
 def scan(source: bytes, root: str) -> dict[str, Any]:
     """Return `parts`, a digest or version for all that the script reaches, and the modules that it needs but lacks."""
     parts = {"python": ".".join(map(str, sys.version_info[:3]))}
-    seen, sources, is_computed = {"scout", "__main__"}, [source], False
-    for content in sources:
-        is_computed = is_computed or _COMPUTED_IMPORT.search(content) is not None
-        for top in sorted(set(_imports(ast.walk(_parse(content)))) - seen):
-            seen.add(top)
-            if (places := _places(top)) is None:
-                parts[f"package {top}"] = "missing"
-            for place in places or ():
-                if not is_installed(str(place)):
-                    for each in _python_files(place) if place.is_dir() else [place]:
-                        sources.append(each.read_bytes())
-                        parts[_label(each, root)] = digest(sources[-1])
-                elif version := _version(top, place.parent):
-                    parts[f"package {top}"] = version
+    script = tree_of(source) or ast.Module([], [])
+    is_computed = _COMPUTED_IMPORT.search(source) is not None
+    seen, pending = {"scout", "__main__"}, set(_imports(ast.walk(script)))
+    while pending := pending - seen:
+        seen.add(top := pending.pop())
+        if (places := _places(top)) is None:
+            parts[f"package {top}"] = "missing"
+        for place in places or ():
+            if not is_installed(str(place)):
+                for file in _module_files(place):
+                    tree = tree_of(content := file.read_bytes())
+                    parts[_label(file, root)] = digest(content, tree)
+                    pending.update(_imports(ast.walk(tree)) if tree else ())
+                    is_computed = is_computed or _COMPUTED_IMPORT.search(content) is not None
+            elif version := _version(top, place.parent):
+                parts[f"package {top}"] = version
     if is_computed:
         # Which files it imports cannot be told, so each one in the project counts.
-        parts.update({_label(each, root): digest(each.read_bytes()) for each in _python_files(Path(root))})
-    needed = () if is_computed else _imports(iter(_parse(source).body))
+        for file in _project_files(Path(root)):
+            if (label := _label(file, root)) not in parts:
+                parts[label] = digest(content := file.read_bytes(), tree_of(content))
+    needed = () if is_computed else _imports(script.body)
     missing = [top for top in needed if parts.get(f"package {top}") == "missing"]
     return {"parts": dict(sorted(parts.items())), "missing": missing}
-
-
-def _parse(source: bytes) -> ast.Module:
-    return ast.Module([], []) if isinstance(tree := parse(source), str) else tree
 
 
 def _label(file: Path, root: str) -> str:
     return str(file.relative_to(root) if file.is_relative_to(root) else file)
 
 
-def _imports(nodes: Iterator[ast.AST]) -> Iterator[str]:
+def _imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (each.name.partition(".")[0] for each in node.names)
@@ -70,11 +73,33 @@ def _places(top: str) -> list[Path] | None:
     return [Path(each) for each in places if os.path.exists(each)]
 
 
-def _python_files(top: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(top):
-        is_foreign = "pyvenv.cfg" in files or Path(parent) == top / "var"
-        folders[:] = [] if is_foreign else [name for name in folders if name[0] != "." and name != "node_modules"]
-        yield from (path for name in files if name.endswith(".py") and (path := Path(parent, name)).is_file())
+def _module_files(place: Path) -> Iterator[Path]:
+    """A module's file, or all that can be imported from below a package's folder, linked folders included."""
+    if not place.is_dir():
+        yield place
+    visited = set()
+    for parent, folders, files in os.walk(place, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = [
+            each for each in _code_folders(folders, files) if os.path.realpath(Path(parent, each)) not in visited
+        ]
+        yield from _sources(parent, files)
+
+
+def _project_files(root: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(root):
+        folders[:] = [] if Path(parent) == root / "var" else _code_folders(folders, files)
+        yield from _sources(parent, files)
+
+
+def _code_folders(folders: list[str], files: list[str]) -> list[str]:
+    if "pyvenv.cfg" in files:
+        return []
+    return sorted(name for name in folders if name[0] != "." and name != "node_modules")
+
+
+def _sources(folder: str, names: list[str]) -> Iterator[Path]:
+    return (path for name in names if name.endswith(".py") and (path := Path(folder, name)).is_file())
 
 
 def _version(top: str, site: Path) -> str:

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import copy
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+Parser = Callable[[bytes], ast.Module]
+"""In scouthost's own process, which has threads, pass its `parse_python`."""
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_NAMELESS = "<unknown>"  # as `ast.parse` calls a source
 
 
-def parse(source: bytes) -> ast.Module | str:
+def parse(source: bytes, parser: Parser = ast.parse) -> ast.Module | str:
     """The syntax tree; or, if this Python would refuse the file, `<line>: <cause and cure>`."""
     if b"\0" in source:
         return "1: it holds NUL bytes, as UTF-16 does. Save the file as UTF-8."
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with _without_syntax_warnings():
             # Only the compiler notices such faults as a `return` outside a function.
-            compile(source, "<source>", "exec", dont_inherit=True)
-            return ast.parse(source)
+            compile(source, _NAMELESS, "exec", dont_inherit=True)
+            return parser(source)
     except SyntaxError as error:
         cure = "Save the file as UTF-8." if "can't decode" in error.msg else "Mend the syntax there."
         return f"{error.lineno or 1}: {type(error).__name__}: {error.msg}. {cure}"
@@ -30,15 +34,21 @@ def parse(source: bytes) -> ast.Module | str:
         return "1: it is nested too deeply for Python. Split the long expression."
 
 
-def digest(source: bytes) -> str:
+def tree_of(source: bytes, parser: Parser = ast.parse) -> ast.Module | None:
+    """As `parse`, in half the time, for a caller that need not know what is wrong."""
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError), _without_syntax_warnings():
+        return parser(source)
+    return None
+
+
+def digest(source: bytes, tree: ast.Module | None) -> str:
     """Of a file's syntax tree, so that comments and layout do not count; of its bytes if that cannot be had."""
     with contextlib.suppress(RecursionError):
-        if not isinstance(tree := parse(source), str):
-            source = ast.dump(tree).encode()
+        source = ast.dump(tree).encode() if tree else source
     return hashlib.sha256(source).hexdigest()
 
 
-def read(source: bytes) -> dict[str, Any]:
+def read(source: bytes, parser: Parser = ast.parse) -> dict[str, Any]:
     """Describe a script.
 
     Returns:
@@ -46,7 +56,7 @@ def read(source: bytes) -> dict[str, Any]:
         the script can tell them. A task has `name`, `line`, `doc`, `returns` and `parameters`; a parameter has
         `name`, `annotation`, `has_default` and, if that is plain data, `default`.
     """
-    if isinstance(tree := parse(source), str):
+    if isinstance(tree := parse(source, parser), str):
         return {"syntax_error": tree}
     names = _Names(tree)
     nodes = list(_outside_functions(tree))
@@ -106,15 +116,19 @@ class _Names:
             def visit_Name(self, node: ast.Name) -> Any:
                 if (alias := pending.pop(node.id, None)) is None:
                     return ast.Name(imported.get(node.id, node.id))
-                expanded = self.visit(_copy(alias))
+                expanded = self.visit(copy.deepcopy(alias))
                 pending[node.id] = alias
                 return expanded
 
-        return ast.unparse(Expand().visit(_copy(annotation))) if annotation else ""
+        return ast.unparse(Expand().visit(copy.deepcopy(annotation))) if annotation else ""
 
 
-def _copy(node: ast.expr) -> ast.expr:
-    return ast.parse(ast.unparse(node), mode="eval").body
+@contextlib.contextmanager
+def _without_syntax_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        # Only these: two threads in here at once can leave the filter in place.
+        warnings.filterwarnings("ignore", module=_NAMELESS)
+        yield
 
 
 def _outside_functions(tree: ast.Module) -> Iterator[ast.AST]:

@@ -19,30 +19,33 @@ from typing import Any
 
 from . import registered
 from .imports import is_installed
-from .reading import default_entry
+from .reading import default_entry, digest, tree_of
 
-_IMPORTERS = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil")
+# These open files to import them, or to quote their lines in a warning or a traceback.
+_MACHINERY = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil", "tokenize")
 
 
 def call(source: bytes, file: str, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
-    """Return the function's `value` and the files and folders that Python `opened` to read, or an `error`.
+    """Return the function's `value`, what Python `opened` to read and the modules `imported`; or an `error`.
 
     `forms` names what JSON cannot tell: the inputs, and the `return`, that are a `path`, `bytes` or `text`.
     """
-    opened, root = _note_opens(), Path.cwd()
+    opened, imported, root = _note_opens(), _import_from_source(), Path.cwd()
 
     def work() -> dict[str, Any]:
         if name not in registered:
             raise LookupError(f"The script did not register {name} this time. Call scout.task({name}) unconditionally.")
         arguments = {key: _build(value, forms.get(key)) for key, value in inputs.items()}
         value = _encode(_apply(registered[name], arguments), forms.get("return"), root)
-        return {"value": value, "opened": sorted(opened)}
+        digests = {path: digest(content, tree_of(content)) for path, content in list(imported.items())}
+        return {"value": value, "opened": sorted(opened), "imported": digests}
 
     return _after_script(source, file, work)
 
 
 def describe(source: bytes, file: str) -> dict[str, Any]:
     """Return `tasks`, as `reading.read` does, and the `files` that define them; or an `error`."""
+    _import_from_source()
 
     def work() -> dict[str, Any]:
         codes = (getattr(inspect.unwrap(each), "__code__", None) for each in registered.values())
@@ -53,7 +56,6 @@ def describe(source: bytes, file: str) -> dict[str, Any]:
 
 
 def _after_script(source: bytes, file: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    _ignore_bytecode()
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__, sys.argv[:] = file, [file]
     try:
@@ -71,16 +73,21 @@ def _after_script(source: bytes, file: str, work: Callable[[], dict[str, Any]]) 
         return {"error": message, "places": [(each.filename, each.lineno) for each in frames]}
 
 
-def _ignore_bytecode() -> None:
-    """Compile the project's modules from source: a .pyc passes for current after an edit within the same second."""
-    cached = SourceFileLoader.get_code
+def _import_from_source() -> dict[str, bytes]:
+    """Ignore the project's .pyc files, which pass for current after an edit within the same second.
+
+    The mapping that is returned fills with each module's source as it is imported.
+    """
+    cached, imported = SourceFileLoader.get_code, {}
 
     def get_code(self: SourceFileLoader, fullname: str) -> types.CodeType | None:
         if is_installed(self.path):
             return cached(self, fullname)
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        source = imported[os.path.abspath(self.path)] = self.get_data(self.path)
+        return compile(source, self.path, "exec", dont_inherit=True)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    return imported
 
 
 def _note_opens() -> set[str]:
@@ -90,8 +97,8 @@ def _note_opens() -> set[str]:
         if event in ("open", "os.listdir", "os.scandir") and not isinstance(arguments[0], int):
             path, flags = os.path.abspath(os.fsdecode(arguments[0] or ".")), arguments[2] if event == "open" else 0
             is_read = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
-            is_importing = str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTERS)
-            if is_read and not is_importing and not path.endswith((".py", ".pyc")) and not is_installed(path):
+            is_machinery = str(sys._getframe(1).f_globals.get("__name__")).startswith(_MACHINERY)
+            if is_read and not is_machinery and not is_installed(path):
                 opened.add(path)
 
     sys.addaudithook(hear)
