@@ -69,6 +69,8 @@ def test_a_chain_deeper_than_pythons_stack_is_cut_unless_all_is_asked_for(projec
     lines = tree(project, id, "--limit", 0)
     assert (len(lines), max(map(len, lines)) < 300) == (1101, True)
     assert project.job("prov", id, "--limit", 0, "--format", "html").stdout.count("<section") == 1101
+    assert "viewers refuse" in project.job("prov", id, "--limit", 502, "--format", "mermaid").stderr
+    assert "viewers refuse" not in project.job("prov", id, "--format", "mermaid").stderr
 
 
 @pytest.mark.parametrize("target", ["cortex:artifacts/claims/C1.md", "var/cortex/artifacts/claims/C1.md", "C1.md"])
@@ -119,6 +121,16 @@ def test_users_text_stays_text_in_the_tree_and_in_mermaid(project, hostile):
     assert re.fullmatch(r'    n0\["([\w .,=/]|#\d+;|<br>)+"\]:::troubled', node)
 
 
+@pytest.mark.parametrize(
+    "text", ["direction TB", "https://a.org", "www.a.org", "me@a.org", "fa:fa-car", "$$x$$", "1. a"]
+)
+def test_what_mermaid_reads_even_in_quotes_is_broken_by_an_invisible_mark(project, text):
+    printed = project.job("prov", project.run("echo", text=text), "--format", "mermaid").stdout
+    shown = re.sub(r"#(\d+);", lambda entity: chr(int(entity[1])), printed)
+    assert text not in shown
+    assert text in shown.replace("\u2060", "")
+
+
 def test_mermaid_links(project):
     text = project.job("prov", project.run("minutes", file="a.txt"), "--format", "mermaid").stdout
     assert 'n2[/"a.txt"/]\n    n0 -->|"words"| n1\n    n1 -->|"reads"| n2\n' in text
@@ -141,13 +153,12 @@ class Page(HTMLParser):
 def test_the_page_in_chromium_is_self_contained_and_shows_users_text_as_text(project, root, cli, hostile, tmp_path):
     evidence = [project.run("minutes", file="a.txt")]
     Cortex(root).write(path="<i>claim", content="c", evidence=evidence)
-    pages = [cli("job", "prov", target, "--format", "html").stdout for target in (hostile, "<i>claim")]
-    (file := tmp_path / "page.html").write_text(pages[0])
+    (file := tmp_path / "page.html").write_text(cli("job", "prov", hostile, "--format", "html").stdout)
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
     command = [require("chromium"), "--headless", "--no-sandbox", *offline, f"--user-data-dir={tmp_path}/profile"]
     failed = Page(subprocess.run([*command, "--dump-dom", file.as_uri()], capture_output=True, text=True).stdout)
     assert failed.text.count(HOSTILE.partition("\n")[0]) == 3, "as the error, a warning and the log"
-    claim = Page(pages[1])
+    claim = Page(project.job("prov", "<i>claim", "--format", "html").stdout)
     assert all(text in claim.text for text in ("<i>claim", "W#minutes", "done 0.", '"a.txt"', "counting a.txt"))
     for page in (failed, claim):
         assert not page.tags & {"script", "img", "link", "i"}

@@ -76,8 +76,6 @@ def _same_task(first: JobRecord, second: JobRecord) -> bool:
 
 def _line(cause: dict[str, Any], record: JobRecord) -> str:
     """The jobs of one task that all changed in one way make one line."""
-    return (
-        cause["text"]
-        if cause["job"] == record.id
-        else f"in its dependency {cause['job'].split('/')[1]}: {cause['text']}"
-    )
+    if cause["job"] == record.id:
+        return str(cause["text"])
+    return f"in its dependency {cause['job'].split('/')[1]}: {cause['text']}"

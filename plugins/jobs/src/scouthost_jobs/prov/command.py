@@ -4,7 +4,7 @@ import click
 
 from scouthost import Host
 from scouthost.cli import pass_host, print_json
-from scouthost_jobs.prov import plain
+from scouthost_jobs.prov import mermaid, plain
 from scouthost_jobs.prov.graph import trace
 
 
@@ -26,7 +26,15 @@ def prov(host: Host, target: str, format: str, limit: int) -> None:
         from scouthost_jobs.prov.page import as_html
 
         click.echo(as_html(graph).encode(errors="backslashreplace"))
+    elif format == "mermaid":
+        click.echo((text := "\n".join(mermaid.as_mermaid(graph))).encode())
+        if len(text) > mermaid.MOST_CHARACTERS or sum(len(item.links) for item in graph.values()) > mermaid.MOST_LINKS:
+            click.echo(
+                f"Most Mermaid viewers refuse over {mermaid.MOST_CHARACTERS:,} characters or {mermaid.MOST_LINKS} "
+                "links. Lower --limit, or use --format html.",
+                err=True,
+            )
     else:
-        click.echo("\n".join((plain.as_tree if format == "tree" else plain.as_mermaid)(graph)).encode())
+        click.echo("\n".join(plain.as_tree(graph)).encode())
     if any(item.left_out for item in graph.values()):
         click.echo(f"These are the nearest {limit}; --limit 0 draws all.", err=True)

@@ -1,4 +1,4 @@
-"""A graph as a tree of text, as Mermaid and as JSON."""
+"""A graph as a tree of text, and as JSON."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +8,6 @@ from scouthost_jobs.text import one_line
 
 # Deeper levels start again at the margin, or a long chain would print little but spaces.
 _DEEPEST_INDENT = 160
-_MERMAID_SHAPES = {"job": '["{}"]', "record": '(["{}"])', "file": '[/"{}"/]'}
-_TROUBLED = ("error", "aborted", "missing", "gone", "changed")
 
 
 def as_tree(graph: Graph) -> Iterator[str]:
@@ -21,23 +19,11 @@ def as_tree(graph: Graph) -> Iterator[str]:
             yield f"{lead}{one_line(item.name)}  (as above)"
             continue
         seen.add(item.name)
-        yield lead + "  ".join(filter(None, (one_line(item.name), item.summary, inputs_line(item), _cut(item))))
+        yield lead + "  ".join(filter(None, (one_line(item.name), item.summary, inputs_line(item), cut_note(item))))
         indent = indent if len(indent) < _DEEPEST_INDENT else "... "
         for position, link in enumerate(reversed(item.links)):
             branch, below = ("├─ ", "│  ") if position else ("└─ ", "   ")
             stack.append((graph[link.target], f"{indent}{branch}{link.label}: ", indent + below))
-
-
-def as_mermaid(graph: Graph) -> Iterator[str]:
-    keys = {name: f"n{number}" for number, name in enumerate(graph)}
-    yield "flowchart LR"
-    for name, item in graph.items():
-        lines = filter(None, (one_line(item.title, 80), inputs_line(item, 60), item.summary, _cut(item)))
-        shape = _MERMAID_SHAPES[item.kind].format("<br>".join(map(_quoted, lines)))
-        yield f"    {keys[name]}{shape}{':::troubled' if item.status in _TROUBLED else ''}"
-    for name, item in graph.items():
-        yield from (f'    {keys[name]} -->|"{_quoted(link.label)}"| {keys[link.target]}' for link in item.links)
-    yield "    classDef troubled stroke:#c33,stroke-width:2px"
 
 
 def as_json(graph: Graph) -> list[dict[str, Any]]:
@@ -60,10 +46,5 @@ def inputs_line(item: Item, limit: int = 100) -> str:
     return one_line(" ".join(given), limit)
 
 
-def _cut(item: Item) -> str:
+def cut_note(item: Item) -> str:
     return f"(and {item.left_out} more links)" if item.left_out else ""
-
-
-def _quoted(text: str) -> str:
-    """Mermaid reads HTML, Markdown and its own syntax in a label, but not in its numeric entities."""
-    return "".join(each if each.isalnum() or each in " .,=/" else f"#{ord(each)};" for each in text)
