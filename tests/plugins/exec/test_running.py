@@ -109,7 +109,7 @@ def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(root, either_way, mo
         echo before; wait
     """
     # On a busy machine the shell may not get that far in time.
-    results = (bash(root, cmd, timeout=seconds) for seconds in (0.3, 3, 30))
+    results = (bash(root, cmd, timeout=seconds) for seconds in (0.15, 0.5, 3, 30))
     result = next(each for each in results if "before" in each["stdout"])
     assert (result["stdout"], result["exit_status"], result["timed_out"]) == ("before\ntidied\n", 124, True)
     assert "larger timeout" in result["hint"]
@@ -122,14 +122,14 @@ def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(root, either_way, mo
 )
 def test_a_timeout_loses_nothing_to_an_interpreters_buffer(host, task, code):
     require(task)
-    results = (host.job("ComputerUse", task, code=code, timeout=seconds).run() for seconds in (0.4, 3, 20))
+    results = (host.job("ComputerUse", task, code=code, timeout=seconds).run() for seconds in (0.25, 0.8, 3, 20))
     assert any(each["stdout"] == "1\n" and each["timed_out"] for each in results)
 
 
 def test_the_default_timeout_is_a_setting_that_zero_lifts(root, home, monkeypatch):
     user_settings(home, "timeout = 0.05")
     assert bash(root, "sleep 600")["timed_out"]
-    assert bash(root, "sleep 0.2", timeout=0)["exit_status"] == 0
+    assert bash(root, "sleep 0.1", timeout=0)["exit_status"] == 0
     for text in ("0", "none"):
         monkeypatch.setenv("SANDBOX_TIMEOUT", text)
         assert bash(root, "sleep 0.1")["exit_status"] == 0

@@ -25,6 +25,11 @@ def kill_tree(
     if number != signal.SIGTERM:
         _signal_command(process, is_sandboxed, members, number)
         return
+    if is_sandboxed and not members:
+        # It is still being set up. Its init process ignores TERM, and would go on to start the command.
+        process.send_signal(signal.SIGTERM)
+        process.send_signal(signal.SIGKILL)
+        return
     # The shell usually dies first. The sandbox's init would then exit, which kills all that are still cleaning up.
     _signal_each(inits, signal.SIGSTOP)
     try:
