@@ -44,7 +44,7 @@ def test_bytes_that_are_not_utf8_pass_through_stdin(root):
 
 def test_over_mcp_a_refusal_is_an_error_that_names_the_lines(root):
     write_files(root, {"f": b"x\ny\nx\n"})
-    with serve(root, "--all") as session:
+    with serve(root, "--plugin", "patch") as session:
         assert "fits at lines 1, 3" in session.error("patch", patch=update("-x\n+z\n"))
         assert session.call("patch", patch=update(" y\n-x\n+z\n"))["applied"]
     assert tree(root) == {"f": b"x\ny\nz\n"}

@@ -179,3 +179,9 @@ def test_a_file_past_the_limit_is_refused_unread(host, root):
     with open(root / "f", "wb") as file:
         file.truncate(65 << 20)
     assert "over 64 MiB" in apply(host, update(EDIT))["suggestion"]
+
+
+def test_whole_text_without_outer_lines_gains_no_blank_line(host, root):
+    write_files(root, {"f": OLD})
+    assert apply(host, "*** Add File: g\nnew\n*** Update File: f\nnew\n", apply_direct=True)["applied"]
+    assert tree(root) == {"f": NEW, "g": NEW}

@@ -1,6 +1,7 @@
 """Where hunks land in one file, named `f`, and which are refused."""
 
 import re
+from textwrap import indent
 
 import pytest
 
@@ -19,6 +20,8 @@ B = " a\n-b\n+B\n c\n"
 Y = " x\n-y\n+Y\n z\n"
 DONE = "a\nB\nc\n"
 PLAIN = unified(f"@@ -1,3 +1,3 @@\n{B}")
+SECOND = unified("@@ -3 +3 @@\n-c\n+C\n")
+DELETE = "*** Delete File: f\n"
 NO_NEWLINE = "\\ No newline at end of file\n"
 
 APPLIED = {
@@ -99,6 +102,7 @@ APPLIED = {
     "bom/in the hunk": ("\ufeffa\n", unified("-\ufeffa\n+\ufeffA\n"), "\ufeffA\n"),
     "bom/in context": ("\ufeffa\nb\n", unified(" \ufeffa\n-b\n"), "\ufeffa\n"),
     "bom/in context below an addition": ("\ufeffa\n", unified("+0\n \ufeffa\n"), "\ufeff0\na\n"),
+    "bom/alone in the file": ("\ufeff", update("+a\n"), "\ufeffa\n"),
     "bom/on the patch": (ABC, f"\ufeff{PLAIN}", DONE),
     "blank/closing context lost": ("a\nb\n\n\nc\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n+B"), "a\nB\n\n\nc\n"),
     "blank/closing context counts": ("x\ny\nx\n\n", update("@@\n-x\n+X\n \n"), "x\ny\nX\n\n"),
@@ -169,6 +173,17 @@ REFUSED = {
     "same line twice": (ABC, update("@@\n-b\n+1\n@@\n-b\n+2\n"), "Conflict: hunk 1 of f and hunk 2 of f"),
     "change after a signless fence": ("a\n```\nb\n", unified("-a\n```\n-b\n```\n"), "Malformed: line 5"),
     "hunk after the envelope": (ABC, update("-a\n") + "-c\n", "Malformed"),
+    "order after a diff": (ABC, f"{PLAIN}\n{DELETE}", "Malformed: line 9 .* one dialect"),
+    "envelope after a diff": (ABC, PLAIN + update("@@\n-c\n"), "Malformed: line 8 .* one dialect"),
+    "context diff after a diff": (ABC, f"{PLAIN}\n*** g\n--- g\n*****\n*** 1 ****\n! b\n", "Malformed: line 12"),
+    "context diff before a diff": (ABC, f"*** g\n--- g\n*****\n*** 1 ****\n! b\n{PLAIN}", "Malformed: line 4"),
+    "second diff indented": (ABC, f"{PLAIN}\nThen:\n\n{indent(SECOND, '   ')}", "Malformed: .* indent all"),
+    "second envelope indented": (ABC, update(B) + indent(envelope(DELETE), "  "), "Malformed: .* indent all"),
+    "order indented": (ABC, envelope(f" {DELETE}*** Add File: g\n+g\n"), "Malformed: line 2"),
+    "order without its colon": (ABC, envelope("*** Delete File f\n*** Add File: g\n+g\n"), "Malformed: line 2"),
+    "unknown order before all": (ABC, f"*** Rename File: g\n*** Update File: f\n{B}", "Malformed: line 1"),
+    "diff cut after an envelope": (ABC, update("-c\n") + unified("@@ -1,2 +1,2 @@\n-a\n"), "Cut off"),
+    "new file ends twice": (ABC, envelope(f"*** Add File: g\n+a\n{NO_NEWLINE}+b\n"), "Malformed: 'a' is marked"),
     "only context": (ABC, update("@@\n a\n"), "Malformed: the patch changes no line"),
     "whole text": (ABC, update("new\ntext\n"), "Malformed: .* pass apply_direct"),
     "unknown marker": (ABC, update("@@\n-a\n*** Rename: g\n"), "Malformed: '.*Rename"),

@@ -19,13 +19,18 @@ def revise(before: list[str], hunks: Sequence[Hunk], path: str, warn: Callable[[
 
 def create(hunks: Sequence[Hunk], path: str, warn: Callable[[str], None]) -> Revision:
     """A new file's lines, as they are given."""
-    revision = Revision([])
     for hunk in hunks:
         if old := next((line for line in hunk.old if line.text or line.tag == "-"), None):
             raise Refusal("malformed", f"{path} is new, yet {quoted(old.text)} is not added. Start each line with `+`.")
         check_is_whole(Placed(0, hunk, f"the new file {path}"), [], warn)
-        for line in hunk.lines:
-            revision.add(line.text + line.ending)
+    lines = [line for hunk in hunks for line in hunk.lines]
+    if unended := next((line for line in lines[:-1] if not line.ending), None):
+        raise Refusal(
+            "malformed", f"{quoted(unended.text)} is marked as the end of {path}, yet lines follow. Drop the marker."
+        )
+    revision = Revision([])
+    for line in lines:
+        revision.add(line.text + line.ending)
     return revision
 
 
@@ -52,10 +57,11 @@ class _Editor:
 
     def __init__(self, before: list[str]) -> None:
         self._has_bom = bool(before) and before[0].startswith(BOM)
-        self._has_last_newline = not before or before[-1].endswith("\n")
-        self._lines = list(before)
-        if self._has_bom:
-            self._lines[0] = before[0][1:]
+        # An empty file may still have a byte order mark, which is no line.
+        self._lines = [] if before == [BOM] else list(before)
+        self._has_last_newline = not self._lines or self._lines[-1].endswith("\n")
+        if self._lines:
+            self._lines[0] = self._lines[0].removeprefix(BOM)
         if not self._has_last_newline:
             self._lines[-1] += self._ending_at(len(before) - 2)
         self.texts = [_without_ending(line) for line in self._lines]

@@ -96,10 +96,10 @@ def _check_encoding(patch: FilePatch, content: bytes) -> None:
     if not added.isascii() and not content.isascii():
         is_utf8 = _is_utf8(content)
         if is_utf8 != _is_utf8(added.encode(errors="surrogateescape")):
+            odd, other = ("the patch", patch.name) if is_utf8 else (patch.name, "the patch")
             raise Refusal(
                 "unsupported",
-                f"{'the patch' if is_utf8 else patch.name} is not UTF-8, but {patch.name if is_utf8 else 'the patch'} "
-                "is, so only ASCII text can be added. Convert it to UTF-8 first.",
+                f"{odd} is not UTF-8, but {other} is, so only ASCII text can be added. Convert it to UTF-8 first.",
             )
 
 
@@ -113,4 +113,6 @@ def _mode(present: int | None, wanted: int | None) -> int | None:
         return present
     if present is None:
         return 0o755 if wanted & 0o100 else None
-    return present | (present & 0o444) >> 2 if wanted & 0o100 else present & ~0o111
+    if wanted & 0o100:
+        return present | (present & 0o444) >> 2  # Whoever may read it may run it.
+    return present & ~0o111

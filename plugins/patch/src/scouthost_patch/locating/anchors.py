@@ -50,7 +50,9 @@ class Anchors:
             if len(indent_of(lines[at])) > depth:
                 has_body = True
             elif not text.startswith(_CONTINUATION):
-                return at + text.startswith("}") if has_body else len(lines)
+                if not has_body:
+                    break
+                return at + 1 if text.startswith("}") else at
         return len(lines)
 
     def _lines_named(self, anchor: str) -> Sequence[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from scouthost_patch.locating import explaining
 from scouthost_patch.locating.anchors import Anchors
-from scouthost_patch.locating.index import LineIndex
+from scouthost_patch.locating.index import EXACT, LOOSEST, TRAILING_SPACE, LineIndex
 from scouthost_patch.model import BOM, Hunk, Refusal, quoted
 
 
@@ -27,7 +27,7 @@ class Search:
             return [self._at_end()]
         if not self._old:
             return self._for_insertion(numbered)
-        if starts := [start for start in numbered if self._index.holds(self._old, start, drift=0)]:
+        if starts := [start for start in numbered if self._index.holds(self._old, start, EXACT)]:
             return starts
         if numbered:
             self._check_not_applied_at(numbered)
@@ -40,7 +40,9 @@ class Search:
         if self.hunk.anchors and not (self.hunk.numbers and len(starts_found) == 1):
             return self._below_anchors(starts_found)
         if drifted := [start for start in numbered if self._index.holds(self._old, start)]:
-            return drifted if _any_within(starts_found, drifted[0], drifted[0]) else sorted({*drifted, *starts_found})
+            # The line number chooses among the closest matches, but does not outweigh a closer one elsewhere.
+            is_among_closest = _any_within(starts_found, drifted[0], drifted[0])
+            return drifted if is_among_closest else sorted({*drifted, *starts_found})
         return starts_found
 
     def check_not_repeated(self, start: int) -> None:
@@ -49,9 +51,9 @@ class Search:
         if growth <= 0:
             return
         if self._old:
-            covering = _any_within(self._index.find(self._new, drift=1), start - growth, start)
+            covering = _any_within(self._index.find(self._new, TRAILING_SPACE), start - growth, start)
         else:
-            covering = self._index.holds(self._new, start - growth if self.hunk.ends_file else start, drift=1)
+            covering = self._index.holds(self._new, start - growth if self.hunk.ends_file else start, TRAILING_SPACE)
         if covering:
             raise explaining.already_applied(self.label, start)
 
@@ -113,7 +115,7 @@ class Search:
     def _first_in_block(self, run: Sequence[str], line: int) -> int | None:
         """A hunk may repeat its anchor as context, so a match may start above the anchor's line."""
         end = self._anchors.end_of(line)
-        for drift in (0, -1):
+        for drift in (EXACT, LOOSEST):
             starts = self._index.find(run, drift)
             at = bisect_left(starts, line - len(run) + 1)
             if at < len(starts) and starts[at] < end:
@@ -135,7 +137,7 @@ class Search:
     def _check_not_applied_at(self, numbered: Sequence[int]) -> None:
         assert self.hunk.numbers
         for start in (*numbered, self.hunk.numbers.new_start):
-            is_result = self._new and self._index.holds(self._new, start, drift=0)
+            is_result = self._new and self._index.holds(self._new, start, EXACT)
             if is_result and not (self._old and not self.hunk.has("+") and self._index.holds(self._old, start)):
                 raise explaining.already_applied(self.label, start)
 

@@ -42,6 +42,8 @@ def has_other_cells(one: str, other: str) -> bool:
 
 
 _FORMS: tuple[Callable[[str], str], ...] = (str, _trimmed, _plain, loosest)
+# A level of drift is a place among those forms.
+EXACT, TRAILING_SPACE, LOOSEST = 0, 1, len(_FORMS) - 1
 
 
 class Matches(NamedTuple):
@@ -68,11 +70,11 @@ class LineIndex:
                 return Matches(starts, drift)
         return Matches((), len(_FORMS))
 
-    def find(self, run: Sequence[str], drift: int = -1) -> Sequence[int]:
+    def find(self, run: Sequence[str], drift: int = LOOSEST) -> Sequence[int]:
         """Every match within a level of drift, by default the loosest."""
         return self._tables[drift].find(run) if run else ()
 
-    def holds(self, run: Sequence[str], start: int, drift: int = -1) -> bool:
+    def holds(self, run: Sequence[str], start: int, drift: int = LOOSEST) -> bool:
         if not 0 <= start <= len(self.lines) - len(run):
             return False
         form = _FORMS[drift]

@@ -7,6 +7,7 @@ from scouthost_patch.model import FilePatch, Hunk, Refusal, quoted
 from scouthost_patch.parsing.hunks import (
     FENCE,
     check_is_prose,
+    check_starts_no_other_patch,
     is_blank,
     is_hunk_line,
     read_hunk,
@@ -22,6 +23,8 @@ _END_OF_FILE = re.compile(r"\*\*\* ?end of file[\s*]*$", re.IGNORECASE)
 
 def parse_envelope(lines: list[str], start: int) -> list[FilePatch]:
     """Read one or more envelopes, of which the first marker is on line `start`."""
+    for number, line in enumerate(lines[:start]):
+        check_starts_no_other_patch(line, number)
     markers = [(number, match) for number in range(start, len(lines)) if (match := MARKER.match(lines[number]))]
     ends = [number for number, _ in markers[1:]] + [len(lines)]
     patches: list[FilePatch] = []
@@ -31,13 +34,15 @@ def parse_envelope(lines: list[str], start: int) -> list[FilePatch]:
         if kind == "begin patch" and is_open:
             raise _cut_off()
         is_open = kind == "begin patch" or (is_open and kind != "end patch")
-        if end == len(lines) and (is_open or (kind != "end patch" and lines[-1])):
+        is_last = end == len(lines)
+        if is_last and (is_open or (kind != "end patch" and lines[-1])):
             raise _cut_off()
         _check_orders(kind, body)
         if kind.endswith("file"):
-            patches.append(_read_file(kind, _path(marker[2]), body))
+            # What follows the text's last newline is no line of the file.
+            patches.append(_read_file(kind, _path(marker[2]), body[:-1] if is_last else body))
         elif any(starts_file(body, at) for at in range(len(body))):
-            patches += parse_unified(body, is_closed=True)
+            patches += parse_unified(body, is_closed=not is_last)
         else:
             for at, line in enumerate(body, number + 1):
                 check_is_prose(line, at)

@@ -54,7 +54,9 @@ def _split_names(both: str) -> tuple[str, str]:
     if match := re.fullmatch(f"({_QUOTED}) ({_QUOTED})", both):
         return _unquoted(match[1]), _unquoted(match[2])
     middle = len(both) // 2
-    old, _, new = (both[:middle], " ", both[middle + 1 :]) if both[middle : middle + 1] == " " else both.partition(" ")
+    if both[middle : middle + 1] == " ":
+        return both[:middle], both[middle + 1 :]
+    old, _, new = both.partition(" ")
     return old, new
 
 
@@ -69,5 +71,7 @@ def _unquoted(name: str) -> str:
 def _is_dated_at_epoch(line: str) -> bool:
     if not (date := _EPOCH.search(line)):
         return False
-    minutes = int(date[2]) * 60 + int(date[3]) - 24 * 60 * date[1].startswith("1969")
-    return minutes == int(f"{date[4]}1") * (int(date[5]) * 60 + int(date[6]))
+    day, hour, minute, sign, zone_hours, zone_minutes = date.groups()
+    since_epoch = int(hour) * 60 + int(minute) - (24 * 60 if day.startswith("1969") else 0)
+    zone = int(zone_hours) * 60 + int(zone_minutes)
+    return since_epoch == (-zone if sign == "-" else zone)

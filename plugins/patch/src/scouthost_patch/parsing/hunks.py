@@ -10,6 +10,12 @@ _PLACEHOLDER = re.compile(r"@@ *(?:\.\.\.|…|-\S+ +\+\S+) *(?:@@|$)")
 FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
 # A bullet in prose is a sign, one space and a word.
 _CHANGE = re.compile(r"@@|\+(?! \S)|-(?! \S|-|\s*$)")
+# An envelope's order or a context diff's range, at any indent; and a diff that is indented further than the first.
+_OTHER_PATCH = re.compile(
+    r"\s*\*\*\* ?(?:begin patch|(?:\w+ )?(?:file|to):|(?:update|add|delete) file |[\d,]+ \*{4})"
+    r"|\s+(?:@@(?!\S)|\+\+\+ |diff --git )",
+    re.IGNORECASE,
+)
 
 
 def is_blank(line: str) -> bool:
@@ -22,11 +28,21 @@ def is_hunk_line(line: str) -> bool:
 
 def check_is_prose(line: str, number: int, *, is_fenced: bool = False) -> None:
     """Refuse a change that stands outside every hunk: passing over it would apply a part of the patch."""
+    check_starts_no_other_patch(line, number)
     if _CHANGE.match(line) or (is_fenced and line.startswith("+")):
         raise Refusal(
             "malformed",
             f"line {number + 1} of the patch, {quoted(line)}, looks like a change but belongs to no file's hunk. "
             "Put file headers above it, and start each unchanged line of a hunk with a space.",
+        )
+
+
+def check_starts_no_other_patch(line: str, number: int) -> None:
+    if _OTHER_PATCH.match(line):
+        raise Refusal(
+            "malformed",
+            f"line {number + 1} of the patch, {quoted(line)}, looks like a part of it but cannot be read with the "
+            "rest. Write the whole patch in one dialect, and indent all of it alike.",
         )
 
 

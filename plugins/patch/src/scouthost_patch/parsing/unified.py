@@ -7,6 +7,7 @@ from scouthost_patch.parsing.headers import GIT_FIELD, read_git_header, read_nam
 from scouthost_patch.parsing.hunks import (
     FENCE,
     check_is_prose,
+    check_starts_no_other_patch,
     is_blank,
     is_hunk_line,
     read_hunk,
@@ -200,6 +201,8 @@ class _Reader:
             check_is_prose(line, self._at, is_fenced=bool(self._closers))
             if line.startswith(("diff -", "Index: ", "--- ")):
                 self._half_header = line
+        else:
+            check_starts_no_other_patch(line, self._at)
         self._at += 1
 
     def _mark_open_end(self) -> None:
