@@ -102,6 +102,14 @@ def test_a_failed_precondition_is_a_failed_result(root, host, more, matches, rea
     assert tree(root) == {"a": b"x\n\nx"}
 
 
+def test_a_match_that_another_overlaps_gets_a_warning(root, host):
+    for before, after, warnings in [(b"x\nx\nx\n", b"y\nx\n", 1), (b"x\nx\nz\n", b"y\nz\n", 0)]:
+        write_files(root, {"a": before})
+        job = host.job("ComputerUse", "precise_edit", **edit("replace", "x\nx\n", "y\n"))
+        job.run()
+        assert (tree(root), len(job.warnings)) == ({"a": after}, warnings)
+
+
 def test_edits_at_the_same_time_lose_nothing(root, call):
     write_files(root, {"a": "start"})
     with ThreadPoolExecutor(8) as threads:

@@ -1,10 +1,13 @@
 import hashlib
 import os
+import random
+import re
 import subprocess
 
 import pytest
 
 from scouthost import ParameterError
+from scouthost_files import matching
 from support.files import write_files
 from support.system import require
 
@@ -40,6 +43,32 @@ def test_queries_and_globs_as_models_write_them(root, call):
     ]
     accented = call("search", query="caf\xe9")
     assert (hits(accented)[0][0], accented["truncated_reasons"]) == ("b.md", ["encoding"])
+
+
+def test_a_class_that_matches_newlines_does_not_run_through_a_long_file(root, call):
+    write_files(root, {"log": "an ordinary line of text in a log file\n" * 40_000 + "key = 1\n# key = 2\n"})
+    assert hits(call("search", query="^[^#]*key", regex=True)) == [("log", 40_001, "key = 1")]
+
+
+@pytest.mark.parametrize("query", ["^$", r"a\s+b", "^[^b]*$", "b$", r"^\s*ab", "a[^a]*a"])
+def test_a_search_finds_what_a_search_of_each_line_does(root, call, query):
+    lines = "".join(random.Random(query).choices("ab \n", k=9000)).split("\n")
+    (root / "f").write_text("\n".join(lines) + "\n")
+    expected = [("f", number, line) for number, line in enumerate(lines, 1) if re.search(query, line)]
+    assert hits(call("search", query=query, regex=True, max_results=0)) == expected
+
+
+def test_a_query_that_names_line_breaks_or_the_end(root, call):
+    write_files(root, {"f": "a\r\nb\r\n" + "c\r\n" * 3000 + "c"})
+    assert hits(call("search", query="a\r\nb")) == hits(call("search", query=r"a\nb", regex=True)) == [("f", 1, "a")]
+    assert hits(call("search", query=r"c\Z", regex=True)) == [("f", 3003, "c")]
+
+
+def test_the_time_limit_is_for_a_whole_file(root, call, monkeypatch):
+    monkeypatch.setattr(matching, "_SECONDS_A_FILE", 0.05)
+    write_files(root, {"f": ("a" * 14 + "b" * 2000 + "\n") * 3000})
+    with pytest.raises(ParameterError, match="took over"):
+        call("search", query=r"(a|aa)+\1$", regex=True)
 
 
 def test_gitignore_is_honoured_as_git_does(root, call):

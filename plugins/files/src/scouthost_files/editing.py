@@ -53,6 +53,8 @@ def edit_file(context: Context, path: Path, edit: Edit, expected: int, expected_
         else:
             after = before.replace(old, new)
             change.write(path, after)
+            if matches == 1 and after != new.join(before.rsplit(old, 1)):
+                context.warn(f"The selector also fits at a later place that overlaps its match. Check {shown}.")
             sizes = {"bytes_before": len(before), "bytes_after": len(after)}
             verification = {"changed": after != before, "hash": hashlib.sha256(after).hexdigest(), **sizes}
     return {

@@ -17,9 +17,8 @@ def list_folder(context: Context, folder: Path, recursive: bool, with_stats: boo
     if offset < 0:
         raise ParameterError("offset cannot be negative. Pass 0 for the first page.")
     relative = context.host.access.relative
-    entries = list(
-        itertools.islice(_entries(context, folder, recursive), min(offset, 1 << 60), min(offset, 1 << 60) + PAGE + 1)
-    )
+    first = min(offset, 1 << 60)  # islice takes no larger number.
+    entries = list(itertools.islice(_entries(context, folder, recursive), first, first + PAGE + 1))
     files = [entry for entry in entries[:PAGE] if not os.path.isdir(entry)]
     listing: dict[str, Any] = {
         "files": [relative(entry) for entry in files],
@@ -61,15 +60,16 @@ def describe(context: Context, path: Path) -> dict[str, Any]:
     status = path.stat()
     if not path.is_file():
         return {"type": "directory" if path.is_dir() else "special", "mtime": _size_and_time(status)["mtime"]}
-    digest, lines, last, is_binary = hashlib.sha256(), 0, b"\n", None
+    digest, lines, last = hashlib.sha256(), 0, b"\n"
     with path.open("rb") as file:
+        is_binary = b"\0" in file.read(4096)
+        file.seek(0)
         while block := file.read(1 << 20):
             context.check_cancelled()
             digest.update(block)
-            is_binary = b"\0" in block[:4096] if is_binary is None else is_binary
             lines, last = lines + block.count(b"\n"), block[-1:]
     counted = {"lines": lines + (last != b"\n"), "sha256": digest.hexdigest()}
-    return {"type": "file", "binary": bool(is_binary), **_size_and_time(status), **counted}
+    return {"type": "file", "binary": is_binary, **_size_and_time(status), **counted}
 
 
 def _size_and_time(status: os.stat_result) -> dict[str, Any]:

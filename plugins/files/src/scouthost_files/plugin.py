@@ -78,7 +78,8 @@ def search(
         max_results: The most matches to return; 0 for all.
         max_files: Stop after this many files; 0 for no limit.
     """
-    from scouthost_files.searching import Search, compile_query
+    from scouthost_files.matching import compile_query
+    from scouthost_files.searching import Search
     from scouthost_files.walking import walk
 
     finder = Search(context, compile_query(query, regex, ignore_case), filenames_only, max_results, max_files)

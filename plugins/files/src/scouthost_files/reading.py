@@ -44,7 +44,8 @@ def read_text(context: Context, path: Path, window: Window, encoding: str) -> st
         if b"\0" in opening:
             raise ParameterError(f"{shown} is binary, not text. Use a tool made for its format.")
         first = len(codecs.BOM_UTF8) if opening.startswith(codecs.BOM_UTF8) else 0
-        text = (_tail if window.from_tail else _head)(context, file, first, window, codec)
+        read_part = _tail if window.from_tail else _head
+        text = read_part(context, file, first, window, codec)
     readable = text if text.isascii() else _bytes_of(text, codec).decode(codec, errors="replace")
     if readable != text:
         context.warn(f'{shown} is not all {codec}: \ufffd stands for other bytes. Pass encoding, such as "latin-1".')
@@ -93,9 +94,8 @@ def _head(context: Context, file: BinaryIO, first: int, window: Window, codec: s
     if whole_lines := text[: text.rfind("\n", 0, budget) + 1]:
         count = whole_lines.count("\n")
         return whole_lines + _marker(window._replace(start=window.start + count), count)
-    return (
-        f"{text[:budget]}\n{_marker(window._replace(start=0, offset=begin + len(_bytes_of(text[:budget], codec))), 0)}"
-    )
+    offset = begin + len(_bytes_of(text[:budget], codec))
+    return f"{text[:budget]}\n{_marker(window._replace(start=0, offset=offset), 0)}"
 
 
 def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> str:
@@ -105,8 +105,9 @@ def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: s
     file.seek(begin := max(first, end - 4 * budget - 16))
     text = _text_of(file.read(end - begin), codec)
     if window.limit is not None:
-        end -= len(text) - len(text := _without_line_end(text))
-        text = "\n".join(text.rsplit("\n", window.limit)[-window.limit :]) if window.limit else ""
+        unended = _without_line_end(text)
+        end -= len(text) - len(unended)
+        text = "\n".join(unended.rsplit("\n", window.limit)[-window.limit :]) if window.limit else ""
     if len(text) <= budget or window.chars is not None:
         return text[max(0, len(text) - budget) :]
     if whole_lines := text[-budget - 1 :].partition("\n")[2]:
