@@ -106,7 +106,7 @@ def test_pdf_query_by_the_cli_and_mcp(cli, root):
     inputs = {"pdf": "a.pdf", "prompt": "paraffin", "embed_model": "none", "backend": "pdfium", "details": True}
     done = cli("workflow", "task", "--json", "--inputs", json.dumps(inputs), "ComputerUse", "pdf_query")
     assert [(each["heading"], each["page"]) for each in json.loads(done.stdout)] == [("Fuel", 2)]
-    with serve(root, "--all") as session:
+    with serve(root, "--plugin", "rag") as session:
         assert session.tools()["pdf_query"].input_schema["required"] == ["prompt", "pdf"]
         reply = session.reply("pdf_query", **inputs)
     assert (reply["result"], reply["replayed"]) == (json.loads(done.stdout), True)

@@ -6,6 +6,7 @@ import zlib
 import pytest
 
 from scouthost import Host, ParameterError, TaskError
+from scouthost_rag import endpoint
 from support.documents import write_pdf
 from support.web import serve_site
 
@@ -41,7 +42,9 @@ class Embeddings:
 
 
 @pytest.fixture
-def site():
+def site(monkeypatch):
+    # The site has no TLS, and each client would load this file's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     with serve_site() as site:
         yield site
 
@@ -118,7 +121,8 @@ def test_a_failed_run_goes_on_where_it_stopped(ask, server):
     assert len(server.excerpts()) == 40
 
 
-def test_a_busy_server_is_asked_again(ask, server):
+def test_a_busy_server_is_asked_again(ask, server, monkeypatch):
+    monkeypatch.setattr(endpoint, "_PAUSES", [0])
     server.refusals = [("slow down", 429)]
     assert ask("query", "sea", text=NOTES)["heading"] == "Tides"
 
@@ -138,6 +142,22 @@ def test_the_key_is_sent_but_never_shown_or_stored(ask, root, server, monkeypatc
     with pytest.raises(TaskError, match=r"\.\.\. has expired Set SCOUTHOST_EMBED_KEY"):
         ask("query", "lamp", text=NOTES)
     assert not any(b"sesame" in path.read_bytes() for path in root.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("key", ["open\nsesame", "“sesame”"])
+def test_a_key_that_cannot_be_sent_is_not_shown(ask, server, monkeypatch, key):
+    monkeypatch.setenv("SCOUTHOST_EMBED_KEY", key)
+    with pytest.raises(ParameterError, match="SCOUTHOST_EMBED_KEY holds") as raised:
+        ask("query", "sea", text=NOTES)
+    assert "sesame" not in str(raised.value)
+
+
+def test_a_proxy_that_cannot_be_used_is_named(ask, site, server, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", site.url.replace("http", "ftp"))
+    with pytest.raises(TaskError, match="proxy settings"):
+        ask("query", "sea", text=NOTES)
 
 
 def test_a_projects_endpoint_needs_trust(ask, cli, root, site, server, monkeypatch):

@@ -1,7 +1,10 @@
 """Embeddings from an OpenAI-compatible server."""
 
 import os
+import ssl
 import time
+from functools import cached_property
+from typing import Any
 
 import httpx2
 
@@ -26,6 +29,7 @@ class Endpoint:
         # Records and messages get no password or key that the URL may hold.
         self._shown = str(self._url.copy_with(userinfo=b"", query=None))
         self._model = model
+        self._key = _read_key()
 
     def identity(self) -> dict[str, str]:
         """A server may put another model behind the same name, so this includes a mark of how it embeds now.
@@ -53,23 +57,42 @@ class Endpoint:
         return vectors
 
     def _post(self, texts: list[str]) -> httpx2.Response:
-        key = os.environ.get(_KEY_VARIABLE, "").strip()
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
         body = {"model": self._model, "input": texts, "encoding_format": "float"}
-        for pause in (*_PAUSES, None):
-            try:
-                response = httpx2.post(self._url, json=body, headers=headers, timeout=_SECONDS)
-            except httpx2.HTTPError as error:
-                raise TaskError(
-                    f"{self._shown} could not be reached: {error}. Start the server, or check plugins.rag.endpoint."
-                ) from None
-            if pause is None or response.status_code not in _BUSY:
+        response = self._send(body)
+        for pause in _PAUSES:
+            if response.status_code not in _BUSY:
                 break
             time.sleep(pause)
+            response = self._send(body)
         if not response.is_success:
-            said = response.text.replace(key, "...") if key else response.text
-            cure = (
-                f"Set {_KEY_VARIABLE}." if response.status_code in (401, 403) else "Check embed_model and the server."
-            )
+            said = response.text.replace(self._key, "...") if self._key else response.text
+            is_denied = response.status_code in (401, 403)
+            cure = f"Set {_KEY_VARIABLE}." if is_denied else "Check embed_model and the server."
             raise TaskError(f"{self._shown} answered {response.status_code} for {self._model}: {said[:300]} {cure}")
         return response
+
+    def _send(self, body: dict[str, Any]) -> httpx2.Response:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        try:
+            return httpx2.post(self._url, json=body, headers=headers, timeout=_SECONDS, verify=self._certificates)
+        except httpx2.HTTPError as error:
+            raise TaskError(
+                f"{self._shown} could not be reached: {error}. Start the server, or check plugins.rag.endpoint."
+            ) from None
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+            raise TaskError(
+                f"{self._shown} could not be reached: {error}. Check the proxy settings and SSL_CERT_FILE."
+            ) from None
+
+    @cached_property
+    def _certificates(self) -> ssl.SSLContext:
+        """Loading them can take longer than a request, so it is done once for all batches."""
+        return httpx2.create_ssl_context()
+
+
+def _read_key() -> str:
+    key = os.environ.get(_KEY_VARIABLE, "").strip()
+    # The HTTP library's own complaint would quote the key.
+    if not (key.isascii() and key.isprintable()):
+        raise ParameterError(f"{_KEY_VARIABLE} holds a line break or a character that is not ASCII. Copy it again.")
+    return key
