@@ -31,6 +31,8 @@ FIX = """\
 +    return (ordered[middle] + ordered[~middle]) / 2
 *** End Patch
 """
+# The project needs none of the pytest plugins that this environment happens to have, and they are slow to load.
+TEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -q"
 COMMIT = "git commit -qam 'Average the middle pair'"
 
 
@@ -40,7 +42,7 @@ def test_fix_a_bug(root, home, monkeypatch):
     make_repository(root, home, PROJECT)
 
     with serve(root) as agent:
-        failing = agent.call("bash", cmd="pytest -q")
+        failing = agent.call("bash", cmd=TEST)
         assert failing["exit_status"] == 1
         assert "assert 3 == 2.5" in failing["stdout"]
         assert "warning" not in failing
@@ -48,13 +50,13 @@ def test_fix_a_bug(root, home, monkeypatch):
         (match,) = agent.call("search", query="def median")["matches"]
         assert "len(ordered) // 2" in agent.call("read", path=match["path"])
         assert agent.call("patch", patch=FIX)["applied"]
-        assert "1 passed" in agent.call("bash", cmd="pytest -q")["stdout"]
+        assert "1 passed" in agent.call("bash", cmd=TEST)["stdout"]
 
         assert agent.call("bash", cmd="git status --short")["stdout"] == " M stats.py\n"
         assert git(root, "status", "--short", "--untracked-files=all") == " M stats.py\n"
         assert "--allow-git" in agent.call("bash", cmd=COMMIT)["hint"]
 
-    with serve(root, "--allow-git") as agent:
+    with serve(root, "--allow-git", "--plugin", "exec") as agent:
         assert agent.call("bash", cmd=COMMIT)["exit_status"] == 0
 
     shown = git(root, "show", "--name-only", "--format=%s, by %an <%ae>")

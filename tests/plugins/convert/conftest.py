@@ -14,7 +14,9 @@ def _without_docling(monkeypatch):
 
 
 @pytest.fixture
-def site():
+def site(monkeypatch):
+    # The site has no TLS, and each client would load this file's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     with serve_site() as site:
         yield site
 

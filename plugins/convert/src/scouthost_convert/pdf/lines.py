@@ -36,7 +36,11 @@ def cells(line: Line) -> list[str]:
     widest_pause = line.size * 2.5 if len(line.words) >= _FEWEST_WORDS_OF_PROSE else 0
     found = [[word.text for word in line.words[: start + 1]]]
     for (before, word), gap in zip(pairs, gaps, strict=True):
-        if gap > widest_space and not (gap < widest_pause and ends_sentence(before)):
+        if gap > widest_space and not (gap < widest_pause and _parts_sentences(before, word)):
             found.append([])
         found[-1].append(word.text)
     return [" ".join(cell) for cell in found]
+
+
+def _parts_sentences(before: Word, after: Word) -> bool:
+    return ends_sentence(before) and not after.text[0].isdigit()
