@@ -1,8 +1,28 @@
 """Running the tsv tasks on small files."""
 
+import shutil
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from scouthost import Host
 from support.files import write_files
+
+
+class ReusedProject:
+    """One folder and one host for many tests, since starting a host takes longer than a task on a small table."""
+
+    def __init__(self, tmp_path_factory):
+        self.root = tmp_path_factory.mktemp("reused").resolve() / "project"
+
+    def emptied(self):
+        """The root, with nothing in it or beside it."""
+        shutil.rmtree(self.root.parent)
+        self.root.mkdir(parents=True)
+        return self.root
+
+    @cached_property
+    def host(self):
+        return Host(self.root)
 
 
 class Outcome(NamedTuple):

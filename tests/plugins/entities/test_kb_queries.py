@@ -1,6 +1,5 @@
 import gzip
 import itertools
-import json
 import os
 import shutil
 
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 from scouthost import Host, ParameterError
 from support.entities import IDENTIFIERS, call, run
 from support.files import write_files
-from support.mcp import serve
 
 REGULATES = (
     "#TF\tTarget (Symbol)\tEffect\tPMID\nTP53\tMDM2|BAX\tup|up\t1|2\nMDM2\tTP53\tdown\t3|4\nTP53\tMDM2\tdown\t007\n"
@@ -24,8 +22,12 @@ def add(host, root):
         write_files(root, {f"{name}.tsv": table, "ids.tsv": IDENTIFIERS})
         return run(host, "kb_register", name=name, source_file=f"{name}.tsv", source=source, target=target, **inputs)
 
-    add("regulates", REGULATES, "TF=~Symbol", "Target (Symbol)", identifiers="ids.tsv")
     return add
+
+
+@pytest.fixture
+def regulates(add):
+    add("regulates", REGULATES, "TF=~Symbol", "Target (Symbol)", identifiers="ids.tsv")
 
 
 def pairs(host, database="regulates", **inputs):
@@ -34,7 +36,7 @@ def pairs(host, database="regulates", **inputs):
     ]
 
 
-def test_a_repeated_pair_keeps_all_its_evidence(add, host):
+def test_a_repeated_pair_keeps_all_its_evidence(regulates, host):
     result = call(host, "kb_query", database="regulates", entities=["TP53", "MDM2"])
     assert [(each["entity"], each["target"], each["evidence"]) for each in result["matches"]] == [
         ("TP53", "BAX", [{"Effect": "up", "PMID": "2"}]),
@@ -43,7 +45,7 @@ def test_a_repeated_pair_keeps_all_its_evidence(add, host):
     ]
 
 
-def test_directions_conditions_fields_and_pages(add, host):
+def test_directions_conditions_fields_and_pages(regulates, host):
     assert pairs(host, entities=["TP53"], direction="parents") == ["MDM2>TP53"]
     assert pairs(host, entities=["TP53"], direction="neighbours") == ["MDM2>TP53", "TP53>BAX", "TP53>MDM2"]
     assert pairs(host, where={"PMID": "4"}) == ["MDM2>TP53"]
@@ -53,7 +55,7 @@ def test_directions_conditions_fields_and_pages(add, host):
     assert (page["total"], page["next_offset"]) == (3, 2)
 
 
-def test_identifiers_are_translated_on_the_way_in_and_out(add, host):
+def test_identifiers_are_translated_on_the_way_in_and_out(regulates, host):
     result, warnings = run(host, "kb_query", database="regulates", entities=["7157", "BAX"], target_format="Entrez")
     found = [(each["entity"], each["source"], each["target"]) for each in result["matches"]]
     assert found == [("7157", "TP53", "BAX"), ("7157", "TP53", "4193")]
@@ -78,7 +80,7 @@ def test_the_projects_identifier_files_serve_every_database(add, host, root):
     assert pairs(host, "plain", entities=["4193"]) == pairs(host, "plain", entities=["Q00987"]) == ["MDM2>TP53"]
 
 
-def test_an_index_is_reused_until_its_source_changes(add, host, root):
+def test_an_index_is_reused_until_its_source_changes(regulates, host, root):
     (index,) = (root / "var/cache").rglob("*.arrow")
     built, source = index.stat(), (root / "regulates.tsv").stat()
     assert len(pairs(Host(root))) == 3
@@ -92,7 +94,7 @@ def test_an_index_is_reused_until_its_source_changes(add, host, root):
     assert "TP53>BID" in pairs(host)
 
 
-def test_a_cache_that_cannot_be_written_only_costs_time(add, host, root):
+def test_a_cache_that_cannot_be_written_only_costs_time(regulates, host, root):
     shutil.rmtree(root / "var/cache/entities")
     (root / "var/cache/entities").touch()
     assert len(pairs(host)) == 3
@@ -156,14 +158,14 @@ def test_tables_as_they_are_saved(add, host, table, inputs, expected):
         ({"offset": -1}, "offset"),
     ],
 )
-def test_bad_queries(add, host, inputs, message):
+def test_bad_queries(regulates, host, inputs, message):
     with pytest.raises(ParameterError, match=message):
         call(host, "kb_query", **{"database": "regulates"} | inputs)
 
 
 class TestTraverse:
     @pytest.fixture
-    def traverse(self, add, host):
+    def traverse(self, add, regulates, host):
         add("pathways", "#Entrez\tPathway\n4193\tcell cycle|p53's\n7157\tapoptosis\n", "Entrez", "Pathway")
         return lambda *rules, **inputs: call(host, "kb_traverse", rules=list(rules), **inputs)
 
@@ -220,28 +222,25 @@ NODES, VARIABLES = ["a", "b", "c"], ["?x", "?y", "?z"]
 terms = st.sampled_from(NODES + VARIABLES * 2)
 
 
+@pytest.fixture
+def graph(add, root):
+    """The file of the database `g`, whose index follows each edit."""
+    add("g", "#A\tB\n", "A", "B")
+    return root / "g.tsv"
+
+
 @settings(max_examples=30)
 @given(
     edges=st.lists(st.tuples(st.sampled_from(NODES), st.sampled_from(NODES)), min_size=1, max_size=7),
     steps=st.lists(st.tuples(terms, terms), min_size=1, max_size=3),
 )
-def test_traversal_agrees_with_brute_force(tmp_path_factory, edges, steps):
-    host = Host(root := tmp_path_factory.mktemp("graph"))
-    write_files(root, {"g.tsv": "#A\tB\n" + "".join(f"{a}\t{b}\n" for a, b in edges)})
-    call(host, "kb_register", name="g", source_file="g.tsv", source="A", target="B")
+def test_traversal_agrees_with_brute_force(graph, host, edges, steps):
+    graph.write_text("#A\tB\n" + "".join(f"{a}\t{b}\n" for a, b in edges))
     bindings = (dict(zip(VARIABLES, each, strict=True)) for each in itertools.product(NODES, repeat=3))
     candidates = {tuple((each.get(a, a), each.get(b, b)) for a, b in steps) for each in bindings}
     paths = call(host, "kb_traverse", rules=[f"{a} g {b}" for a, b in steps])["paths"]
     found = [tuple((each["source"], each["target"]) for each in path) for path in paths]
     assert found == sorted(path for path in candidates if set(path) <= set(edges))
-
-
-def test_through_the_cli_and_mcp(add, cli, root):
-    printed = cli("kb", "query", "--database", "regulates", "--entities", "MDM2", "--json").stdout
-    assert json.loads(printed)["matches"][0]["target"] == "TP53"
-    with serve(root, "--all") as session:
-        reply = session.reply("kb_traverse", rules=["BAX regulates ?gene"])
-    assert "BAX is in no pair as Symbol" in reply["warnings"][0]
 
 
 @pytest.mark.parametrize(

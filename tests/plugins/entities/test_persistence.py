@@ -23,21 +23,28 @@ SCORE = """
 
 
 @pytest.fixture
-def ask(root, capsys):
-    """Calls a property through a new host, and gives the result with what it printed."""
+def host(root):
+    """Not the shared one, which would carry what a helper memoized from one test to the next."""
+    return Host(root)
+
+
+@pytest.fixture
+def ask(host, root, capsys):
+    """Calls a property, and gives the result with what it printed. With `at`, a new host loads that project."""
     write_gene(root, score=SCORE)
     write_files(root, {"share/helpers/factor.py": "FACTOR = 10\n", "bonus.txt": "1"})
 
-    def ask(identifiers, name="score", at=root, **inputs):
-        result = call(Host(at), "entity_property", entity_type="Gene", property=name, entities=identifiers, **inputs)
+    def ask(identifiers, name="score", at=None, **inputs):
+        through = Host(at) if at else host
+        result = call(through, "entity_property", entity_type="Gene", property=name, entities=identifiers, **inputs)
         return result, capsys.readouterr().out.strip()
 
     return ask
 
 
-def test_multiple_computes_only_missing_members(ask):
+def test_multiple_computes_only_missing_members(ask, root):
     assert ask(["a", "bb", "a"]) == ([11, 21, 11], "computing a bb")
-    assert ask(["ccc", "bb", "a"]) == ([31, 21, 11], "computing ccc")
+    assert ask(["ccc", "bb", "a"], at=root) == ([31, 21, 11], "computing ccc")
     assert ask(["bb"], arguments={"extra": 0}) == ([21], "")
 
 
@@ -62,7 +69,7 @@ def test_arguments_and_annotations_are_part_of_the_key(ask):
 def test_what_an_edit_recomputes(ask, root, file, old, new, expected):
     ask(["a"])
     (root / file).write_text((root / file).read_text().replace(old, new))
-    assert ask(["a"]) == expected
+    assert ask(["a"], at=root) == expected
 
 
 def test_an_edit_to_a_property_that_it_calls_recomputes(ask, root):
@@ -78,7 +85,7 @@ def test_an_old_class_never_stores_new_data_under_the_old_key(ask, root, host):
     write_files(root, {"bonus.txt": "2"})
     assert gene.list(["a", "b"]).score() == [12, 12]
     write_files(root, {"bonus.txt": "1"})
-    assert ask(["b"])[0] == [11]
+    assert ask(["b"], at=root)[0] == [11]
 
 
 def test_a_path_argument_counts_by_its_content_and_passes_the_access_policy(ask, root):
@@ -123,7 +130,7 @@ def test_a_memoized_read_of_an_undeclared_file_is_never_stored(ask, root, host):
         with pytest.warns(UserWarning, match="does not declare"):
             gene.note()
     write_files(root, {"n.txt": "y"})
-    assert ask(["b"], "note")[0] == ["y"]
+    assert ask(["b"], "note", at=root)[0] == ["y"]
 
 
 def test_a_memoized_read_is_not_stored_for_the_files_new_content(ask, root, host):
@@ -143,13 +150,13 @@ def test_a_reused_result_does_not_hide_its_file_from_the_calling_property(ask, r
     write_property(root, "outer", f"from pathlib import Path\n{outer}")
     for text in "xy":
         write_files(root, {"n.txt": text})
-        ask(["a"], "note", arguments={"file": "n.txt"})
-        assert ask(["a"], "outer")[0] == [text]
+        ask(["a"], "note", at=root, arguments={"file": "n.txt"})
+        assert ask(["a"], "outer", at=root)[0] == [text]
 
 
 def test_a_stored_entity_is_reused_by_another_load(ask, root):
     write_property(root, "same", '@Gene.property("single", persist=True)\ndef same(g): print("computing"); return g')
-    assert [ask(["a"], "same") for _ in range(2)] == [(["a"], "computing"), (["a"], "")]
+    assert [ask(["a"], "same", at=root) for _ in range(2)] == [(["a"], "computing"), (["a"], "")]
 
 
 def test_a_property_that_calls_a_task_is_not_stored(ask, root, host):

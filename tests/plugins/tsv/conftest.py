@@ -2,7 +2,22 @@ import functools
 
 import pytest
 
-from support.tables import run_tsv
+from support.tables import ReusedProject, run_tsv
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return ReusedProject(tmp_path_factory)
+
+
+@pytest.fixture
+def root(project):
+    return project.emptied()
+
+
+@pytest.fixture
+def host(project, root):
+    return project.host
 
 
 @pytest.fixture

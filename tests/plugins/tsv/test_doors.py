@@ -1,4 +1,7 @@
-"""Tables through the command line, MCP, a project's own tasks and another plugin."""
+"""Tables through the command line, a project's own tasks and another plugin.
+
+MCP is tested in ../entities/test_doors.py, where one server does for both plugins.
+"""
 
 import json
 import subprocess
@@ -6,7 +9,6 @@ import sys
 
 from scouthost import Host
 from support.files import write_files
-from support.mcp import serve
 from support.plugins import install_plugin
 from support.tables import run_tsv
 
@@ -35,16 +37,6 @@ def test_command_line_shows_warnings_on_a_replay_too(cli, root):
     assert json.loads(cli("tsv", "query", "--file", "t.tsv", "--keys", "x").stdout)["queries"][0]["value"] == [
         ["1", "2"]
     ]
-
-
-def test_mcp_gives_text_and_warnings(root):
-    write_files(root, {"t.tsv": TABLE})
-    with serve(root, "--all") as session:
-        reply = session.reply("tsv_read", file="t.tsv", merge=False)
-        assert reply["result"] == DUMP
-        assert "overwritten" in reply["warnings"][0]
-        session.call("tsv_export", job=reply["job"], target="kept.tsv")
-    assert (root / "kept.tsv").read_text() == DUMP
 
 
 def test_replay_does_not_import_polars(tsv, root):
