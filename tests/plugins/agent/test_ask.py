@@ -116,11 +116,11 @@ def test_over_mcp_an_agent_has_only_the_served_tools(root, model):
     assert model.requests[1].outputs == [str(root)]
 
 
-def test_without_a_model_the_command_and_doctor_say_what_to_set(root, cli):
+def test_without_a_model_the_command_and_doctor_say_what_to_set(root, host, cli):
     write_files(root, {"Agent/Worker/start_chat.txt": ""})
     assert "Set SCOUTHOST_MODEL" in cli("agent", "ask", "Hi", status=2).stderr
     assert cli("agent", "list").stdout == "Worker\ndefault\n"
-    report = cli("doctor", status=None).stdout
+    report = "\n".join(check.message for check in host.plugins.collect("scouthost_checks", host=host))
     assert "Set SCOUTHOST_MODEL" in report
     assert "Rename it to start_chat" in report
 

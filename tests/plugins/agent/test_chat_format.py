@@ -2,10 +2,9 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from scouthost import ParameterError
 from scouthost_agent import Message, extend_chat, format_chat, parse_chat, read_chat
@@ -32,13 +31,18 @@ PIECES = [
     ),
     *("<verbatim-text>", "</verbatim-text>", "<a>x</a>", "[[x]]", "```x```"),
 ]
-texts = st.one_of(
-    st.lists(st.sampled_from(PIECES), max_size=12).map("".join),
-    st.lists(st.sampled_from(PIECES), max_size=8).map("\n".join),
-    st.text(),
-)
-roles = st.sampled_from(["system", "user", "assistant", "tool", "meta", "agent", "clear", "function_call_output"])
-chats = st.lists(st.builds(Message, roles, texts), max_size=5)
+ROLES = ["system", "user", "assistant", "tool", "meta", "agent", "clear", "function_call_output"]
+
+
+# Drawn without Hypothesis, which takes far longer to make an example than these tests take to check it.
+def any_text(random):
+    characters = [chr(random.randrange(limit)) for limit in (0x20, 0x80, 0x80, 0x800, 0x10000, 0x110000)]
+    joint, pieces = random.choice([("", PIECES), ("\n", PIECES), ("", characters)])
+    return joint.join(random.choices(pieces, k=random.randint(0, 12)))
+
+
+def any_chat(random):
+    return [Message(random.choice(ROLES), any_text(random)) for _ in range(random.randint(0, 5))]
 
 
 @pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
@@ -48,16 +52,18 @@ def test_reads_as_ruby_does(file):
     assert [each._asdict() for each in read_chat(file) if each.content] == [it for it in expected if it["content"]]
 
 
-@settings(max_examples=300)
-@given(chats)
-def test_any_messages_survive_a_write_and_a_read(messages):
-    assert parse_chat(format_chat(messages).encode().decode()) == messages
+def test_any_messages_survive_a_write_and_a_read():
+    random = Random(1)
+    for _ in range(1000):
+        messages = any_chat(random)
+        assert parse_chat(format_chat(messages).encode().decode()) == messages
 
 
-@settings(max_examples=150)
-@given(texts, chats)
-def test_any_file_can_be_extended(earlier, messages):
-    assert parse_chat(extend_chat(earlier, messages)) == parse_chat(earlier) + messages
+def test_any_file_can_be_extended():
+    random = Random(2)
+    for _ in range(500):
+        earlier, messages = any_text(random), any_chat(random)
+        assert parse_chat(extend_chat(earlier, messages)) == parse_chat(earlier) + messages, earlier
 
 
 def test_ordinary_text_is_written_in_rubys_own_notation():

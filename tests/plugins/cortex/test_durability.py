@@ -12,15 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from scouthost import ParameterError
+from scouthost import ParameterError, StorageMap
 from scouthost_agent import read_chat
+from scouthost_cortex.artifacts.artifact import Artifact
+from scouthost_cortex.store.shelf import Resource, Shelf
 from support.cortex import Cortex, fingerprint
+from support.cortex_kills import killer
 from support.files import write_files
 
 pytestmark = pytest.mark.slow
 
 FORK = multiprocessing.get_context("fork")
-CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link")
 
 
 def in_processes(count, work):
@@ -34,22 +36,9 @@ def in_processes(count, work):
     return [process.exitcode for process in processes]
 
 
-def is_killed(step, change):
-    """Run a change in a process that is killed just before it alters a store for the `step`-th time."""
-    steps = itertools.count()
-
-    def watch(event, arguments):
-        alters = event in CHANGES or (event == "open" and arguments[2] & os.O_CREAT)
-        if alters and "var/cortex" in str(arguments[:2]) and next(steps) == step:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    [code] = in_processes(1, lambda _: (sys.addaudithook(watch), change()))
-    assert code in (0, -signal.SIGKILL)
-    return code != 0
-
-
 def test_eight_processes_in_two_projects_append_to_one_artifact(cortex, other):
     other.write(path="log", content="start")
+    cortex.history(name="log")  # or each process would load the plugins anew
 
     def append(number):
         for line in range(5):
@@ -122,25 +111,42 @@ def far(root):
         yield Cortex(Path(folder))
 
 
-def after_each_kill(cortex, owner, change, stores):
-    """Yield after a kill at each step of a change to `d/a` in the owner's store, and after it has run to its end."""
-    for text in ("one", "two"):
-        owner.write(path="d/a", content=text)
-    start = shutil.copytree(owner.store, cortex.host.root / "start")
-    for step in itertools.count():
-        was_killed = is_killed(step, change)
-        yield
-        assert not [path for each in stores for path in each.store.rglob(".pending")]
-        if not was_killed:
-            assert step > 8
-            return
-        for each in stores:
-            shutil.rmtree(each.store, ignore_errors=True)
-        shutil.copytree(start, owner.store)
+@pytest.fixture(scope="module")
+def is_killed():
+    with killer() as run:
+        yield run
 
 
-def state_of(cortex):
-    return tuple((name, map, *cortex.all_texts(name)) for name, map in cortex.rows())
+@pytest.fixture
+def after_each_kill(cortex, is_killed):
+    def kills(owner, task, inputs, stores):
+        """Yield after a kill at each step of a change to `d/a` in the owner's store, and after a whole run."""
+        for text in ("one", "two"):
+            owner.write(path="d/a", content=text)
+        start = shutil.copytree(owner.store, cortex.host.root / "start")
+        is_killed(cortex, task, inputs)
+        for step in itertools.count():
+            for each in stores:
+                shutil.rmtree(each.store, ignore_errors=True)
+            shutil.copytree(start, owner.store)
+            was_killed = is_killed(cortex, task, inputs, step)
+            yield
+            assert not [path for each in stores for path in each.store.rglob(".pending")]
+            if not was_killed:
+                assert step > 8
+                return
+
+    return kills
+
+
+def state_of(cortex, **others):
+    """Each artifact's name, map and versions. Only the list, which recovers, is a call: one per version is costly."""
+    owners, state = {"current": cortex, **others}, []
+    for name, map in cortex.rows():
+        shelf = Shelf("artifacts", StorageMap(map, owners[map].store), owners[map].artifacts)
+        artifact = Artifact(Resource(shelf, name), cortex.host.access)
+        state.append((name, map, *(artifact.content_at(at + 1).decode() for at in range(len(artifact.versions)))))
+    return tuple(state)
 
 
 @pytest.mark.parametrize(
@@ -152,37 +158,37 @@ def state_of(cortex):
         ("remove", {"type": "artifacts", "name": "d/a"}, ()),
     ],
 )
-def test_the_next_call_of_another_project_finds_a_killed_change_whole(cortex, other, task, inputs, after):
+def test_the_next_call_of_another_project_finds_a_killed_change_whole(after_each_kill, other, task, inputs, after):
     seen = set()
-    for _ in after_each_kill(cortex, other, lambda: getattr(cortex, task)(**inputs), [other]):
+    for _ in after_each_kill(other, task, inputs, [other]):
         seen.add(state := state_of(other))
         assert len(list(other.artifacts.glob("*/*"))) == 3 * len(state)
     assert seen == {(("d/a", "current", "one", "two"),), after}
 
 
 @pytest.mark.parametrize("map", ["other", "far"])
-def test_a_killed_move_leaves_exactly_one_whole_copy(cortex, request, map):
+def test_a_killed_move_leaves_exactly_one_whole_copy(after_each_kill, cortex, request, map):
     target, seen = request.getfixturevalue(map), set()
-    kills = after_each_kill(cortex, cortex, lambda: cortex.move(type="artifacts", name="d/a", to=map), [cortex, target])
+    kills = after_each_kill(cortex, "move", {"type": "artifacts", "name": "d/a", "to": map}, [cortex, target])
     for step, _ in enumerate(kills):
         if step % 2:
             target.list()  # a project that sees only one end comes first
-        seen.add(state_of(cortex))
+        seen.add(state_of(cortex, **{map: target}))
     assert seen == {(("d/a", "current", "one", "two"),), (("d/a", map, "one", "two", "two"),)}
 
 
-def test_an_edit_by_hand_after_a_kill_is_kept(cortex):
+def test_an_edit_by_hand_after_a_kill_is_kept(after_each_kill, cortex):
     seen = set()
-    for _ in after_each_kill(cortex, cortex, lambda: cortex.write(path="d/a", content="new"), [cortex]):
+    for _ in after_each_kill(cortex, "write", {"path": "d/a", "content": "new"}, [cortex]):
         (cortex.artifacts / "d/a").write_text("by hand")
         seen.add(tuple(cortex.all_texts("d/a")))
     assert seen == {("one", "two", "by hand"), ("one", "two", "new", "by hand")}
 
 
-def test_a_killed_change_in_a_read_only_store_is_reported_not_touched(cortex, root, other):
+def test_a_killed_change_in_a_read_only_store_is_reported_not_touched(is_killed, cortex, root, other):
     other.write(path="a", content="one")
     for step in itertools.count():
-        assert is_killed(step, lambda: other.write(path="a", content="two"))
+        assert is_killed(other, "write", {"path": "a", "content": "two"}, step)
         if (other.artifacts / ".pending/plan.json").exists():
             break
     write_files(root, {"cortex_path_map.yaml": "maps: {other: {dir: ../other, read_only: true}}"})
