@@ -228,6 +228,18 @@ ACROSS_FILES = {
         {"p/__init__.py": "", "p/a.py": "X = <n>"},
         f"import p\nfrom p import a\nN = getattr(p, 'a').X{READ_N}",
     ),
+    "a package that takes all from its module": (
+        {"p/__init__.py": "from .a import *\nfrom .b import *", "p/a.py": "from .b import X", "p/b.py": "X = <n>"},
+        f"import p\nN = p.X{READ_N}",
+    ),
+    "a function with the name of its module": (
+        {"p/__init__.py": "from p.f import f", "p/f.py": "def f():\n    return <n>"},
+        f"from p import f\nimport p.f as g\nN = f() if g is f else 0{READ_N}",
+    ),
+    "a keyword's default that fills a table": (
+        {"m.py": "T = {}\ndef f(*, a=T.update(n=<n>)):\n    pass"},
+        f"from m import T\nN = T['n']{READ_N}",
+    ),
     "a listed folder": ({"in/<n>": ""}, f"N = max(os.listdir(Path(__file__).with_name('in'))){READ_N}"),
     "a file that a native library reads": (
         {"data/a.csv": "x\n<n>\n"},
@@ -249,6 +261,40 @@ def test_what_is_set_up_while_modules_load_counts(case, root, host):
         write_files(root, {name.replace("<n>", number): text.replace("<n>", number) for name, text in files.items()})
         write_workflow(root, source.replace("<n>", number).replace("<o>", other))
         assert run(host, "value") == (number, False)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "importlib.import_module('parts.p_one').N",
+        "importlib.import_module(f'parts.p_{name}').N",
+        "importlib.import_module('.p_' + name, 'parts').N",
+        "getattr(importlib.import_module('.'.join(['par' + 'ts', f'p_{name}'])), 'N')",
+        "getattr(__import__('%s.p_%s' % ('PARTS'.lower(), name), fromlist=['N']), 'N')",
+        "renamed(f'parts.p_{name}').N",
+        "next(map(importlib.import_module, [f'loose.{name}'])).N",
+        "parts.load(name).N",
+    ],
+)
+def test_a_module_imported_by_text_is_found_and_counts(expression, root, host):
+    imports = "import importlib.util, parts\nfrom importlib import import_module as renamed\n"
+    write_workflow(root, f"{imports}@task\ndef value(name: str) -> int:\n    return {expression}")
+    loader = "from importlib import import_module\ndef load(name):\n    return import_module(f'{__name__}.p_{name}')"
+    for number in (1, 2):
+        write_files(
+            root, {"parts/__init__.py": loader} | dict.fromkeys(["parts/p_one.py", "loose/one.py"], f"N = {number}")
+        )
+        assert run(host, "value", name="one") == (number, False)
+
+
+def test_what_is_kept_of_a_modules_analysis_never_outlives_it(root):
+    write_workflow(root, f"from m import N{READ_N}")
+    for number, is_replay in (("1", False), ("1", True), ("2", False), ("1", True)):
+        write_files(root, {"m.py": f"N = {number}"})
+        assert run(Host(root), "value") == (number, is_replay)
+    for file, damage in zip(root.glob("var/cache/code/*"), ("[1]", '{"key": '), strict=True):
+        file.write_text(damage)
+    assert run(Host(root), "value") == ("1", True)
 
 
 def test_code_installed_from_the_project_counts_with_its_imports_and_never_runs_from_old_bytecode(root, cli):

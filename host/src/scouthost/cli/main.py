@@ -107,6 +107,8 @@ def main() -> NoReturn:
         error.show()
         status = error.exit_code
     except (click.Abort, Cancelled) as interruption:
+        if session.options.get("debug"):
+            _print_traceback(interruption)
         print("Interrupted.", file=sys.stderr)
         status = 128 + (signal.SIGTERM if isinstance(interruption, Cancelled) else signal.SIGINT)
     except Exception as error:
@@ -120,15 +122,19 @@ def main() -> NoReturn:
 
 def _report(error: Exception, *, debug: bool) -> int:
     if debug:
-        import traceback
-
-        traceback.print_exception(error)
+        _print_traceback(error)
     expected = isinstance(error, ScouthostError | OSError)
     print(
         f"Error: {error}" if expected else f"Error: {type(error).__name__}: {error}. --debug shows where.",
         file=sys.stderr,
     )
     return 2 if isinstance(error, ParameterError) else 1
+
+
+def _print_traceback(error: BaseException) -> None:
+    import traceback
+
+    traceback.print_exception(error)
 
 
 def _cancel(*_: object) -> None:

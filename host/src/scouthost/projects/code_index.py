@@ -16,22 +16,21 @@ from scouthost.jobs.digests import digest_json
 from scouthost.projects.namespace import Namespace
 from scouthost.projects.opens import project_files
 from scouthost.projects.packages import Code, imported_tops, package_versions
-from scouthost.projects.reach import Reach
-from scouthost.projects.syntax import Statement, read_statements
+from scouthost.projects.parsed import ParsedModules
+from scouthost.projects.reach import CodeGraph, Name, Reach, UsedImport, Vertex
+from scouthost.projects.statement import Statement
 from scouthost.projects.watch import Watch
-
-_MOST_PATH_PARTS = 4
 
 
 class CodeIndex:
-    """The parsed modules of one revision."""
+    """The code of one revision. `loaded` names the modules that ran when it loaded."""
 
-    def __init__(self, namespace: Namespace, watch: Watch, loaded: Sequence[str]) -> None:
+    def __init__(self, namespace: Namespace, watch: Watch, loaded: Sequence[str], cache_root: Path) -> None:
         self._namespace = namespace
         self._watch = watch
         self._loaded = loaded
-        self._parsed: dict[str, list[Statement]] = {}
-        self._called: dict[Statement, Reach] = {}
+        self._modules = ParsedModules(namespace, cache_root)
+        self._graph = CodeGraph(namespace, self._modules)
 
     def code(self, module: str, name: str | None) -> Code:
         """The code behind a module's global; with no name, behind the whole module."""
@@ -53,9 +52,10 @@ class CodeIndex:
         return self._with_files({}, [*sources, *read], [top for top in imported if not self._namespace.owns(top)])
 
     def _reached_code(self, module: str, name: str | None) -> Code:
-        reach = Reach(self._namespace, self._statements).follow(module, [(name,) if name else ()])
-        while more := [each for each in self._run_while_loading(reach) if self._may_alter(each, reach)]:
-            reach.add(more)
+        reach = Reach(self._graph).follow([Name(module, (name,) if name else ())])
+        called_while_loading = Reach(self._graph)
+        while more := self._altering(reach, called_while_loading):
+            reach.follow(more)
         parts: dict[str, str] = {}
         for each in reach.modules:
             parts |= self._parts_of(each, reach)
@@ -68,48 +68,50 @@ class CodeIndex:
         parts |= {f"package {top}": version.text for top, version in versions.items()}
         return Code.of(parts, outdated=any(version.outdated for version in versions.values()))
 
-    def _statements(self, module: str) -> list[Statement]:
-        if module not in self._parsed:
-            source = self._namespace.locate(module)
-            found = read_statements(source.content, module, source.is_package, self._namespace.owns) if source else []
-            self._parsed[module] = found
-        return self._parsed[module]
+    def _altering(self, reach: Reach, called: Reach) -> list[Statement]:
+        """The statements that run while modules load, and may alter what has been reached.
 
-    def _run_while_loading(self, reach: Reach) -> Iterator[Statement]:
-        for module in {*self._loaded, *reach.modules}:
-            others = (each for each in self._statements(module) if each not in reach.statements)
-            yield from (each for each in others if each.role == "effect" or each.runs)
+        Each question is put to the graph once, backward: a closure for each statement would take quadratic time.
+        """
+        running = [
+            each
+            for module in {*self._loaded, *reach.modules}
+            for each in self._modules[module].statements
+            if each not in reach.statements and (each.facts.role == "effect" or each.facts.runs)
+        ]
+        called.follow(name for each in running for name in _calls(each))
+        shared = called.statements & reach.statements
+        to_shared = self._graph.leading_to(shared)
+        to_mutable = self._graph.leading_to(each for each in shared if not each.facts.is_fixed)
+        to_rebinding = self._graph.leading_to(each for each in called.statements if each.facts.rebinds)
+        to_set_up = self._graph.leading_to(self._setting_up_libraries(called.statements))
 
-    def _called_by(self, statement: Statement) -> Reach:
-        if statement not in self._called:
-            self._called[statement] = Reach(self._namespace, self._statements).follow(statement.module, statement.runs)
-        return self._called[statement]
+        def may_alter(each: Statement) -> bool:
+            if each.module in reach.modules and (each.facts.role == "effect" or _calls_any(each, to_set_up)):
+                return True
+            rebinds = each.facts.rebinds or _calls_any(each, to_rebinding)
+            return _calls_any(each, to_shared if rebinds else to_mutable)
 
-    def _may_alter(self, statement: Statement, reach: Reach) -> bool:
-        called = self._called_by(statement).statements
-        if statement.module in reach.modules and (
-            statement.role == "effect" or any(map(self._sets_up_library, called))
-        ):
-            return True
-        shared = called & reach.statements
-        rebinds = any(each.rebinds for each in (statement, *called))
-        return bool(shared) and (rebinds or any(not each.is_fixed for each in shared))
+        return list(filter(may_alter, running))
 
-    def _sets_up_library(self, statement: Statement) -> bool:
-        """Whether it changes state that is not the project's, as by setting a variable or seeding a generator."""
-        imports = (each for other in self._statements(statement.module) for each in other.imports)
-        return any(each.name in statement.altered and not self._namespace.owns(each.module) for each in imports)
+    def _setting_up_libraries(self, statements: set[Statement]) -> Iterator[Statement]:
+        """Those that change state which is not the project's, as by setting a variable or seeding a generator."""
+        for module in {each.module for each in statements if each.facts.altered}:
+            present = self._modules[module].statements
+            imports = (imported for each in present for imported in each.facts.imports)
+            foreign = {imported.name for imported in imports if not self._namespace.owns(imported.module)}
+            yield from (each for each in present if each in statements and foreign.intersection(each.facts.altered))
 
     def _parts_of(self, module: str, reach: Reach) -> dict[str, str]:
         items: list[tuple[str, str]] = []
         is_stepwise = False
-        for each in self._statements(module):
-            for imported in (name for name in each.imports if name in reach.imports.get(each, ())):
+        for each in self._modules[module].statements:
+            for imported in (name for name in each.facts.imports if UsedImport(each, name) in reach.imports):
                 is_stepwise |= imported.name == "*" and imported.module != "scouthost"
                 items.append((imported.name, f"<{'.'.join(imported.target)}>"))
             if each in reach.statements:
-                is_stepwise |= each.role == "effect"
-                items.append((",".join(each.binds) or "<statement>", each.digest))
+                is_stepwise |= each.facts.role == "effect"
+                items.append((",".join(each.facts.binds) or "<statement>", each.facts.digest))
         parts: dict[str, str] = {}
         for label, digest in items:
             parts[f"{module}:{label}"] = parts.get(f"{module}:{label}", "") + digest
@@ -122,32 +124,26 @@ class CodeIndex:
         """The project files that reached modules read while they load."""
         modules = {each.module for each in reach.statements} & set(self._loaded)
         opened = [file for module in modules for file in self._namespace.data_files.get(module, ())]
-        unheard = (each for each in reach.statements if each.runs_a_file or self._calls_a_library(each))
-        named = {path for each in unheard for path in self._files_named_by(each)}
-        return [*opened, *project_files(named, self._namespace.root)]
+        to_libraries = self._graph.leading_to(reach.packages - {"scouthost", *sys.stdlib_module_names})
+        unheard = [each for each in reach.statements if each.facts.runs_a_file or _calls_any(each, to_libraries)]
+        return [*opened, *project_files(self._files_named_by(unheard), self._namespace.root)]
 
-    def _calls_a_library(self, statement: Statement) -> bool:
-        return bool(statement.runs and self._called_by(statement).packages - {"scouthost", *sys.stdlib_module_names})
-
-    def _files_named_by(self, statement: Statement) -> Iterator[str]:
-        """Native libraries and importlib open files unheard, so the literals behind the call stand in for that."""
-        called = self._called_by(statement)
-        source = self._namespace.locate(statement.module)
-        if not source or not source.file:
-            return
-        stretches = [each.texts for each in (*called.statements, statement)]
-        folders = [self._namespace.root, source.file.parent]
-        folders += [folder.joinpath(*texts) for folder in folders for texts in stretches if _is_path(texts)]
-        for parts in (run for texts in stretches for run in _runs_to_a_file_name(texts)):
-            paths = (folder.joinpath(*parts) for folder in folders if _is_path(parts))
-            yield from (os.path.normpath(path) for path in paths if os.path.isfile(path))
+    def _files_named_by(self, statements: list[Statement]) -> set[str]:
+        """Native libraries and importlib open files unheard, so the literals behind the calls stand in for that."""
+        called = Reach(self._graph).follow(name for each in statements for name in _calls(each))
+        behind = [each.facts for each in (*statements, *called.statements)]
+        sources = (self._namespace.locate(module) for module in {each.module for each in statements})
+        starts = {str(self._namespace.root), *(str(each.file.parent) for each in sources if each and each.file)}
+        below = {os.path.join(start, each.folder_name) for start in starts for each in behind if each.folder_name}
+        folders = {os.path.normpath(each) for each in (*starts, *filter(os.path.isdir, below))}
+        names = {name for each in behind for name in each.file_names}
+        paths = (os.path.join(folder, name) for folder in folders for name in names)
+        return {os.path.normpath(path) for path in paths if os.path.isfile(path)}
 
 
-def _runs_to_a_file_name(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Each way in which neighbouring literals could spell a path, as in `root / "data" / "a.csv"`."""
-    for end in (index + 1 for index, text in enumerate(texts) if os.path.splitext(text)[1][1:2].isalpha()):
-        yield from (texts[start:end] for start in range(max(0, end - _MOST_PATH_PARTS), end))
+def _calls(statement: Statement) -> Iterator[Name]:
+    return (Name(statement.module, chain) for chain in statement.facts.runs)
 
 
-def _is_path(parts: Sequence[str]) -> bool:
-    return 0 < len(parts) <= _MOST_PATH_PARTS and all(0 < len(part) < 200 and part.isprintable() for part in parts)
+def _calls_any(statement: Statement, vertices: set[Vertex]) -> bool:
+    return not vertices.isdisjoint(_calls(statement))

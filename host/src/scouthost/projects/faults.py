@@ -45,7 +45,7 @@ def _import_cure(name: str, root: Path) -> str:
     if package in ("helpers", "tasks"):
         return f". Write share/{package}/{file.replace('.', '/') or '<file>'}.py, or mend the import."
     if (root / f"{package}.py").is_file() or (root / package / "__init__.py").is_file():
-        return ". The project's own modules are found by import statements only, not by their names as text."
+        return ". The project's own modules are found only by its own import statements and `import_module` calls."
     if (root / "src" / package).is_dir():
         return f". Install the project into scouthost's environment ({sys.prefix}) with `pip install -e .`."
     if environment := other_environment(root):

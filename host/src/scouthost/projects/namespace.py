@@ -15,6 +15,7 @@ import sys
 import threading
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -57,6 +58,7 @@ class Namespace:
         self._packages = packages
         self._watch = watch
         self._owned: dict[str, bool] = {}
+        self._located: dict[str, Source | None] = {}
         self._started: dict[str, ModuleType] = {}
         self._failures: dict[str, BaseException] = {}
         self._lock = threading.RLock()
@@ -85,6 +87,11 @@ class Namespace:
         return self._owned[top]
 
     def locate(self, name: str) -> Source | None:
+        if name not in self._located:
+            self._located[name] = self._search(name)
+        return self._located[name]
+
+    def _search(self, name: str) -> Source | None:
         top, *rest = name.split(".")
         package = self._packages.get(top)
         folders = [each for each in package.folders if self._watch.is_folder(each)] if package else []
@@ -98,9 +105,14 @@ class Namespace:
         return Source(None, b"", True) if any(map(self._watch.is_folder, bases)) else None
 
     def top_names(self) -> list[str]:
-        """The modules and true packages that lie in the project's own folder, and those of drafts."""
+        """The modules and packages that lie in the project's own folder, and those of drafts."""
         stems = filter(None, map(_module_stem, self._watch.names(self.root) or ()))
-        return [*self._packages, *(stem for stem in stems if (source := self.locate(stem)) and source.file)]
+        return [*self._packages, *(stem for stem in stems if self._holds_code(stem))]
+
+    def _holds_code(self, top: str) -> bool:
+        source = self.locate(top)
+        names = self._watch.names(self.root / top) or ()
+        return source is not None and (source.file is not None or any(name.endswith(".py") for name in names))
 
     def submodules(self, name: str) -> list[str]:
         """The modules and packages directly inside a package."""
@@ -186,12 +198,28 @@ class Namespace:
             if not name:
                 raise ImportError("`from . import x` needs a package. Write `import x`.")
         elif not self.owns(name):
-            return self._import_installed(name, globals, locals, fromlist or ())
+            installed = self._import_installed(name, globals, locals, fromlist or ())
+            return self._importlib if installed is importlib else installed
         module = self.load(name)
         for child in getattr(module, "__all__", ()) if "*" in (fromlist or ()) else fromlist or ():
             if not hasattr(module, child) and self.locate(f"{name}.{child}"):
                 self.load(f"{name}.{child}")
         return module if fromlist else self.load(name.partition(".")[0])
+
+    @cached_property
+    def _importlib(self) -> ModuleType:
+        """What project code gets for `importlib`, whose own `import_module` would not find the project's modules."""
+
+        def import_module(name: str, package: str | None = None) -> ModuleType:
+            is_relative = name.startswith(".") and package
+            absolute = self.plain_names(importlib.util.resolve_name(name, package) if is_relative else name)
+            if absolute[:1] in ("", ".") or not self.owns(absolute):
+                return importlib.import_module(name, package)
+            return self.load(absolute)
+
+        view = ModuleType("importlib")
+        vars(view).update(vars(importlib), import_module=import_module, __getattr__=partial(getattr, importlib))
+        return view
 
     def _import_installed(self, name: str, *arguments: Any) -> ModuleType:
         top = name.partition(".")[0]

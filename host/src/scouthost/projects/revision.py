@@ -181,7 +181,7 @@ class ProjectCode:
     def _index(self) -> CodeIndex:
         from scouthost.projects.code_index import CodeIndex
 
-        return CodeIndex(self._namespace, self._watch, self._loaded)
+        return CodeIndex(self._namespace, self._watch, self._loaded, self.host.root)
 
     def _code_behind(self, module: str, name: str | None) -> Code:
         with self._lock:
