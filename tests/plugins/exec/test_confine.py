@@ -14,7 +14,8 @@ def test_a_process_gets_the_policy_a_folder_and_variables(host, root, outside):
     process = Process(confined.command, cwd=confined.cwd, env=confined.env)
     assert process.wait().exit_status == 0
     assert process.stdout.text() == f"{root}/sub fast /mine\nheld\n"
-    assert confined.warning is None
+    assert confined.warning is confined.final_warning() is None
+    assert tuple(confined) == (confined.command, confined.cwd, confined.env, None)
     assert "LD_LIBRARY_PATH" not in confined.env
 
 

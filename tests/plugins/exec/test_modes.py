@@ -83,3 +83,8 @@ def test_doctor_warns_of_a_root_under_tmp(cli):
         assert "Commands run in a sandbox" in report
         assert "clearing /tmp deletes it" in report
         assert "clearing /tmp" not in checks(other)
+
+
+def test_doctor_warns_of_a_missing_program(root, no_bwrap):
+    (line,) = (each for each in checks(root).splitlines() if "playwright needs" in each)
+    assert line.startswith("warning: Some optional tasks cannot run yet: ruby needs Ruby; ")

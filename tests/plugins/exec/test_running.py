@@ -83,9 +83,15 @@ def test_code_and_files(host, root, monkeypatch, task, program, code):
         host.job("ComputerUse", task).run()
 
 
-def test_inline_python_imports_the_projects_modules(host, root):
-    write_files(root, {"mine.py": "VALUE = 5"})
-    assert host.job("ComputerUse", "python", code="import mine; print(mine.VALUE)").run()["stdout"] == "5\n"
+@pytest.mark.parametrize("file", ["mine.py", "script.py", "script/__init__.py", "inline.py"])
+def test_inline_python_imports_the_projects_modules(host, root, file):
+    write_files(root, {file: "VALUE = 5"})
+    code = f"from {file.split('/')[0].removesuffix('.py')} import VALUE\nprint(VALUE)\n1 / 0"
+    job = host.job("ComputerUse", "python", code=code)
+    result, saved = job.run(), job.record.files / "script.py"
+    assert result["stdout"] == "5\n"
+    assert result["stderr"].splitlines()[1:3] == [f'  File "{saved}", line 3, in <module>', "    1 / 0"]
+    assert host.job("ComputerUse", "read", path=saved).run() == code
 
 
 def test_a_script_outside_the_policy_is_refused(host, outside):

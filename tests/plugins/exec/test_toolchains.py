@@ -65,6 +65,35 @@ def test_the_projects_environment_comes_first(host, root, home, monkeypatch, is_
     assert result["stdout"] == f"{root}/.venv {sys.version}\n"
 
 
+@pytest.mark.parametrize(
+    ("variables", "is_on_path", "is_chosen"),
+    [
+        ("", False, False),
+        ("", True, False),
+        ("VIRTUAL_ENV={}", False, False),
+        ("VIRTUAL_ENV={}", True, True),
+        ("CONDA_PREFIX={} CONDA_DEFAULT_ENV=other", True, True),
+        ("CONDA_PREFIX={} CONDA_DEFAULT_ENV=base", True, False),
+    ],
+)
+def test_scouthosts_environment_is_next_unless_one_is_active(root, home, monkeypatch, variables, is_on_path, is_chosen):
+    venv.create(other := home / "envs/other", symlinks=True)
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in (each.split("=") for each in variables.split()):
+        monkeypatch.setenv(name, value.format(other))
+    monkeypatch.setenv("PATH", f"{other}/bin:/usr/bin:/bin" if is_on_path else "/usr/bin:/bin")
+    cmd = "python -c 'import os, sys; print(sys.prefix, os.access(sys.prefix, os.W_OK))'"
+    assert output(root, cmd) == f"{other if is_chosen else sys.prefix} False\n"
+    assert_home_is_hidden(root, home)
+
+
+def test_scouthosts_environment_is_not_shown_to_a_project_that_has_its_own(root, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    venv.create(root / ".venv", symlinks=True)
+    assert output(root, f"test -e '{sys.prefix}/pyvenv.cfg' || echo hidden") == "hidden\n"
+
+
 def test_passing_every_variable_leaves_the_projects_environment_first(root, home):
     user_settings(home, 'pass_env = ["*"]')
     write_program(root / ".venv/bin/python3", "echo the projects")

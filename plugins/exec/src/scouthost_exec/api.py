@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost import ParameterError, Process
 from scouthost_exec.sandbox.launch import Sandbox
+from scouthost_exec.sandbox.unguarded import Unguarded
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -28,6 +29,10 @@ class Confined(NamedTuple):
     env: dict[str, str]
     warning: str | None
 
+    def final_warning(self) -> str | None:
+        """For an ended command's result: `warning`, or that a protected path such as `.git` appeared meanwhile."""
+        return self.warning
+
     def kill(self, process: Process, sig: int = signal.SIGTERM, grace: float = 2.0) -> None:
         """Signal the command and all that it started, but not the sandbox around them.
 
@@ -37,6 +42,15 @@ class Confined(NamedTuple):
         from scouthost_exec.ending import kill_tree
 
         kill_tree(process, self.warning is None, sig, grace)
+
+
+class _Watched(Confined):
+    """It has no fifth field, since callers may unpack the four."""
+
+    unguarded: Unguarded
+
+    def final_warning(self) -> str | None:
+        return " ".join(self.unguarded.warnings()) or self.warning
 
 
 def confine(
@@ -67,4 +81,6 @@ def confine(
         raise ParameterError(f"cwd: {cwd} is not a directory. Give an existing one.")
     sandbox = Sandbox(host, variables=env or {})
     sandbox.try_out()
-    return Confined(sandbox.command(command, folder), folder, sandbox.env, sandbox.warning)
+    confined = _Watched(sandbox.command(command, folder), folder, sandbox.env, sandbox.warning)
+    confined.unguarded = sandbox.unguarded
+    return confined

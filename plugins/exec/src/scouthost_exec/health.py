@@ -44,7 +44,7 @@ def _check_sandbox(host: Host) -> Check:
 
 
 def _check_programs(host: Host) -> Check:
-    """Each is optional, so a missing one is no fault."""
+    """Each is optional, so a missing one is no error."""
     languages = {"bash": BASH, "python": PYTHON, "ruby": RUBY, "r": R}
     lacking = [
         f"{task} needs {language.package}"
@@ -55,4 +55,6 @@ def _check_programs(host: Host) -> Check:
         lacking.append("playwright needs `npm install -D @playwright/test`")
     if not find_chromium(host) and not any(downloads_folder().glob("chromium*")):
         lacking.append("playwright needs Chromium")
-    return Check("ok", f"If you use them: {'; '.join(lacking)}" if lacking else "Every command task has its programs")
+    if lacking:
+        return Check("warning", f"Some optional tasks cannot run yet: {'; '.join(lacking)}.")
+    return Check("ok", "Every command task has its programs")

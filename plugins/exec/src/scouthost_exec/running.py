@@ -40,14 +40,9 @@ def run(
         own=[(str(files), "rw"), (str(stdout.log), "ro"), (str(stderr.log), "ro")],
         network=network,
     )
-    unguarded = {path: _identity(path) for path in (sandbox.grants.unguarded if sandbox.grants else ())}
     status = _wait_for(sandbox, command, seconds, stdout, stderr)
-    changed = [path for path, before in unguarded.items() if _identity(path) != before]
-    for path in changed:
-        context.warn(
-            f"The command created or redirected {context.host.access.relative(path)}, which tools may not change. "
-            "Look at it before git or scouthost acts on it."
-        )
+    for warning in sandbox.unguarded.warnings():
+        context.warn(warning)
 
     result: dict[str, Any] = {
         "stdout": cap_stdout(stdout.text(), stdout.lines),
@@ -110,7 +105,3 @@ def _end_tree(process: Process, is_sandboxed: bool) -> None:
             time.sleep(seconds)
 
     kill_tree(process, is_sandboxed, signal.SIGTERM, _GRACE, keep_draining)
-
-
-def _identity(path: str) -> str | None:
-    return os.path.realpath(path) if os.path.lexists(path) else None

@@ -42,12 +42,22 @@ def run_script(
     variables = {}
     if file is None:
         file = context.files.resolve() / language.script
-        file.write_bytes(encoded(code, "code"))
         if language is PYTHON:  # as with `python -c`, the project's modules can be imported
+            _keep_from_imports(file)
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(context.root), os.environ.get("PYTHONPATH")]))
+        file.write_bytes(encoded(code, "code"))
     return run(
         context, [_interpreter(context, language), str(file)], timeout, variables=variables, tools=[Tool(str(file))]
     )
+
+
+def _keep_from_imports(script: Path) -> None:
+    """Make it a link, so that it hides no module named `script`.
+
+    Python looks for modules first in the folder that a script's link leads to. `-P` would need Python 3.11.
+    """
+    (script.parent / "inline").mkdir()
+    script.symlink_to("inline/code")
 
 
 def chosen_code(context: Context, code: str | None, file: Path | None) -> str:

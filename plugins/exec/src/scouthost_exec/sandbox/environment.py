@@ -3,8 +3,11 @@
 import fnmatch
 import os
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from scouthost_exec.sandbox.paths import is_python_environment
 
 _HARMLESS = (
     *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "NO_COLOR", "CI", "EMAIL"),
@@ -28,9 +31,24 @@ CACHES = {
 
 
 def search_path(root: Path) -> list[str]:
-    """The entries of PATH, after the project's own virtual environment."""
+    """The entries of the commands' PATH."""
     entries = os.get_exec_path()
-    return [f"{root}/.venv/bin", *entries] if os.path.isdir(f"{root}/.venv/bin") else entries
+    return [f"{first}/bin", *entries] if (first := _leading_environment(root)) else entries
+
+
+def _leading_environment(root: Path) -> str | None:
+    """The Python environment to put before PATH: the project's, else scouthost's, which a desktop's PATH lacks."""
+    if os.path.isdir(f"{root}/.venv/bin"):
+        return f"{root}/.venv"
+    return sys.prefix if is_python_environment(sys.prefix) and not _has_activated_one() else None
+
+
+def _has_activated_one() -> bool:
+    """Whether the user chose an environment. conda's base is no choice, since every terminal starts in it."""
+    prefixes = [os.environ.get("VIRTUAL_ENV")]
+    if os.environ.get("CONDA_DEFAULT_ENV") != "base":
+        prefixes.append(os.environ.get("CONDA_PREFIX"))
+    return any(os.path.join(prefix, "bin") in os.get_exec_path() for prefix in prefixes if prefix)
 
 
 def inherited(network: bool) -> dict[str, str]:
@@ -43,8 +61,8 @@ def inherited(network: bool) -> dict[str, str]:
 
 def of_project(root: Path) -> dict[str, str]:
     variables = {"PATH": os.pathsep.join(search_path(root))}
-    if os.path.isfile(f"{root}/.venv/pyvenv.cfg"):
-        variables["VIRTUAL_ENV"] = f"{root}/.venv"
+    if (first := _leading_environment(root)) and os.path.isfile(f"{first}/pyvenv.cfg"):
+        variables["VIRTUAL_ENV"] = first
     return variables
 
 

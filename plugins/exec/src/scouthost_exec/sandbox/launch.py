@@ -14,6 +14,7 @@ from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather
 from scouthost_exec.sandbox.paths import is_redirectable
 from scouthost_exec.sandbox.plan import Mode, Plan
 from scouthost_exec.sandbox.toolchains import Tool
+from scouthost_exec.sandbox.unguarded import Unguarded
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -34,6 +35,7 @@ class Sandbox:
         warning: Why there is no sandbox.
         env: The environment to start the command line with.
         grants: What the plan was made from; None without a sandbox, as `plan` is.
+        unguarded: What is protected, but by no mount. Ask for its warnings once the command has ended.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Sandbox:
             self._prepare(tools, own)
         else:
             self.env |= environment.passed(["TMPDIR", "DISPLAY", "XAUTHORITY", "XDG_*", "GIT_CONFIG_GLOBAL"])
+        self.unguarded = Unguarded(host.access, self.grants.unguarded if self.grants else ())
         self.env |= environment.passed(host.settings("exec")["pass_env"])
         # Afterwards, since a pattern such as `*` would bring back the PATH that lacks the project's .venv.
         self.env |= environment.of_project(host.root) | dict(variables)

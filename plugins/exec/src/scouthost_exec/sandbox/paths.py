@@ -43,6 +43,10 @@ def is_redirectable(path: str, *writable: str) -> bool:
     return any(is_within(link, *writable) for link in follow(path)[1])
 
 
+def is_python_environment(prefix: str) -> bool:
+    return os.path.isfile(f"{prefix}/pyvenv.cfg") or os.path.isdir(f"{prefix}/conda-meta")
+
+
 def read_pointer(file: str) -> str:
     """The text of a small file that names other paths; nothing if it is missing, or is a pipe that would block."""
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):

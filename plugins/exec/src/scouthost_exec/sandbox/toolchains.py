@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from scouthost_exec.sandbox.paths import is_redirectable, is_within, read_pointer
+from scouthost_exec.sandbox.paths import is_python_environment, is_redirectable, is_within, read_pointer
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/gnu/store", "/snap"),
@@ -48,7 +48,7 @@ def toolchains(search_path: Iterable[str], home: str, writable: Sequence[str]) -
     for tool in found:
         holds_home = is_within(home, os.path.realpath(tool.folder))
         # A program that was linked from the project, as by `npm link`, has its `lib` where commands can replace it.
-        may_be_planted = is_redirectable(tool.folder, *writable) and not _is_python_environment(tool.folder)
+        may_be_planted = is_redirectable(tool.folder, *writable) and not is_python_environment(tool.folder)
         if not holds_home and not may_be_planted:
             yield tool
 
@@ -98,13 +98,9 @@ def _linked_programs(programs: str, home: str, writable: Sequence[str]) -> Itera
                 yield from _installation(folder, home)
 
 
-def _is_python_environment(prefix: str) -> bool:
-    return os.path.isfile(f"{prefix}/pyvenv.cfg") or os.path.isdir(f"{prefix}/conda-meta")
-
-
 def _python_environment(prefix: str, home: str) -> Iterator[Tool]:
     """A virtual or conda environment, and the Python that it was made from."""
-    if not _is_python_environment(prefix):
+    if not is_python_environment(prefix):
         return
     yield Tool(prefix)
     configuration = read_pointer(f"{prefix}/pyvenv.cfg")
