@@ -145,7 +145,7 @@ def test_giving_up_a_wait_leaves_it_running_and_callbacks_can_unsubscribe(monkey
 
 def test_a_background_job_outlives_the_cli_and_can_be_watched(root, host, cli, clock):
     clock.step = 0
-    command = "echo begun; until [ -e go ]; do sleep 0.05; done; echo ended; exit 4"
+    command = "echo begun; until [ -e go ]; do sleep 0.05; done; mkdir .git; echo ended; exit 4"
     launch = json.loads(cli("delegate", "bash", "--json", "--command", command, "--mode", "build").stdout)
     job = launch["job"]
     wait_until(lambda: delegate(host, "bash_result", job=job)["output"] == "begun\n")
@@ -157,17 +157,20 @@ def test_a_background_job_outlives_the_cli_and_can_be_watched(root, host, cli, c
     result = delegate(host, "bash_result", job=job, tail=1)
     assert (result["exit_code"], result["output"], result["context"]) == (4, "ended\n", launch["context"])
     assert (root / result["output_file"]).read_text() == "begun\nended\n"
+    assert "created or redirected .git," in result["warning"]
 
 
 def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, host):
     (store := root.with_name("store")).mkdir()
     (root / "var").symlink_to(store)
-    job = delegate(host, "bash", command="printf '%030000d\\nlast\\n' 1; sleep 600")["job"]
+    job = delegate(host, "bash", command="mkdir .git; printf '%030000d\\nlast\\n' 1; sleep 600")["job"]
     wait_until(lambda: delegate(host, "bash_result", job=job, tail=1)["output"] == "last\n")
     assert delegate(host, "bash_result", job=job)["output"] == f"... [10006 bytes dropped] ...\n{1:019994}\nlast\n"
     watch = delegate(host, "watch", job=job)
     assert delegate(host, "bash_result", job=job, timeout=30)["running"]
-    assert delegate(host, "bash_kill", job=job)["status"] == "aborted"
+    killed = delegate(host, "bash_kill", job=job)
+    assert killed["status"] == "aborted"
+    assert "created or redirected .git," in killed["warning"]
     assert delegate(host, "watch_status", id=watch["id"])["state"] == "cancelled"
 
     log = root / delegate(host, "bash_result", job=job)["output_file"]
@@ -176,3 +179,9 @@ def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, ho
     log.symlink_to(store.parent / "private.txt")
     with pytest.raises(AccessDenied):
         delegate(host, "bash_result", job=job)
+
+
+@pytest.mark.parametrize("name", [".git", "plugins.toml"])
+def test_a_protected_path_that_it_planted_is_warned_of(name):
+    assert f"created or redirected {name}," in bash(f"touch {name}").wait().warning
+    assert bash("true").wait().warning is None

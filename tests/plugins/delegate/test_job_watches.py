@@ -119,6 +119,13 @@ def test_a_bad_probe_cannot_fail_the_job(root, after, terms, error):
     assert error in event["observation_error"]
 
 
+def test_a_probe_that_plants_a_protected_path_is_warned_of(root, after):
+    set_status(root, "succeeded")
+    watch(probe_command=f"touch plugins.toml; {PROBE}")
+    (event,) = after(30)
+    assert "created or redirected plugins.toml," in event["warning"]
+
+
 def test_unread_progress_keeps_the_newest_and_attention_is_told_once(root, clock, after):
     id = watch(notify="changes", fields=["frames", "log"])
     for frames in (1, 2, 3):

@@ -44,7 +44,7 @@ class BashResult:
         output: stdout and stderr, merged.
         duration: In seconds.
         context: The same as the handle's.
-        warning: Why it ran with no sandbox, if it did.
+        warning: Why it ran with no sandbox, or which protected path, such as `.git`, appeared while it ran.
     """
 
     exit_code: int
@@ -187,7 +187,7 @@ class BashHandle:
             # Callbacks may start further commands, so this one no longer counts as live.
             self._thread.name = f"{_THREAD}-ended"
         exit_code = status if status >= 0 else 128 - status
-        return BashResult(exit_code, self.output(), duration, self._context, self._confined.warning)
+        return BashResult(exit_code, self.output(), duration, self._context, self._confined.final_warning())
 
     def _await_callbacks(self) -> None:
         """A watch records the end in one. The wait is bounded, since a callback may itself wait for the caller."""

@@ -43,6 +43,8 @@ def run(context: Context, command: str, cwd: str, mode: str | None) -> dict[str,
         context.log("started")
         result = handle.wait()
         output.finish()
+    if result.warning:  # a killed command leaves no result to hold it
+        context.warn(result.warning)
     context.check_cancelled()
     if result.exit_code:
         context.mark_failed(f"The command exited with {result.exit_code}.")
@@ -56,6 +58,8 @@ def result(host: Host, job: str, timeout: float, tail: int) -> dict[str, Any]:
             break
     log = _readable(host, record.files / _LOG)
     shown = {"job": record.id, "running": record.status == "running", "status": record.status, "exit_code": None}
+    if warnings := record.info.get("warnings"):
+        shown["warning"] = " ".join(warnings)
     return shown | ending(host, record) | {"output": _end_of(log, tail), "output_file": host.access.relative(log)}
 
 

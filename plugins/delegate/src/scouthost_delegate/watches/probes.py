@@ -49,7 +49,8 @@ def probe(host: Host, watch: Watch) -> Observation:
         seen = unseen(f"The probe printed over {_LONGEST_ANSWER} bytes.")
     else:
         seen = read_answer(process.stdout.data(), watch.job_id)
-    return seen | ({"warning": confined.warning} if confined.warning else {})
+    warning = confined.final_warning()
+    return seen | ({"warning": warning} if warning else {})
 
 
 def read_answer(printed: bytes, job_id: str) -> Observation:
