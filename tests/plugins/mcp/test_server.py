@@ -4,13 +4,14 @@ import functools
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import anyio
 import jsonschema
 import psutil
 import pytest
-from mcp import StdioServerParameters, stdio_client, types
+from mcp import MCPError, StdioServerParameters, stdio_client, types
 
 from scouthost import ParameterError
 from scouthost.cli.main import root_command
@@ -41,6 +42,10 @@ def stall(context: Context, name: str) -> str:
 @task
 def big() -> str:
     return "line\\n" * 100_000
+
+@task
+def nest(depth: int, ignored: dict | None = None) -> list:
+    return [nest(depth - 1) if depth > 1 else 0]
 
 @task
 def die() -> str:
@@ -146,6 +151,32 @@ def test_a_message_that_is_not_utf8_is_refused_and_not_altered(root, tmp_path):
     assert not (root / "a").exists()
 
 
+def nested(depth):
+    return "[" * depth + "0" + "]" * depth
+
+
+def test_a_result_too_deep_for_the_sdk_comes_as_text(served):
+    assert served[1].call("nest", depth=197) == json.loads(nested(197))
+    for depth in (198, 300):
+        reply = served[1].reply("nest", depth=depth)
+        assert json.loads(reply["result"]) == json.loads(nested(depth))
+        assert "nested over 197 deep" in reply["warnings"][0]
+
+
+def test_a_message_too_deep_for_the_sdk_is_refused_with_the_cause(served):
+    assert served[1].call("nest", depth=1, ignored={"a": json.loads(nested(196)), "b": nested(300)}) == [0]
+    with pytest.raises(MCPError, match="nested over 200 deep"):
+        served[1].call("nest", depth=1, ignored={"a": json.loads(nested(197))})
+
+
+def test_a_promoted_task_that_is_not_wired_in_is_told_its_line(served):
+    root, session = served
+    session.call("path_write", kind="task", path="longest", content=DRAFT.format(1).replace("fresh", "longest"))
+    wiring = session.call("path_promote", kind="task", path="longest")["wiring"]
+    assert f"There is no tool longest. If lib/W/tasks/longest.py defines it, add `{wiring}`" in session.error("longest")
+    (root / "lib/W/tasks/longest.py").unlink()
+
+
 def test_a_large_result_is_a_preview_whose_path_can_be_read(served):
     reply = served[1].reply("big")
     assert (reply["truncated"], len(reply["result"]) < 11_000, reply["path"] in reply["result"]) == (True, True, True)
@@ -226,7 +257,12 @@ def test_by_default_no_project_code_is_served_or_run_and_the_printed_config_conn
     printed = cli("-C", ".", "mcp", "--print-config", "--allow-read", "..").stdout
     config = json.loads(printed)["mcpServers"]["scouthost"]
     assert config == {"command": SCOUTHOST, "args": ["-C", str(root), "mcp", "--allow-read", ".."]}
-    with connect(stdio_client(StdioServerParameters(**config, cwd="/"))) as session:
+    write_files(root, {"lib/W/tasks/fresh.py": DRAFT.format(1)})
+    with connect(stdio_client(StdioServerParameters(**config, cwd="/", env={"PATH": "/usr/bin:/bin"}))) as session:
+        code = "import sys, pytest; print(sys.prefix)"
+        assert session.call("python", code=code)["stdout"] == f"{sys.prefix}\n"
+        assert session.call("bash", cmd=f"python -c '{code}'")["stdout"] == f"{sys.prefix}\n"
+        assert "workflow.include" not in session.error("fresh")
         assert set(session.tools()) == {*host.workflow("ComputerUse").tasks, *host.workflow("Cortex").tasks}
         assert session.call("read", path="../outside") == "seen"
         assert "There is no tool run_task" in session.error("run_task")

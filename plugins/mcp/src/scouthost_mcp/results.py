@@ -7,6 +7,7 @@ from typing import Any
 from mcp import types
 
 from scouthost import Job
+from scouthost_mcp.nesting import RESULT_DEPTH, is_too_deep
 from scouthost_mcp.text import sendable
 
 LARGE = 60_000
@@ -24,6 +25,10 @@ def job_result(job: Job, return_path: bool, notes: Sequence[str]) -> types.CallT
         marker = f"[cut: the whole result is {path.stat().st_size:,} bytes, in {path}; read or search that file]"
         text = sendable(f"{text[:PREVIEW]}\n{marker}")
         facts = {"result": text, "path": sendable(str(path)), "truncated": True}
+    elif job.result_type == "json" and is_too_deep(text, RESULT_DEPTH):
+        text = sendable(text)
+        facts = {"result": text}
+        notes = [*notes, f"The result is nested over {RESULT_DEPTH} deep, too deep for MCP, so it comes as JSON text."]
     else:
         text = sendable(text)
         facts = {"result": _structured(text, job.result_type)}

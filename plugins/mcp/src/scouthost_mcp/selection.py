@@ -63,7 +63,7 @@ class Selection:
         if name in tools:
             return tools[name]
         faults = "".join(f"\nNot loaded: {fault}" for fault in self.faults())
-        raise ParameterError(f"There is no tool {name[:200]}. {suggest(name, tools)}{faults}")
+        raise ParameterError(f"There is no tool {name[:200]}. {self._wiring(name) or suggest(name, tools)}{faults}")
 
     def faults(self) -> list[str]:
         workflows = (self._host.workflow(name) for name in {spec.workflow for spec in self._specs_now()})
@@ -79,6 +79,18 @@ class Selection:
             "result in place of the result."
         )
         return "\n\n".join(dict.fromkeys([opening, *habits]))
+
+    def _wiring(self, name: str) -> str | None:
+        """The host's cure for a task that is not wired in. Asking loads code, so only served workflows are asked."""
+        for spec in self._specs_now():
+            if spec.covers(spec.workflow, name):
+                try:
+                    self._host.task(spec.workflow, name)
+                except ParameterError as error:
+                    hint = str(error).partition("\n")[0].partition(f"{name}. ")[2]
+                    if "workflow.py" in hint:  # any other only suggests names, from among fewer than are served
+                        return hint
+        return None
 
     def _specs_now(self) -> list[ToolSpec]:
         if not self._everything:

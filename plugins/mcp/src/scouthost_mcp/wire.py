@@ -11,6 +11,8 @@ from typing import BinaryIO
 import anyio
 from mcp import types
 
+from scouthost_mcp.nesting import MESSAGE_DEPTH, is_too_deep
+
 
 class Wire:
     """In place of the SDK's own streams, which alter bytes that are not UTF-8, and use a thread even for a pipe."""
@@ -36,8 +38,10 @@ class Wire:
             try:
                 text = line.decode()
             except UnicodeDecodeError as error:
-                await self.write(_refusal(line, error.start) + "\n")
-                await self.flush()
+                await self._refuse(line, f"byte {error.start + 1} of the message is not UTF-8. Send it as UTF-8.")
+                continue
+            if is_too_deep(text, MESSAGE_DEPTH):  # the SDK would answer only "Parse error"
+                await self._refuse(line, f"the message is nested over {MESSAGE_DEPTH} deep. Send flatter inputs.")
             else:
                 yield text
 
@@ -47,15 +51,18 @@ class Wire:
     async def flush(self) -> None:
         await self._output.flush()
 
+    async def _refuse(self, line: bytes, reason: str) -> None:
+        await self.write(_refusal(line, reason) + "\n")
+        await self.flush()
 
-def _refusal(line: bytes, position: int) -> str:
-    """The answer to a message that is not UTF-8. It has the request's id if that can be read, so the call ends."""
+
+def _refusal(line: bytes, reason: str) -> str:
+    """The answer to an unreadable message. It has the request's id if that can be read, so the call ends."""
     try:
         id = json.loads(line.decode(errors="replace"))["id"]
     except (ValueError, RecursionError, LookupError, TypeError):
         id = None
-    message = f"Nothing was done: byte {position + 1} of the message is not UTF-8. Send the message as UTF-8."
-    error = {"code": types.PARSE_ERROR, "message": message}
+    error = {"code": types.PARSE_ERROR, "message": f"Nothing was done: {reason}"}
     return json.dumps({"jsonrpc": "2.0", "id": id if type(id) in (int, str) else None, "error": error})
 
 
