@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 
@@ -195,6 +196,31 @@ def test_what_recomputes_a_job(host, root, script, own_environment):
     assert run() == ("ybb", False)
     job = Host(shutil.copytree(root, root.with_name("moved"), symlinks=True)).job("Demo", "f")
     assert (job.run(), job.replayed) == ("ybb", True)
+
+
+def test_a_replay_parses_only_the_modules_whose_bytes_changed(host, root, script, own_environment):
+    def run():
+        (root / "parsed").write_text("")
+        job = Host(root).job("Demo", "f")
+        return job.run(), job.replayed, sorted(set(re.findall(r"[XY] = \d", (root / "parsed").read_text())))
+
+    spy = "import sys; sys.addaudithook(lambda e, a: e == 'compile' and open('parsed', 'a').write(repr(a[0])))"
+    write_files(root, {own_environment / "spy.pth": spy, "python/near.py": "from far import Y; X = 1"})
+    write_files(root, {"python/far.py": "Y = 1"})
+    script("import near\ndef f(): return [near.X, near.Y]")
+    assert run() == ([1, 1], False, ["X = 1", "Y = 1"])
+    assert run() == ([1, 1], True, [])
+    status = (far := root / "python/far.py").stat()
+    far.write_text("Y = 2")
+    os.utime(far, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert run()[:2] == ([1, 2], False)
+    far.write_text("Y = 1")
+    assert run() == ([1, 1], True, ["Y = 1"])
+    (cache,) = root.glob("var/cache/authoring/*")
+    cache.write_text(cache.read_text()[:50])
+    assert run() == ([1, 1], True, ["X = 1", "Y = 1"])
+    write_files(root, {"python/tasks/far.py": "Y = 3"})  # which the unchanged `near` now finds first
+    assert run()[:2] == ([1, 3], False)
 
 
 def test_a_module_found_by_a_changed_path_counts_and_its_bytecode_does_not(host, root, script):

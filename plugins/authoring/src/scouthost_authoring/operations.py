@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from scouthost import Context, Operation, Resource
 from scouthost_authoring.kinds import wiring_line
-from scouthost_authoring.task_files import naming
 
 
 def validate_task(resource: Resource) -> dict[str, Any]:
@@ -60,7 +59,8 @@ def run_test(
 ) -> dict[str, Any]:
     """Run test files, each in a fresh process without a sandbox, and give each failure's test, line and message.
 
-    A file whose test fails `ran` but has not `passed`; one that cannot load or times out did neither.
+    A file whose test fails `ran` but has not `passed`; one that cannot load or times out did neither. A file's `ok`
+    only repeats `ran`; the outer `ok` says that all passed. A promoted test needs the location project.
 
     Args:
         scope: One file; the files under `path` at one location; or those under `path` at every location.
@@ -89,9 +89,6 @@ def run_probe(
 
 # Of the operations that share a name, the first gives the tool its description.
 OPERATIONS = (
-    Operation("write", naming.write, kinds=["task"]),
-    Operation("move", naming.move, kinds=["task"]),
-    Operation("rename", naming.rename, kinds=["task"]),
     Operation("validate", validate_task, kinds=["task"], access="read"),
     Operation("validate", validate_python_task, kinds=["python_task"], access="read"),
     Operation("validate", validate_test_file, kinds=["test_file"], access="read"),
