@@ -191,3 +191,15 @@ def test_a_tool_spec_reads_back(text):
 def test_a_wrong_tool_spec_is_refused(host, text):
     with pytest.raises(ParameterError, match="tool spec"):
         host.tools([text])
+
+
+@pytest.mark.parametrize("grant", ["allow_read", "allow_write"])
+@pytest.mark.parametrize("path", ["data", "data/inner", "../way"])
+def test_a_folder_is_not_granted_through_a_link_that_tools_can_redirect(root, grant, path):
+    write_files(root.parent, {"big/inner/a.txt": "a"})
+    (root / "data").symlink_to(root.parent / "big")
+    (root.parent / "way").symlink_to(root / "data")
+    (root.parent / "safe").symlink_to("big")
+    with pytest.raises(ParameterError, match=f"could redirect. If you mean {root.parent}/big"):
+        Host(root, **{grant: [path]})
+    assert Host(root, **{grant: ["../safe"]}).access.may_read("data/inner/a.txt")

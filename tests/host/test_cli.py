@@ -145,6 +145,7 @@ def test_init_gives_a_task_and_a_test_that_pass_and_overwrites_nothing(tmp_path,
     ("line", "expected"),
     [
         ("workflow task Comp", "ComputerUse"),
+        ("workflow list Comp", "ComputerUse"),
         ("workflow task W sh", "show"),
         ("workflow task W show --te", "--text"),
         ("workflow task ComputerUse read --file-end t", "tail"),
@@ -157,3 +158,9 @@ def test_shell_completion(task, cli, line, expected):
         "COMP_CWORD": str(len(line.split())),
     }
     assert cli(env=words).stdout == f"plain,{expected}\n"
+
+
+def test_shell_completion_of_jobs(host, cli):
+    (job := host.job("ComputerUse", "write", path="a", content="")).run()
+    words = {"_SCOUTHOST_COMPLETE": "bash_complete", "COMP_WORDS": "scouthost job info Comp", "COMP_CWORD": "3"}
+    assert cli(env=words).stdout == f"plain,{job.id}\n"

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import threading
 from collections import deque
 from contextlib import contextmanager, suppress
@@ -105,6 +106,8 @@ class ModelServer(ThreadingHTTPServer):
         prefix = provider.upper()
         self.env = {"SCOUTHOST_MODEL": "scripted", f"{prefix}_BASE_URL": self.url, f"{prefix}_API_KEY": self.key}
         self.env |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        # The SDKs would load every certificate for each request, though this server speaks plain HTTP.
+        self.env |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": os.path.dirname(__file__)}
         self._script = deque()
         self._ids = itertools.count(1)
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from scouthost.caller import Caller, Observer
     from scouthost.changes.change import Change
     from scouthost.errors import AccessDenied, Cancelled, ParameterError, ScouthostError, TaskError, suggest
+    from scouthost.git_ignores import git_ignore_warning
     from scouthost.host import Host
     from scouthost.jobs.context import Context
     from scouthost.jobs.job import Job
@@ -69,6 +70,7 @@ _HOMES = {
     "caller": ("Caller", "Observer"),
     "changes.change": ("Change",),
     "errors": ("AccessDenied", "Cancelled", "ParameterError", "ScouthostError", "TaskError", "suggest"),
+    "git_ignores": ("git_ignore_warning",),
     "host": ("Host",),
     "jobs.context": ("Context",),
     "jobs.job": ("Job",),
@@ -151,6 +153,7 @@ __all__ = [
     "WorkflowInfo",
     "alias",
     "call_fresh",
+    "git_ignore_warning",
     "hookimpl",
     "hookspec",
     "is_trusted",

@@ -25,6 +25,23 @@ def _has_long_part(path: str) -> bool:
     return any(len(part.encode(errors="replace")) > 255 for part in path.split("/"))
 
 
+def _listed(paths: Iterable[StrPath]) -> list[StrPath]:
+    # One path given as a string must not be taken apart: its first `/` would grant everything.
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _links_on(path: str) -> list[str]:
+    """Where each link lies that is followed on the way to an absolute path."""
+    links: list[str] = []
+    pending = [Path(path)]
+    for target in pending:
+        for step in filter(os.path.islink, (target, *target.parents)):
+            if (link := os.path.join(os.path.realpath(step.parent), step.name)) not in links:
+                links.append(link)
+                pending.append(Path(link).parent / os.readlink(link))
+    return links
+
+
 class Access:
     """What file tools and the sandbox may touch.
 
@@ -54,8 +71,11 @@ class Access:
     ) -> Access:
         """This policy with more allowed."""
         wider = copy.copy(self)
-        wider.readable = self._joined(self.readable, allow_read)
-        wider.writable = self._joined(self.writable, allow_write)
+        to_read, to_write = _listed(allow_read), _listed(allow_write)
+        wider.readable = self._joined(self.readable, to_read)
+        wider.writable = self._joined(self.writable, to_write)
+        for path in (*to_read, *to_write):
+            wider._check_is_beyond_tools(path)
         wider.network = self.network or allow_network
         wider.git = self.git or allow_git
         return wider
@@ -130,9 +150,16 @@ class Access:
         return self._real(path) if name in ("", ".", "..") else os.path.join(self._real(folder), name)
 
     def _joined(self, granted: tuple[Path, ...], more: Iterable[StrPath]) -> tuple[Path, ...]:
-        # One path given as a string must not be taken apart: its first `/` would grant everything.
-        paths = [more] if isinstance(more, str | os.PathLike) else more
-        return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in paths))))
+        return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in more))))
+
+    def _check_is_beyond_tools(self, granted: StrPath) -> None:
+        """A grant is resolved at each start, so a link on its way that tools can replace would let them choose it."""
+        for link in _links_on(self._absolute(granted)):
+            if any(is_within(os.path.dirname(link), str(folder)) for folder in self.writable):
+                raise ParameterError(
+                    f"{os.fspath(granted)} cannot be granted through the link {link}, which a command could redirect. "
+                    f"If you mean {self._real(granted)}, grant that path; the link will then work too."
+                )
 
     def _absolute(self, path: StrPath) -> str:
         text = os.fspath(path)

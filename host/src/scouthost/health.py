@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scouthost.git_ignores import git_ignore_warning
 from scouthost.projects.faults import other_environment
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 from scouthost_hookspecs import Check
@@ -29,6 +31,9 @@ def check_host(host: Host) -> Iterator[Check]:
             f"Project code runs in {sys.prefix}, and cannot import what only the project's {environment.name} has. "
             f"Install scouthost into {environment.name}, or use the python_task kind.",
         )
+    for folder in filter(Path.is_dir, (host.root / "share", host.root / "lib" / host.project.name)):
+        if warning := git_ignore_warning(host.root, folder):
+            yield Check("warning", warning)
     yield from (Check("warning", notice) for notice in (*host.notices, *host.journal.recover()))
     for plugin in (name for name in host.plugins.installed if name in host.plugins):
         for hook in (hook for hook, is_known in host.plugins.hooks_of(plugin).items() if not is_known):

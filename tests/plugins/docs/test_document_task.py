@@ -54,6 +54,12 @@ def test_what_would_harm_other_entries_is_refused(coder, root, readme, name, doc
     assert (root / "README.md").read_bytes() == readme
 
 
+def test_a_new_readme_beside_one_of_another_format_is_warned_of(coder, root):
+    write_files(root, {"README.rst": "Mine", "share/tasks/f.py": task_file("f")})
+    coder.document_task(task_name="f", documentation="Text.")
+    assert ["in place of README.rst" in each for each in coder.job.warnings] == [True]
+
+
 def test_a_readme_that_links_out_of_the_project_is_refused(coder, root):
     (root / "README.md").symlink_to(root.parent / "far.md")
     with pytest.raises(AccessDenied):

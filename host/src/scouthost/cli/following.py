@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from scouthost.cli.completion import complete_job
 from scouthost.cli.output import print_text
 from scouthost.cli.session import pass_host
 from scouthost.errors import TaskError
@@ -61,7 +62,7 @@ class _Followed:
 
 
 @click.command()
-@click.argument("jobs", nargs=-1, required=True)
+@click.argument("jobs", nargs=-1, required=True, shell_complete=complete_job)
 @click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="Give up after this long. The jobs go on.")
 @pass_host
 def wait(host: Host, jobs: tuple[str, ...], timeout: float | None) -> None:
@@ -78,7 +79,7 @@ def wait(host: Host, jobs: tuple[str, ...], timeout: float | None) -> None:
 
 
 @click.command()
-@click.argument("job")
+@click.argument("job", shell_complete=complete_job)
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the job has ended.")
 @pass_host
 def log(host: Host, job: str, follow: bool) -> None:
@@ -100,7 +101,7 @@ def log(host: Host, job: str, follow: bool) -> None:
 
 
 @click.command()
-@click.argument("jobs", nargs=-1, required=True)
+@click.argument("jobs", nargs=-1, required=True, shell_complete=complete_job)
 @click.option("--timeout", type=_SECONDS, default=30, show_default=True, metavar="SECONDS", help="How long to wait.")
 @pass_host
 def cancel(host: Host, jobs: tuple[str, ...], timeout: float) -> None:

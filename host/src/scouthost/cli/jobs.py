@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import click
 
+from scouthost.cli.completion import complete_job, complete_workflow
 from scouthost.cli.output import print_json, print_table, print_text
 from scouthost.cli.session import pass_host
 from scouthost.host import Host
@@ -18,7 +19,7 @@ _AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.command("list")
-@click.argument("workflow", required=False)
+@click.argument("workflow", required=False, shell_complete=complete_workflow)
 @click.argument("task", required=False)
 @click.option("--status", type=click.Choice(get_args(Status)[1:]), help="Only jobs in this state.")
 @click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True, help="0 lists all.")
@@ -49,7 +50,7 @@ def list_jobs(
 
 
 @click.command()
-@click.argument("job")
+@click.argument("job", shell_complete=complete_job)
 @_AS_JSON
 @pass_host
 def info(host: Host, job: str, as_json: bool) -> None:
@@ -77,7 +78,7 @@ def info(host: Host, job: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("jobs", nargs=-1, required=True)
+@click.argument("jobs", nargs=-1, required=True, shell_complete=complete_job)
 @pass_host
 def clean(host: Host, jobs: tuple[str, ...]) -> None:
     """Delete the results and records of JOBS, each given by its id or its path."""

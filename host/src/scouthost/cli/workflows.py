@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from scouthost.cli.completion import complete_workflow
 from scouthost.cli.output import print_json, print_table, prints_diverted
 from scouthost.cli.session import Session, pass_host
 from scouthost.cli.task_command import TaskCommand, run_options
@@ -80,7 +81,7 @@ run_task = _Workflows(
 
 
 @click.command("list")
-@click.argument("workflow", required=False)
+@click.argument("workflow", required=False, shell_complete=complete_workflow)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, of names and summaries.")
 @pass_host
 def list_workflows(host: Host, workflow: str | None, as_json: bool) -> None:

@@ -25,6 +25,7 @@ def write(resource: Resource, context: Context, content: str) -> dict[str, Any]:
     Args:
         content: The whole text.
     """
+    _check_loadable(resource, context)
     with context.change(f"write {resource.shown}") as change:
         change.write(resource.file, content)
     return resource.identity() | {"target_file": resource.shown, "written": True}
@@ -82,12 +83,16 @@ def promote(resource: Resource, context: Context, overwrite: bool = False) -> di
     Args:
         overwrite: Replace a file that is already there.
     """
+    from scouthost.git_ignores import git_ignore_warning
+
     kind = resource.kind
     if resource.location != next(iter(kind.roots)):
         raise ParameterError(
             f"Only a draft is promoted, and {resource.location} is a lasting place. Leave out location."
         )
     target = _relocate(resource, resource.at(resource.name, kind.promote_to), context, overwrite)
+    if warning := git_ignore_warning(context.root, target.file):
+        context.warn(warning)
     result = {
         "kind": kind.name,
         "path": resource.name,
@@ -102,12 +107,26 @@ def promote(resource: Resource, context: Context, overwrite: bool = False) -> di
 
 
 def _relocate(source: Resource, target: Resource, context: Context, overwrite: bool) -> Resource:
+    _check_loadable(target, context)
     with context.change(f"move {source.shown} to {target.shown}") as change:
         source.require()
         if os.path.lexists(target.file) and not overwrite:
             raise ParameterError(f"{target.shown} already exists, so nothing was moved. Pass overwrite to replace it.")
         change.move(source.file, target.file)
     return target
+
+
+def _check_loadable(target: Resource, context: Context) -> None:
+    """Only a new name is checked, so a file that has such a name already can be renamed."""
+    drafts = {context.root / each.drafts for each in context.host.catalog.draft_folders()}
+    is_module = target.kind.extension == ".py" and any(
+        context.root / folder in drafts for folder in target.kind.roots.values()
+    )
+    if is_module and "." in target.file.relative_to(target.folder).as_posix().removesuffix(".py"):
+        raise ParameterError(
+            f"A file with a dot in its name ({target.name}) cannot load, so nothing was changed. "
+            f"Call it {target.name.replace('.', '_')}."
+        )
 
 
 OPERATIONS = (

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError, suggest
@@ -60,7 +60,7 @@ class Catalog:
         if name in (".", self.project.name, self.project.root.name):
             return self.project
         if "/" in name:
-            path = self.project.root / Path(name).expanduser()
+            path = self.project.root / os.path.expanduser(name)
             folders = [path.parent if path.name == WORKFLOW_FILE else path]
         else:
             folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []

@@ -11,6 +11,8 @@ _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]+\]: *\S.*")
 
 def write_entry(context: Context, name: str, documentation: str) -> dict[str, Any]:
     file = context.host.access.check_write(README)
+    if not file.exists() and (other := next(context.root.glob("README*"), None)):
+        context.warn(f"{README} is new, and sites may show it in place of {other.name}. Link to that from it.")
     with context.change(f"document {name}") as change:
         before = read_exactly(file, README) if file.exists() else ""
         after, is_new = with_entry(before, name, documentation)

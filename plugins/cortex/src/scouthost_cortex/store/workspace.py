@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from scouthost import AccessDenied, Host, ParameterError, StorageMap, suggest
+from scouthost import AccessDenied, Host, ParameterError, StorageMap, git_ignore_warning, suggest
 from scouthost_cortex.store import commits
 from scouthost_cortex.store.folders import Listing, list_folder
 from scouthost_cortex.store.map_file import map_name, misnamed_map_files
@@ -116,9 +116,13 @@ class Workspace:
         while True:
             resource = locate()
             shelves = {shelf.folder: self.writable(shelf, resource) for shelf in (*others, resource.shelf)}
+            new = [folder for folder in shelves if not folder.exists()]
             with ExitStack() as locks:
                 for folder in sorted(shelves):  # in one order, so that two moves cannot wait for each other
                     locks.enter_context(commits.locked(folder, self.host.caller.check_cancelled))
+                for folder in new:
+                    if warning := git_ignore_warning(self.host.root, folder):
+                        self.warn(warning)
                 if locate() == resource:  # it may have moved while we waited
                     yield resource
                     return

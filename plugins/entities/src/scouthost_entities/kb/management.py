@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from scouthost import Change, Context, ParameterError
+from scouthost import Change, Context, ParameterError, git_ignore_warning
 from scouthost_entities.kb.citations import ELSEWHERE, kept_elsewhere
 from scouthost_entities.kb.index import Index
 from scouthost_entities.kb.registry import NAME, Database, KnowledgeBase
@@ -89,7 +89,10 @@ def _writable(context: Context, where: str) -> KnowledgeBase:
 def _changing(context: Context, knowledge_base: KnowledgeBase, what: str) -> Iterator[Change]:
     host = context.host
     stores = [each for each in host.storage_maps(STORE) if each.directory == host.root / STORE]
+    is_new = not (host.root / knowledge_base.shown).exists()
     with host.change(f"{what} in {knowledge_base.shown}", job=context.job, stores=stores) as change:
         yield change
         if not knowledge_base.is_in_store and knowledge_base.shown not in (known := kept_elsewhere(host)):
             change.write(host.root / ELSEWHERE, json.dumps([*known, knowledge_base.shown], indent=1) + "\n")
+    if is_new and (warning := git_ignore_warning(host.root, host.root / knowledge_base.shown)):
+        context.warn(warning)
