@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import anyio
 import joblib
+import rich
 from mcp import Client, StdioServerParameters, stdio_client
 
 from scouthost import Host
@@ -34,18 +36,36 @@ def add(a, b):
     return a + b
 
 
-def start_up(root):
-    def command(*words):
-        return functools.partial(subprocess.run, words, cwd=root, stdout=subprocess.DEVNULL, check=True)
+def command(root, *words):
+    return functools.partial(subprocess.run, words, cwd=root, stdout=subprocess.DEVNULL, check=True)
 
+
+def start_up(root):
     installed, own, floor = race(
-        command(SCOUTHOST, "workflow", "task", "ComputerUse", "pwd"),
-        command(SCOUTHOST, "workflow", "task", "Sums", "add", "--a", "1", "--b", "2"),
-        command(sys.executable, "-c", "import click, pluggy, attrs, importlib.metadata"),
+        command(root, SCOUTHOST, "workflow", "task", "ComputerUse", "pwd"),
+        command(root, SCOUTHOST, "workflow", "task", "Sums", "add", "--a", "1", "--b", "2"),
+        command(root, sys.executable, "-c", "import click, pluggy, attrs, importlib.metadata"),
         rounds=30,
     )
     report("CLI, a plugin's task / importing four libraries", installed, floor, at_most=2)
     report("CLI, a project's task / importing four libraries", own, floor, at_most=2)
+
+
+def own_package(parent):
+    """A task that reaches much of a real package of 38,000 lines, which lies in the project as its own code."""
+    root = parent / "library"
+    shutil.copytree(rich.__path__[0], root / "rich", ignore=shutil.ignore_patterns("__pycache__"))
+    use = "import rich.console\nwidth = lambda: rich.console.Console(width=7).width\n"
+    (root / "workflow.py").write_text(use + WORKFLOW.replace("a + b", "a + b + width()"))
+    task = command(root, SCOUTHOST, "workflow", "task", "Sums", "add", "--a", "1", "--b", "2")
+
+    def first():
+        shutil.rmtree(root / "var", ignore_errors=True)
+        task()
+
+    fresh, replayed, plain = race(first, task, command(root, sys.executable, "-B", "-c", f"{use}width()"), rounds=5)
+    report("First run on a package of the project / plain Python, no bytecode", fresh, plain, at_most=10)
+    report("Its replay / the same", replayed, plain, at_most=3)
 
 
 def jobs(root):
@@ -85,5 +105,6 @@ if __name__ == "__main__":
         project = Path(folder).resolve()
         (project / "workflow.py").write_text(WORKFLOW)
         start_up(project)
+        own_package(project)
         jobs(project)
         anyio.run(round_trip, project)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -51,7 +52,8 @@ rule leaf:
     output: "leaves/{i}"
     shell: "echo {wildcards.i} > {output}"
 """
-SNAKEMAKE_LIMIT = 90
+SNAKEMAKE_LIMIT = 300
+REPOSITORY = Path(__file__).parents[2]
 
 
 def project(parent):
@@ -61,22 +63,23 @@ def project(parent):
     return root
 
 
-def ours(root, *arguments, expected):
+def ours(root, *arguments, expected, program=SCOUTHOST):
     start = time.perf_counter()
-    printed = subprocess.check_output([SCOUTHOST, "workflow", "task", *map(str, arguments)], cwd=root)
+    printed = subprocess.check_output([program, "workflow", "task", *map(str, arguments)], cwd=root)
     assert int(printed) == expected
     return time.perf_counter() - start
 
 
-def install_snakemake(folder):
+def install(folder, requirement):
+    """Each side of the race is installed as a user would install it, in an environment of its own."""
     uv = Path(sys.executable).with_name("uv")
     uv = uv if uv.exists() else "uv"
     subprocess.run([uv, "venv", "-q", "-p", sys.executable, folder], cwd=folder.parent, check=True)
     subprocess.run(
-        [uv, "pip", "install", "-q", "--compile-bytecode", "-p", folder, "snakemake"], cwd=folder, check=True
+        [uv, "pip", "install", "-q", "--no-sources", "--reinstall", "-p", folder, requirement], cwd=folder, check=True
     )
-    program = folder / "bin/snakemake"
-    print("Snakemake", subprocess.check_output([program, "--version"], text=True).strip(), flush=True)
+    program = folder / "bin" / folder.name
+    print(folder.name, subprocess.check_output([program, "--version"], text=True).split()[-1], flush=True)
     return program
 
 
@@ -104,14 +107,18 @@ def write_snakemakes_results(root, n):
     (root / "sum").write_text(str(sum(range(n))))
 
 
-def fan_in(parent, program, n):
-    arguments, roots = ("Scale", "fan_in", "--n", n), [project(parent) for _ in range(3)]
-    fresh, again = (sorted(ours(root, *arguments, expected=sum(range(n))) for root in roots)[1] for _ in range(2))
+def fan_in(parent, scouthost, program, n):
+    def run(root):
+        return ours(root, "Scale", "fan_in", "--n", n, expected=sum(range(n)), program=scouthost)
+
+    roots = [project(parent) for _ in range(3)]
+    fresh = statistics.median(map(run, roots))
     # It would take many minutes over the large graph, so it is stopped once the target is decided.
     peer_fresh, finished = snakemake(program, roots[0], n, min(SNAKEMAKE_LIMIT, max(30, 11 * fresh)))
     if not finished:
         write_snakemakes_results(roots[1], n)
-    peer_again, _ = snakemake(program, roots[0 if finished else 1], n)
+    root = roots[0 if finished else 1]
+    again, peer_again = race(lambda: run(root), lambda: snakemake(program, root, n), rounds=5)
     bound = "" if finished else " (a lower bound)"
     report(f"Snakemake / ours, fan-in of {n:,}, fresh{bound}", peer_fresh, fresh, at_least=10)
     report(f"Snakemake / ours, fan-in of {n:,}, no-op{bound}", peer_again, again, at_least=10)
@@ -147,8 +154,10 @@ def large_store(parent):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        peer = install_snakemake(Path(folder, "snakemake"))
-        small, large = (fan_in(folder, peer, n) for n in (1000, 10_000))
+        bundle, peer = install(Path(folder, "scouthost"), REPOSITORY), install(Path(folder, "snakemake"), "snakemake")
+        ours(warm_up := project(folder), "Scale", "fan_in", "--n", 2, expected=1, program=bundle)
+        snakemake(peer, warm_up, 2)  # both have now compiled their bytecode
+        small, large = (fan_in(folder, bundle, peer, n) for n in (1000, 10_000))
         for kind, few, many in zip(("fresh", "no-op"), small, large, strict=True):
             report(f"Fan-in of 10,000 / of 1,000, {kind}", many, few, at_most=10)
         two_cores(folder)
