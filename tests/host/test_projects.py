@@ -157,6 +157,9 @@ def test_promotion_keeps_imports_and_replays_and_a_new_draft_stands_in(root, hos
     (root / "share/tasks/a.py").unlink()
     with pytest.raises(ParameterError, match=r'add `workflow.include\("lib/W/tasks/a.py"\)`'):
         host.job("W", "a")
+    write_files(root, {"lib/W/tasks/several.py": draft("c")})
+    with pytest.raises(ParameterError, match=r'add `workflow.include\("lib/W/tasks/several.py"\)`'):
+        host.job("W", "c")
     with (root / "workflow.py").open("a") as file:
         file.write('workflow.include("lib/W/tasks/a.py")\n')
     job = host.job("W", "b")

@@ -84,7 +84,7 @@ class Resource:
             (each for each in self.kind.roots if each != self.location and self._if_usable(self.name, each)), None
         )
         near = suggest(self.name, (each.name for each in self.at(".").members()))
-        hint = f"It is at the location {other}." if other else near
+        hint = f"It is at the location {other}. Pass that as location." if other else near
         raise ParameterError(f"There is no {self.kind.name} {self.name} at the location {self.location}. {hint}")
 
     def read_bytes(self) -> bytes:

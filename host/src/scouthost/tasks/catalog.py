@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -173,12 +174,23 @@ class Catalog:
         return {info.declaration: info for info in named.values()}
 
 
+def _promoted_file(workflow: WorkflowInfo, name: str) -> str | None:
+    """One that has a task's name, or seems to define it."""
+    if not workflow.directory or not re.fullmatch(_SHELVED, name):
+        return None
+    definition = re.compile(rb"(?m)^def " + re.escape(name.encode()) + rb"\(")
+    for file in sorted(workflow.directory.glob(f"lib/{workflow.name}/tasks/**/*.py")):
+        with suppress(OSError):
+            if file.stem == name or (file.is_file() and definition.search(file.read_bytes())):
+                return str(file.relative_to(workflow.directory))
+    return None
+
+
 def _hint(workflow: WorkflowInfo, name: str, unlisted: TaskInfo | None) -> str:
     """How to get at a task that a workflow does not offer."""
     if unlisted and unlisted.workflow != workflow.name:
         return f"It belongs to the workflow {unlisted.workflow}."
-    promoted = f"lib/{workflow.name}/tasks/{name}.py"
-    if workflow.directory and re.fullmatch(_SHELVED, name) and (workflow.directory / promoted).is_file():
+    if promoted := _promoted_file(workflow, name):
         return f'If {promoted} defines it, add `workflow.include("{promoted}")` to {WORKFLOW_FILE}.'
     if unlisted and workflow.directory and name[0] != "_":
         return f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."

@@ -7,15 +7,15 @@ from typing import Any
 import click
 
 from scouthost import Host, JobRecord
-from scouthost.cli import pass_host, print_json
+from scouthost.cli import complete_job, pass_host, print_json
 from scouthost_jobs.text import local_time, one_line
 
 _MOST_SHOWN = 30
 
 
 @click.command()
-@click.argument("job")
-@click.argument("other", required=False)
+@click.argument("job", shell_complete=complete_job)
+@click.argument("other", required=False, shell_complete=complete_job)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every difference.")
 @pass_host
 def why(host: Host, job: str, other: str | None, as_json: bool) -> None:

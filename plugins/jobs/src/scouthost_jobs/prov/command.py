@@ -3,13 +3,13 @@
 import click
 
 from scouthost import Host
-from scouthost.cli import pass_host, print_json
+from scouthost.cli import complete_job, pass_host, print_json
 from scouthost_jobs.prov import mermaid, plain
 from scouthost_jobs.prov.graph import trace
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", shell_complete=complete_job)
 @click.option("--format", type=click.Choice(["tree", "mermaid", "html", "json"]), default="tree", show_default=True)
 @click.option("--limit", type=click.IntRange(min=0), default=200, show_default=True, help="Items to draw; 0 draws all.")
 @pass_host
