@@ -51,6 +51,7 @@ SAME = {
     "csv": (CSV, COMMAS),
     "csv with a marker": ("#" + CSV, COMMAS),
     "csv from a spreadsheet": ("\ufeff" + (CSV + ",,\n").replace("\n", "\r\n"), COMMAS),
+    "csv that starts in column C": (",,,,\n,," + CSV.replace("\n", "\n,,"), COMMAS),
     "csv with spaces": ('Gene, Note, Score\n007, "é, x", 1e5\nKRAS, , 9\n', COMMAS),
     "all quoted": ('"Gene"\t"Note"\t"Score"\n"007"\t"é, x"\t"1e5"\n"KRAS"\t""\t"9"\n', NO_MARKER),
     "some quoted": (CSV.replace(",", "\t").replace("\t x", ", x"), {"quoted": True, **NO_MARKER}),
@@ -94,7 +95,7 @@ REFUSED = {
     "decimal commas": ("Gene;Score\nA;1,5\nB;2,5\n", COMMAS, 'sep=";"'),
     "tabs": (PLAIN, COMMAS, "separated by tabs"),
     "latin-1": (CLEAN.encode("latin-1"), {}, "not utf-8 text at line 2.*encoding"),
-    "utf-16": (CLEAN.encode("utf-16"), {}, 'encoding="utf-16"'),
+    "utf-16": (CLEAN.encode("utf-16"), {}, 'starts as UTF-16 does: open it with encoding="utf-16"'),
     "utf-16 without a mark": ("#a\tb\n".encode("utf-16-le"), {}, 'encoding="utf-16"'),
     "unknown encoding": (CLEAN, {"encoding": "rot13"}, "not an encoding"),
     "cut gzip": (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged gzip"),
@@ -126,6 +127,10 @@ DOUBTFUL = {
     "title of two cells": ("Report,2024\n" + CSV, COMMAS, "If a title was taken for the header"),
     "joined files": (CSV + CSV, COMMAS, "Copies of the header"),
     "semicolons, and a comma in a name": ("Gene;Price, EUR\nA;1,5\n", COMMAS, 'sep=";"'),
+    "semicolons, and a title with a comma": ('A, B;;\nk;a;b\nx;1,5;"p;q"\ny;2,5;\nz;3;\n', COMMAS, 'sep=";"'),
+    "utf-8 as another encoding": (CLEAN, {"encoding": "cp1252"}, "seems to be UTF-8"),
+    "pipe in a csv cell": ("k,a\nx,p | q\n", COMMAS, "several values: 1 ('x'). If it is text, open it with type=list"),
+    "pipe in a sheet's cell": (workbook(S=[["k", "a"], ["x", "p | q"]]), {}, "type=list"),
     "pipes": (PLAIN.replace("\t", "|"), NO_MARKER, 'sep="|"'),
     "spaces around a key": (CLEAN + " x\ta\t1\n", {}, "Keys with spaces around them, which were kept: 1"),
     "spaces around a name": ("#a\tb \n", {}, "names with spaces"),
@@ -154,6 +159,23 @@ def test_quote_inside_a_bare_csv_cell_is_text(tsv):
 
 def test_csv_opens_as_a_list(tsv):
     assert tsv("read", CSV, sep=",", type="list").lines == LINES
+
+
+def test_list_keeps_a_pipe_as_text(tsv):
+    table = tsv("read", "k,a\nx,p | q\n", sep=",", type="list")
+    answer = tsv("query", str(table.result), keys=["x"], field="a")
+    assert (answer.result["queries"][0]["value"], table.warnings + answer.warnings) == ("p | q", [])
+
+
+def test_empty_corner_cell_is_no_margin(tsv):
+    assert tsv("read", ",2023\nAna,1\n", sep=",").lines == ["#\t2023", "Ana\t1"]
+
+
+def test_one_empty_key_is_reported_once(tsv):
+    table = tsv("read", CSV + ",Total,9\n", sep=",")
+    assert table.warned("empty key")
+    assert tsv("info", str(table.result)).warnings == []
+    assert tsv("info", f"{table.result}\tMean\t4\n").warned("empty key", ": 2 (")
 
 
 def test_keys_that_start_with_a_hash_survive_the_next_task(tsv):

@@ -203,6 +203,11 @@ def test_plain_export_warns_of_formulas(tsv):
     assert outcome.warned("Column names", "formula: 1 ('=B1')")
 
 
+def test_plain_export_warns_of_quotes_that_a_spreadsheet_would_take_off(tsv):
+    outcome = tsv("export", '#: :type=:list\n#k\ta\nx\t"so"\ny\t5" disk\n', target="a.tsv", format="tsv")
+    assert outcome.warned("starts with a quote", ": 1 ('x')")
+
+
 def test_persist_keeps_a_columnar_copy(host, root):
     (root / "t.tsv").write_text(GENES)
     job = host.job("ComputerUse", "tsv_read", file="t.tsv", persist=True)

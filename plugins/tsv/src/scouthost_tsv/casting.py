@@ -1,13 +1,19 @@
-"""Ruby's `to_i` and `to_f`: the longest decimal prefix of a text, or else 0."""
+"""Values as numbers. Ruby's `to_i` and `to_f` take the longest decimal prefix of a text, or else 0."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
+from scouthost_tsv import notations
+from scouthost_tsv.choices import AnyCast, Cast, Notation
 from scouthost_tsv.grid import PIPE, Grid, map_values
-from scouthost_tsv.header import Cast
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
+
+if TYPE_CHECKING:
+    from scouthost_tsv.reading.source import Source
 
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _PREFIX = {
@@ -17,19 +23,20 @@ _PREFIX = {
 _WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
 # Identifiers that would pass for numbers, but not come back from one: 007, 1_2, and more digits than a float holds.
 _CODES = {"to_i": "^0[0-9]|_", "to_f": "^0[0-9]|_|^[0-9]{16,}$"}
+_EXAMPLES = {"decimal_point": "$1,200.5", "decimal_comma": "1.200,5 €"}
+_SAMPLE = 1000
 
 
-def cast_grid(grid: Grid, cast: Cast, warn: Warn) -> Grid:
-    """Rewrite each value as the number that it stands for."""
+def cast_grid(grid: Grid, cast: AnyCast, warn: Warn, source: Source | None = None) -> Grid:
+    """Rewrite each value as the number that it stands for. Its `source` may show that to be a misreading."""
 
     def cast_cells(cells: pl.Series, name: str) -> pl.Series:
         def rewrite(values: pl.Series) -> pl.Series:
-            report_non_numbers(values, cast, name, warn)
-            return number_texts(values, cast)
+            return number_texts(prepare(values, cast, name, warn, source), ruby_cast(cast))
 
         return map_values(cells, rewrite) if grid.is_multivalued else rewrite(cells)
 
-    return Grid(grid.header._replace(cast=cast), grid.frame.with_columns(grid.map_cells(cast_cells)), False)
+    return Grid(grid.header._replace(cast=ruby_cast(cast)), grid.frame.with_columns(grid.map_cells(cast_cells)), False)
 
 
 def foretell_cast(grid: Grid, cast: Cast, warn: Warn) -> None:
@@ -37,10 +44,57 @@ def foretell_cast(grid: Grid, cast: Cast, warn: Warn) -> None:
     cast_grid(grid, cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
 
 
-def report_non_numbers(values: pl.Series, cast: Cast, column: str, warn: Warn) -> None:
-    kind = "whole numbers" if cast == "to_i" else "numbers"
-    what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
-    report(warn, _non_numbers(values, cast), what)
+def ruby_cast(cast: AnyCast) -> Cast:
+    """The cast that reads what `prepare` gives."""
+    return "to_i" if cast == "to_i" else "to_f"
+
+
+def prepare(values: pl.Series, cast: AnyCast, column: str, warn: Warn, source: Source | None) -> pl.Series:
+    """The values as Ruby's cast must get them, with a warning of each kind that it will not read as it was meant."""
+    if cast == "decimal_point" or cast == "decimal_comma":
+        return _from_notation(values, cast, column, warn)
+    if len(texts := _non_numbers(values, cast)):
+        kind = "whole numbers" if cast == "to_i" else "numbers"
+        what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
+        report(warn, texts, what, _cure(texts))
+    what = f"Values of {column} whose point {cast} took for a decimal point, though it seems to mark thousands"
+    cure = "cast=decimal_comma reads 1.200 as 1200, and cast=decimal_point as 1.2."
+    report(warn, _grouped(values, source), what, cure)
+    return values
+
+
+def _from_notation(values: pl.Series, notation: Notation, column: str, warn: Warn) -> pl.Series:
+    plain = notations.plain_numbers(values, notation)
+    is_unread = _quickly(plain, "to_f").is_null() & values.is_not_null()
+    if len(texts := values.filter(is_unread & (values.str.strip_chars() != ""))):
+        what = f"Values of {column} that are not numbers such as {_EXAMPLES[notation]}, which {notation} made empty"
+        report(warn, texts, what, _cure(texts))
+    return plain.set(is_unread, "")
+
+
+def _cure(texts: pl.Series) -> str:
+    casts = casts_that_read(texts.head(_SAMPLE))
+    return f"To read them, pass {casts}." if casts else ""
+
+
+def casts_that_read(texts: pl.Series) -> str:
+    """For a message: the cast that makes numbers of the most of these texts, or both that do. Empty if none does."""
+    likeliest = notations.likeliest_notations(texts)
+    if not likeliest:
+        return ""
+    are_plain = _quickly(texts, "to_f").count() >= notations.plain_numbers(texts, likeliest[0]).count()
+    is_ambiguous = "decimal_comma" in likeliest and len(notations.may_have_thousands_point(texts)) > 0
+    if are_plain and not is_ambiguous:
+        return "cast=to_f"
+    return " or ".join(f"cast={notation} (for {_EXAMPLES[notation]})" for notation in likeliest)
+
+
+def _grouped(values: pl.Series, source: Source | None) -> pl.Series:
+    """The values such as 1.200, if the column or its file gives cause to think that they are 1200."""
+    doubtful = notations.may_have_thousands_point(values)
+    if doubtful.is_empty() or notations.look_grouped(values, doubtful) or (source and source.may_have_decimal_commas):
+        return doubtful
+    return doubtful.clear()
 
 
 def _non_numbers(values: pl.Series, cast: Cast) -> pl.Series:
@@ -56,7 +110,8 @@ def keep_cast_if_true(grid: Grid, new_cells: list[str], warn: Warn) -> Grid:
     for cell in new_cells:
         values = grid.frame[cell].str.split(PIPE).explode() if grid.is_multivalued else grid.frame[cell]
         is_code = values.str.contains(_CODES[cast])
-        if len(texts := pl.concat([_non_numbers(values.filter(~is_code), cast), values.filter(is_code)])):
+        changed = [_non_numbers(values.filter(~is_code), cast), values.filter(is_code), _grouped(values, None)]
+        if len(texts := pl.concat(changed)):
             report(warn, texts, f"The result has no cast, since {cast} would change values of {grid.name_of(cell)}")
             return grid.with_header(grid.header._replace(cast=None))
     return grid

@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from scouthost_tsv.header import Header, TableType
+from scouthost_tsv.choices import TableType
+from scouthost_tsv.header import Header
 from scouthost_tsv.options import Dialect, DialectOptions, Warn, warn_by_default
 
 if TYPE_CHECKING:

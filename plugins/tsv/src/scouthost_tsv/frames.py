@@ -10,8 +10,9 @@ import polars as pl
 
 from scouthost import ParameterError, suggest
 from scouthost_tsv.casting import float_texts, numbers
+from scouthost_tsv.choices import Cast
 from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_by_row, to_cell, to_text
-from scouthost_tsv.header import Cast, Header, Labels, relabel, with_names
+from scouthost_tsv.header import Header, Labels, relabel, with_names
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.separators import without_breaks
 

@@ -1,14 +1,11 @@
 """What a table says about itself, and how its columns are found by name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from scouthost import ParameterError, suggest
-
-TableType = Literal["single", "list", "flat", "double"]
-Cast = Literal["to_i", "to_f"]
+from scouthost_tsv.choices import Cast, TableType
+from scouthost_tsv.options import VIA_TSV_READ
 
 
 class Header(NamedTuple):
@@ -71,7 +68,7 @@ def find_column(header: Header, name: str, cells: int) -> int:
             return int(name)
         raise ParameterError(
             f"There is no column {name!r}, since the table has no header. If its first row names the columns, open "
-            f'it with header_hash="" (see tsv_read). Otherwise give a position, from 0 to {cells}.'
+            f'it with header_hash="" {VIA_TSV_READ}. Otherwise give a position, from 0 to {cells}.'
         )
     if (found := match_field(name, header.columns)) is None:
         raise ParameterError(f"There is no column {name!r}. {suggest(name, header.columns)}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from scouthost_tsv.options import Warn
+from scouthost_tsv.options import VIA_TSV_READ, Warn
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 60
@@ -35,4 +35,4 @@ def about(name: str, warn: Warn) -> Warn:
 
 def open_with(inputs: str) -> str:
     """A cure that holds in every task, though only some of them take inputs for a file's dialect."""
-    return f"open it with {inputs} (see tsv_read)"
+    return f"open it with {inputs} {VIA_TSV_READ}"

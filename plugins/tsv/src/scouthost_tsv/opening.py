@@ -10,9 +10,9 @@ import polars as pl
 
 from scouthost import ParameterError
 from scouthost_tsv.casting import cast_grid
-from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, Grid, any_of
-from scouthost_tsv.header import Cast, TableType
-from scouthost_tsv.losses import report
+from scouthost_tsv.choices import AnyCast, TableType
+from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, Grid, any_of, has_several
+from scouthost_tsv.losses import open_with, report
 from scouthost_tsv.options import Dialect, Opening, Warn
 from scouthost_tsv.reading.content import read_content
 from scouthost_tsv.reading.lines import LINE
@@ -34,23 +34,27 @@ def open_file(path: Path, warn: Warn, opening: Opening = WHOLE, dialect: Dialect
 def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
     opening, warn = _checked(opening), source.warn
     type = opening.type or source.header.type
-    source = attrs.evolve(source, lines=_wanted_lines(source, opening))
-    grid = split_rows(source, _written_type(source, type, picks_columns=bool(opening.key_field or opening.fields)))
+    wanted = attrs.evolve(source, lines=_wanted_lines(source, opening))
+    grid = split_rows(wanted, _written_type(source, type, picks_columns=bool(opening.key_field or opening.fields)))
     key = grid.column(opening.key_field, warn) if opening.key_field else KEY
     columns = [grid.column(name, warn) for name in opening.fields] if opening.fields else None
     grid = arrange(grid, key, columns, source.sep2, opening.one2one, warn)
     if not source.preamble:
         padded = grid.keys_where(pl.col(KEY).str.starts_with(" ") | pl.col(KEY).str.ends_with(" "))
         report(warn, padded, "Keys with spaces around them, which were kept", "They match only with those spaces.")
+    if source.is_spreadsheet and source.sep2 == PIPE and grid.is_multivalued:
+        split = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in grid.cells]))
+        cure = f"If it is text, {open_with('type=list')}."
+        report(warn, split, "Rows with a | in a cell, which was split there into several values", cure)
     if opening.keys is not None:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(list(opening.keys))))
     if source.header.type == "single":  # it was split as a list, so that any column could be picked
         grid = convert(grid, "single", warn)
-    grid = _convert_and_cast(grid, type, opening.cast or source.header.cast, warn)
+    grid = _convert_and_cast(grid, type, opening.cast or source.header.cast, source)
     if opening.select:
         holders = grid.keys_where(_holds(grid, opening.select))
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(holders.implode())))
-    _report_empty_keys(grid, warn)
+    _report_empty_keys(grid, warn, is_prepared=bool(source.preamble) and key == KEY)
     grid = merge_repeats(grid, warn, append=opening.appends, one2one=opening.one2one)
     if opening.select:  # again, since the row that held it may have been overwritten
         grid = grid.with_frame(grid.frame.filter(_holds(grid, opening.select)))
@@ -58,10 +62,10 @@ def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
 
 
 def open_as_written(source: Source, opening: Opening) -> Grid:
-    """The table with the cast in its header, but not applied to its cells."""
+    """The table with no cast applied to its cells, though its header keeps the file's."""
     uncast = attrs.evolve(source, header=source.header._replace(cast=None))
     grid = open_source(uncast, opening._replace(cast=None))
-    return grid.with_header(grid.header._replace(cast=opening.cast or source.header.cast))
+    return grid.with_header(grid.header._replace(cast=source.header.cast))
 
 
 def open_rows(path: Path, dialect: Dialect, undeclared_type: TableType, warn: Warn) -> Grid:
@@ -81,7 +85,7 @@ def _written_type(source: Source, requested: TableType, *, picks_columns: bool =
 
 
 def check_choices(type: str | None, cast: str | None) -> None:
-    for name, value, allowed in (("type", type, get_args(TableType)), ("cast", cast, get_args(Cast))):
+    for name, value, allowed in (("type", type, get_args(TableType)), ("cast", cast, get_args(AnyCast))):
         if value and value not in allowed:
             raise ParameterError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
 
@@ -100,13 +104,13 @@ def _checked(opening: Opening) -> Opening:
     return opening._replace(fields=[opening.field], type=opening.type or "single")
 
 
-def _convert_and_cast(grid: Grid, type: TableType, cast: Cast | None, warn: Warn) -> Grid:
+def _convert_and_cast(grid: Grid, type: TableType, cast: AnyCast | None, source: Source) -> Grid:
     """Scout casts first. Converting first gives the same table, with no warning about values that it drops anyway."""
     if cast is None:
-        return convert(grid, type, warn)
+        return convert(grid, type, source.warn)
     if type == "double" and not grid.is_multivalued:  # a cast makes an empty text null, which is then no value
         grid = grid.with_frame(grid.frame.with_columns(pl.col(grid.cells).replace("", None)))
-    return cast_grid(convert(grid, type, warn), cast, warn)
+    return cast_grid(convert(grid, type, source.warn), cast, source.warn, source)
 
 
 def _wanted_lines(source: Source, opening: Opening) -> pl.Series:
@@ -137,8 +141,9 @@ def _holds(grid: Grid, text: str) -> pl.Expr:
     return any_of([pl.col(KEY) == text, *in_cells])
 
 
-def _report_empty_keys(grid: Grid, warn: Warn) -> None:
+def _report_empty_keys(grid: Grid, warn: Warn, *, is_prepared: bool) -> None:
+    """One such row in a prepared table loses nothing, and was reported when the table was made."""
     is_empty = grid.keys == ""
-    if grid.cells and is_empty.any():
+    if grid.cells and is_empty.sum() > (1 if is_prepared else 0):
         what = "Rows with an empty key, which count as one key"
-        report(warn, grid.frame["0"].filter(is_empty), what, "key_field chooses another column.")
+        report(warn, grid.frame["0"].filter(is_empty), what, "tsv_read's key_field chooses another column.")

@@ -1,14 +1,13 @@
 """The choices that are made when a table is opened."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
-from scouthost_tsv.header import Cast, TableType
+from scouthost_tsv.choices import AnyCast, Merge, TableType
 
 Warn = Callable[[str], None]
-Merge = Literal["true", "false", "concat"] | bool
+# Ends a cure that names an input for a file's dialect, which most tasks do not have.
+VIA_TSV_READ = "(in tsv_read, whose result the other tasks take)"
 
 
 class Dialect(NamedTuple):
@@ -42,7 +41,7 @@ class Opening(NamedTuple):
     fields: Sequence[str] | None = None
     field: str | None = None
     type: TableType | None = None
-    cast: Cast | None = None
+    cast: AnyCast | None = None
     merge: Merge = True
     one2one: bool = False
     select: str | None = None

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from scouthost import CommandGroup, Context, Effect, InputFile, OutputFile, ResultType, Task, Workflow, hookimpl, task
 from scouthost_tsv import hooks
-from scouthost_tsv.header import Cast, Labels, TableType
-from scouthost_tsv.options import Dialect, Merge, Opening
+from scouthost_tsv.choices import AnyCast, Cast, Merge, TableType
 from scouthost_tsv.table import Table, load_table
 
 # Scout's callers leave an input unset by passing an empty text. Schemas show only the first member of a union.
 OptionalType = TableType | Literal[""] | None
-OptionalCast = Cast | Literal[""] | None
+OptionalCast = AnyCast | Literal[""] | None
 
 _INSTRUCTIONS = (
     "Inspect a table with tsv_info, and turn a CSV, a workbook or an odd file into Scout TSV with tsv_read. Ask for a "
@@ -44,7 +43,7 @@ def tsv_info(
     quoted: bool | None = None,
     new_key_field: str | None = None,
     rename_fields: list[str] | None = None,
-    cast: OptionalCast = None,
+    cast: Cast | Literal[""] | None = None,
     new_type: OptionalType = None,
     namespace: str | None = None,
     identifiers: str | None = None,
@@ -72,6 +71,8 @@ def tsv_info(
         namespace: Record what the identifiers belong to, such as an organism.
         identifiers: Record the path of an identifier file.
     """
+    from scouthost_tsv.header import Labels
+    from scouthost_tsv.options import Dialect, Opening
     from scouthost_tsv.tasks.info import Update, info
 
     dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
@@ -119,7 +120,7 @@ def tsv_read(
         sep: What separates cells; a comma reads CSV.
         sep2: What separates the values in a cell.
         header_hash: What the header line starts with; empty if it is simply the first line.
-        cast: Turn all values into integers or floats.
+        cast: Turn all values into numbers. decimal_point reads $1,200.5 and 2.5%, and decimal_comma 1.200,5.
         select: Keep the rows whose key or any value is exactly this.
         grep: Keep the lines in which this regular expression matches.
         merge: Whether a repeated key gathers its rows' values, or keeps the last row.
@@ -134,6 +135,8 @@ def tsv_read(
         identifiers: Record the path of an identifier file.
         persist: Also keep the result as table.parquet, among the job's files.
     """
+    from scouthost_tsv.header import Labels
+    from scouthost_tsv.options import Dialect, Opening
     from scouthost_tsv.tasks.reading import read
 
     dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
@@ -167,10 +170,11 @@ def tsv_query(
         field: The one column to keep; each answer is then a single value.
         column: Answer with only this field's values; key answers with the key.
         type: Open it as this type, not the one that it declares.
-        cast: Give values as integers or floats.
+        cast: Give values as numbers. decimal_point reads $1,200.5 and 2.5%, and decimal_comma 1.200,5.
         merge: Whether a repeated key gathers its rows' values, or keeps the last row.
         one2one: Keep the values of a row aligned by position when re-keying and merging.
     """
+    from scouthost_tsv.options import Opening
     from scouthost_tsv.tasks.reading import query
 
     opening = Opening(key_field, fields, field, type or None, cast or None, merge, one2one)
@@ -270,6 +274,7 @@ def tsv_translate(
         fields: The columns to keep, in order.
         one2one: Keep the values of a row aligned by position when re-keying and merging.
     """
+    from scouthost_tsv.options import Opening
     from scouthost_tsv.tasks.translating import translate
 
     opening = Opening(key_field, fields, type=type or None, one2one=one2one)
@@ -295,7 +300,7 @@ def tsv_sort(
         direction: The order.
         page: Which page, from 1.
         page_size: Rows a page; by default all.
-        cast: Compare a field's values as integers or floats, not as text.
+        cast: Compare a field's values as numbers, not as text. decimal_point reads $1,200.5, and decimal_comma 1.200,5.
         just_keys: Give the page's keys, not its Scout TSV text.
     """
     from scouthost_tsv.tasks.sorting import sort

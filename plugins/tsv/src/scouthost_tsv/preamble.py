@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from scouthost import ParameterError
-from scouthost_tsv.header import Cast, Header, TableType
+from scouthost_tsv.choices import Cast, TableType
+from scouthost_tsv.header import Header
 
 # A preamble item of ours, for a table with keys that start with #: the second line is the header, and all else is rows.
 NO_COMMENTS = "no_comments"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from scouthost_tsv.choices import TableType
 from scouthost_tsv.grid import (
     KEY,
     PIPE,
@@ -18,7 +19,6 @@ from scouthost_tsv.grid import (
     to_cell,
     to_text,
 )
-from scouthost_tsv.header import TableType
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
 
@@ -92,7 +92,8 @@ def convert(grid: Grid, type: TableType, warn: Warn) -> Grid:
         cells = cells[:1]
     if grid.is_multivalued and type in ("single", "list"):
         cut = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in cells]))
-        report(warn, cut, f"Rows with several values in a cell, of which a {type} table keeps the first")
+        cure = "type=double keeps them all. If the | is text, read the original file with type=list."
+        report(warn, cut, f"Rows with several values in a cell, of which a {type} table keeps the first", cure)
         frame = frame.with_columns(to_text(first_value(pl.col(cell))).alias(cell) for cell in cells)
     elif not grid.is_multivalued and type in ("double", "flat"):
         frame = frame.with_columns(to_cell(pl.col(cell)) for cell in cells)

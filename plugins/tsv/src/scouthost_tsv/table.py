@@ -8,13 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from scouthost_tsv.header import Cast, Header, Labels, TableType, relabel
-from scouthost_tsv.options import Dialect, DialectOptions, Merge, Opening, Warn, warn_by_default
-
 if TYPE_CHECKING:
     import polars as pl
 
+    from scouthost_tsv.choices import AnyCast, Cast, Merge, TableType
     from scouthost_tsv.grid import Grid
+    from scouthost_tsv.header import Header
+    from scouthost_tsv.options import DialectOptions, Warn
     from scouthost_tsv.writing import Dump
 
 
@@ -38,7 +38,7 @@ class Table(Mapping[str, Any]):
         fields: Sequence[str] | None = None,
         field: str | None = None,
         type: TableType | None = None,
-        cast: Cast | None = None,
+        cast: AnyCast | None = None,
         merge: Merge = True,
         one2one: bool = False,
         select: str | None = None,
@@ -49,6 +49,7 @@ class Table(Mapping[str, Any]):
     ) -> Table:
         """Read a file. The options are the inputs of `tsv_read`, but the table keeps the type that it declares."""
         from scouthost_tsv.opening import open_file
+        from scouthost_tsv.options import Dialect, Opening, warn_by_default
 
         warn = warn or warn_by_default
         opening = Opening(key_field, fields, field, type, cast, merge, one2one, select, grep, keys)
@@ -61,7 +62,7 @@ class Table(Mapping[str, Any]):
         *,
         key_field: str | None = None,
         type: TableType | None = None,
-        cast: Cast | None = None,
+        cast: AnyCast | None = None,
         namespace: str | None = None,
         identifiers: str | None = None,
         warn: Warn | None = None,
@@ -73,7 +74,9 @@ class Table(Mapping[str, Any]):
         """
         from scouthost_tsv.casting import cast_grid
         from scouthost_tsv.frames import from_frame
+        from scouthost_tsv.header import Labels, relabel
         from scouthost_tsv.opening import check_choices
+        from scouthost_tsv.options import warn_by_default
         from scouthost_tsv.repeats import merge_repeats
         from scouthost_tsv.reshaping import convert
 
@@ -176,6 +179,7 @@ def table_of(grid: Grid, warn: Warn) -> Table:
 
 def load_table(path: Path) -> Table:
     """A job's result or a task's input. The bytes are read at once, so the table outlives the file."""
+    from scouthost_tsv.options import warn_by_default
     from scouthost_tsv.reading.content import read_content
 
     content = read_content(path)

@@ -63,6 +63,9 @@ def plain_dump(grid: Grid, warn: Warn) -> Dump:
     report(warn, formulas, "Rows with a cell that a spreadsheet would run as a formula", cure)
     risky_names = [name for name in names if re.search(_FORMULA, name)]
     report(warn, risky_names, "Column names that a spreadsheet would run as a formula", cure)
+    quoted = grid.keys_where(any_of([pl.col(name).str.starts_with('"') for name in rows.columns]))
+    what = "Rows with a cell that starts with a quote, which a spreadsheet or a CSV reader would take off"
+    report(warn, quoted, what, "Import the file with no quote character (string delimiter), or export Parquet.")
     return Dump(["\t".join(names)], rows)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scouthost import ParameterError
+from scouthost_tsv.options import VIA_TSV_READ
 
 MOST_BYTES = 4 << 30
 _CHUNK = 16 << 20
@@ -73,8 +74,24 @@ def decode(content: Content, encoding: str) -> str:
         raise ParameterError(f"{encoding!r} is not an encoding. Give one such as utf-8, cp1252 or utf-16.") from None
 
 
+def is_misread_utf8(content: Content, encoding: str) -> bool:
+    """Accented text in another encoding is hardly ever valid UTF-8 by chance."""
+    if codecs.lookup(encoding).name.startswith("utf") or content.data.isascii():
+        return False
+    try:
+        codecs.utf_8_decode(content.data, "strict", not content.is_cut)
+    except UnicodeError:
+        return False
+    return True
+
+
 def not_text(content: Content, finding: str) -> ParameterError:
+    if content.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return ParameterError(
+            f'{content.name} {finding}. It starts as UTF-16 does: open it with encoding="utf-16" {VIA_TSV_READ}. '
+            'A spreadsheet\'s export also needs header_hash="" and quoted=true.'
+        )
     return ParameterError(
-        f'{content.name} {finding}. Open it with its encoding (see tsv_read): spreadsheets save encoding="cp1252" or '
+        f'{content.name} {finding}. Open it with its encoding {VIA_TSV_READ}: spreadsheets save encoding="cp1252" or '
         'encoding="utf-16". If it is packed with anything but gzip, unpack it.'
     )

@@ -5,8 +5,8 @@ from __future__ import annotations
 import polars as pl
 
 from scouthost import ParameterError
+from scouthost_tsv.choices import TableType
 from scouthost_tsv.grid import KEY, PIPE, WIDTH, Grid, split_on
-from scouthost_tsv.header import TableType
 from scouthost_tsv.losses import open_with, report, shorten
 from scouthost_tsv.reading.lines import LINE
 from scouthost_tsv.reading.source import Source

@@ -13,6 +13,7 @@ from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.lines import LINE
 
 _USUAL = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+_MOST_LINES = 0.7
 _BREAKS = "Texts with a tab or a line break, which became a space because Scout TSV cannot hold it"
 _INSIDE_QUOTES = '(?:[^"]|"")*'
 
@@ -37,10 +38,11 @@ def report_rival_separator(top: Sequence[str], sep: str, warn: Warn) -> None:
     if not is_one_column and sep != ",":
         return
     for rival in ";|" if is_one_column else ";":
-        counts = {line.count(rival) for line in top}
-        if rival != sep and len(top) > 1 and len(counts) == 1 and counts != {0}:
+        counts = [line.count(rival) for line in top]
+        # A few lines may differ, where a cell in quotes holds a separator or a line break.
+        if rival != sep and len(top) > 1 and counts[0] and counts.count(counts[0]) > _MOST_LINES * len(top):
             cure = open_with(f'sep="{rival}" and header_hash=""')
-            warn(f"The first lines all have as many {rival} as {shorten(top[0])!r}. If that separates cells, {cure}.")
+            warn(f"Most lines have as many {rival} as {shorten(top[0])!r}. If that separates cells, {cure}.")
 
 
 def to_tabs(lines: pl.Series, sep: str, warn: Warn) -> pl.Series:

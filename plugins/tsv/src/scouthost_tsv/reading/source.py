@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -12,10 +13,11 @@ import polars as pl
 from scouthost import ParameterError
 from scouthost_tsv.header import Header
 from scouthost_tsv.losses import about, open_with, report, shorten
+from scouthost_tsv.notations import write_decimal_commas
 from scouthost_tsv.options import Dialect, Warn
 from scouthost_tsv.preamble import NO_COMMENTS, declared_header, parse_preamble
 from scouthost_tsv.reading import separators
-from scouthost_tsv.reading.content import Content, read_content
+from scouthost_tsv.reading.content import Content, is_misread_utf8, read_content
 from scouthost_tsv.reading.lines import LINE, text_lines
 from scouthost_tsv.reading.top import MOST_TITLE_LINES, Top, marked_top, plain_top
 
@@ -36,6 +38,7 @@ class Source:
         sep2: What separates a cell's values.
         remarks: The titles, comments and skipped lines that were left out.
         warn: Names the file in each warning.
+        is_spreadsheet: Whether it is a workbook or CSV, whose writer may not know what | means here.
     """
 
     name: str
@@ -47,6 +50,14 @@ class Source:
     sep2: str
     remarks: pl.Series
     warn: Warn
+    is_spreadsheet: bool
+
+    @cached_property
+    def may_have_decimal_commas(self) -> bool:
+        """Spreadsheets separate cells by semicolons just where the comma is decimal."""
+        if self.sep == ";" and not self.preamble:
+            return True
+        return self.sep2 != "," and write_decimal_commas(self.lines)
 
 
 @attrs.frozen(eq=False)
@@ -58,6 +69,7 @@ class _Sheet:
     skipped: pl.Series
     sep: str = "\t"
     is_plain: bool = False
+    is_quoted: bool = False
 
 
 def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
@@ -79,7 +91,8 @@ def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
     remarks = pl.concat([sheet.skipped, above.filter(above != top.header_line), comments])
     remarks = remarks.filter(remarks.str.strip_chars() != "")
     sep2 = _choose_sep2(dialect.sep2, sheet.preamble.get("sep2"), warn)
-    return Source(content.name, header, sheet.preamble, lines, width, sheet.sep, sep2, remarks, warn)
+    is_spreadsheet = not sheet.preamble and (sheet.is_plain or sheet.is_quoted)
+    return Source(content.name, header, sheet.preamble, lines, width, sheet.sep, sep2, remarks, warn, is_spreadsheet)
 
 
 def read_top(path: Path, dialect: Dialect) -> Header:
@@ -129,6 +142,8 @@ def _part(lines: pl.Series, skip: int | None, marker: str) -> _Sheet:
 def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     marker = dialect.header_hash
     sheet = _part(text_lines(content, dialect.encoding), dialect.skip, marker)
+    if is_misread_utf8(content, dialect.encoding):
+        warn(f"It seems to be UTF-8, so as {dialect.encoding} its accents and signs are garbled. Leave out encoding.")
     preamble, lines = sheet.preamble, sheet.lines
     sep = preamble.get("sep", dialect.sep)
     is_csv = sep == "," and "sep" not in preamble
@@ -153,7 +168,18 @@ def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
             separators.report_quotes(lines, warn)
     if looks_like_csv and top and top[0].count(f"{sep} ") == top[0].count(sep) > 0:
         lines = lines.str.replace_all("\t +", "\t")  # typed by hand, with a space after each comma
-    return attrs.evolve(sheet, lines=lines, sep=sep, is_plain=is_csv)
+    if not preamble and (is_csv or not marker):
+        lines = _without_left_margin(lines)
+    return attrs.evolve(sheet, lines=lines, sep=sep, is_plain=is_csv, is_quoted=is_quoted)
+
+
+def _without_left_margin(lines: pl.Series) -> pl.Series:
+    """Leave out the empty columns before a table that starts in column B or later, as reading a workbook does."""
+    if lines.is_empty() or not lines[0].startswith("\t"):
+        return lines
+    filled = lines.filter(lines.str.strip_chars() != "")
+    margins = filled.str.len_bytes() - filled.str.strip_chars_start("\t").str.len_bytes()
+    return lines.str.slice(margins.sort()[0]) if len(margins) else lines
 
 
 def _sample(lines: pl.Series, marker: str) -> list[str]:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import io
-import posixpath
 import re
-import zipfile
-from xml.etree import ElementTree
+import string
 
 import fastexcel
 import polars as pl
@@ -14,14 +11,19 @@ import polars as pl
 from scouthost import ParameterError, suggest
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
+from scouthost_tsv.reading.cell_formats import formatted_cells
 from scouthost_tsv.reading.content import Content
 from scouthost_tsv.reading.lines import LINE
 from scouthost_tsv.reading.separators import without_breaks
+from scouthost_tsv.reading.xlsx import sheet_parts
 
-_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _ERROR = rb'<c r="(\w+)"[^>]* t="e"'
 # Libraries such as openpyxl save a formula without its value. One that gave an empty text is marked t="str".
 _BARE_FORMULA = rb'<c r="(\w+)"(?![^>]* t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+_FORMATS_UNREAD = (
+    "The formats of its cells could not be read, so a duration may have become a date, and 004 may have become 4. "
+    "Save it as xlsx from a spreadsheet program."
+)
 
 
 def workbook_lines(content: Content, sheet: str, warn: Warn) -> pl.Series:
@@ -29,18 +31,45 @@ def workbook_lines(content: Content, sheet: str, warn: Warn) -> pl.Series:
         workbook = fastexcel.read_excel(content.data)
         name = _choose_sheet(content.name, workbook.sheet_names, sheet, warn)
         # Without skip_rows, empty rows at the top go, and `skip` would not count rows as the sheet numbers them.
-        texts = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        loaded = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        texts = loaded.to_polars()
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise ParameterError(
             f"{content.name} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as xlsx "
             "without a password or, if it is a zip archive, unpack it."
         ) from None
-    _report_cells_without_value(_sheet_xml(content.data, name), warn)
+    parts = sheet_parts(content.data, name)
+    if parts:
+        _report_cells_without_value(parts.xml, warn)
     if texts.is_empty():
         return pl.Series(LINE, [], pl.String)
-    columns = [without_breaks(_exact(text, numbers[text.name]), warn) for text in texts]
-    return pl.DataFrame(columns).select(pl.concat_str(pl.all().fill_null(""), separator="\t").alias(LINE)).to_series()
+    # Empty columns at the left are not loaded, so a column's position is not its place in the sheet.
+    letters = [_letters(column.absolute_index) for column in loaded.selected_columns]
+    columns = {letter: _exact(text, numbers[text.name]) for letter, text in zip(letters, texts, strict=True)}
+    formatted = formatted_cells(parts, warn) if parts else None
+    if formatted is None or formatted["address"].has_nulls():
+        warn(_FORMATS_UNREAD)
+    else:
+        _overwrite(columns, formatted)
+    cells = pl.DataFrame({letter: without_breaks(column, warn) for letter, column in columns.items()})
+    return cells.select(pl.concat_str(pl.all().fill_null(""), separator="\t").alias(LINE)).to_series()
+
+
+def _letters(column: int) -> str:
+    """A, B, ... Z, AA, ... for 0, 1, ..."""
+    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+def _overwrite(columns: dict[str, pl.Series], cells: pl.DataFrame) -> None:
+    address = pl.col("address")
+    places = cells.select(
+        "text",
+        letter=address.str.strip_chars_end(string.digits),
+        row=address.str.strip_chars_start(string.ascii_uppercase).cast(pl.Int64) - 1,
+    )
+    for (letter,), column in places.sort("row").group_by("letter"):
+        columns[letter] = columns[letter].scatter(column["row"], column["text"])
 
 
 def _choose_sheet(file: str, sheets: list[str], wanted: str, warn: Warn) -> str:
@@ -71,15 +100,3 @@ def _report_cells_without_value(xml: bytes, warn: Warn) -> None:
     if b"<f" in xml:
         what = "Formulas that were never calculated, which were read as empty"
         report(warn, addresses(_BARE_FORMULA), what, "Open the workbook in a spreadsheet program, and save it.")
-
-
-def _sheet_xml(data: bytes, sheet: str) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            link = {each.get("name"): each.get(_LINK_ID) for each in sheets}[sheet]
-            target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
-            return archive.read(posixpath.join("/xl", target).lstrip("/"))
-    except (KeyError, zipfile.BadZipFile):  # xls and ods are laid out otherwise
-        return b""

@@ -10,8 +10,8 @@ import polars as pl
 
 from scouthost import Context, ParameterError, suggest
 from scouthost_tsv.casting import foretell_cast
+from scouthost_tsv.choices import TableType
 from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, WIDTH, Grid
-from scouthost_tsv.header import TableType
 from scouthost_tsv.opening import PREPARED
 from scouthost_tsv.options import Opening, Warn
 from scouthost_tsv.table import Table, table_of

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from scouthost import Context
 from scouthost_tsv.casting import foretell_cast
+from scouthost_tsv.choices import Cast, TableType
 from scouthost_tsv.grid import Grid
-from scouthost_tsv.header import Cast, Labels, TableType, relabel
+from scouthost_tsv.header import Labels, relabel
 from scouthost_tsv.opening import open_file
 from scouthost_tsv.options import Dialect, Opening, Warn
 from scouthost_tsv.reshaping import convert
