@@ -85,11 +85,11 @@ def test_formatted_amounts_come_back(tsv):
 @pytest.mark.parametrize(
     ("cast", "value", "cure"),
     [
-        ("to_f", "$4,197.30", "pass cast=decimal_point (for $1,200.5)."),
+        ("to_f", "$4,197.30", "pass cast=decimal_point (for $1,200.5) to tsv_read"),
         ("to_f", "15.678,15 €", "pass cast=decimal_comma ("),
         ("to_i", "2,48%", "pass cast=decimal_comma ("),
         ("to_f", "1,200", "pass cast=decimal_point (for $1,200.5) or cast=decimal_comma ("),
-        ("to_i", "2.5", "pass cast=to_f."),
+        ("to_i", "2.5", "pass cast=to_f to tsv_read"),
         ("decimal_point", "1,5", "pass cast=decimal_comma ("),
     ],
 )

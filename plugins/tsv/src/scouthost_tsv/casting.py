@@ -24,6 +24,8 @@ _WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
 # Identifiers that would pass for numbers, but not come back from one: 007, 1_2, and more digits than a float holds.
 _CODES = {"to_i": "^0[0-9]|_", "to_f": "^0[0-9]|_|^[0-9]{16,}$"}
 _EXAMPLES = {"decimal_point": "$1,200.5", "decimal_comma": "1.200,5 €"}
+# A warning may also come from tsv_info or tsv_edit, or from a cast that the file declares.
+_WHERE = "to tsv_read, tsv_query or tsv_sort"
 _SAMPLE = 1000
 
 
@@ -58,7 +60,7 @@ def prepare(values: pl.Series, cast: AnyCast, column: str, warn: Warn, source: S
         what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
         report(warn, texts, what, _cure(texts))
     what = f"Values of {column} whose point {cast} took for a decimal point, though it seems to mark thousands"
-    cure = "cast=decimal_comma reads 1.200 as 1200, and cast=decimal_point as 1.2."
+    cure = f"Pass cast=decimal_comma (1.200 is 1200) or cast=decimal_point (it is 1.2) {_WHERE}."
     report(warn, _grouped(values, source), what, cure)
     return values
 
@@ -74,7 +76,7 @@ def _from_notation(values: pl.Series, notation: Notation, column: str, warn: War
 
 def _cure(texts: pl.Series) -> str:
     casts = casts_that_read(texts.head(_SAMPLE))
-    return f"To read them, pass {casts}." if casts else ""
+    return f"For those that are numbers, pass {casts} {_WHERE}." if casts else ""
 
 
 def casts_that_read(texts: pl.Series) -> str:

@@ -92,7 +92,7 @@ def convert(grid: Grid, type: TableType, warn: Warn) -> Grid:
         cells = cells[:1]
     if grid.is_multivalued and type in ("single", "list"):
         cut = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in cells]))
-        cure = "type=double keeps them all. If the | is text, read the original file with type=list."
+        cure = "A double table keeps them all. If the | is text, read the original file with type=list."
         report(warn, cut, f"Rows with several values in a cell, of which a {type} table keeps the first", cure)
         frame = frame.with_columns(to_text(first_value(pl.col(cell))).alias(cell) for cell in cells)
     elif not grid.is_multivalued and type in ("double", "flat"):

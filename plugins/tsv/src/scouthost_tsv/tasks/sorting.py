@@ -73,18 +73,20 @@ def _report_text_order(values: pl.Series, name: str, warn: Warn, *, is_key: bool
     """Warn where most values are numbers, dates or times, unless they are of a form that sorts well as text."""
     filled = values.filter(values != "")
     sample = filled.gather_every(len(filled) // _SAMPLE + 1)
-    if len(sample) < 2 or not _are_most(sample.str.contains("^.{0,6}[0-9]")):
+    if len(sample) < 2 or (_are_digits_of_one_length(sample) and _are_digits_of_one_length(filled)):
         return
     start = f"{name} was sorted as text, though it holds"
     if _are_most(sample.str.contains(_DAY_OR_MONTH_FIRST)):
         warn(f"{start} dates such as {shorten(sample[0])!r}. Write them as 2024-01-31, as a workbook's are read.")
-    elif filled.str.len_bytes().n_unique() == 1 and filled.str.contains("^[0-9:]+$").all():
-        return
     elif _are_most(sample.str.contains(_HOURS)):
         warn(f"{start} times such as {shorten(sample[0])!r}. Only those of equal length, with no sign, sort by time.")
     elif any(_are_most(plain_numbers(sample, notation).is_not_null()) for notation in NOTATIONS):
         step = "Keys are never cast: choose another key with tsv_read's key_field, and then pass" if is_key else "Pass"
         warn(f"{start} numbers, so 10 comes before 9. {step} {casts_that_read(sample)} to sort them as numbers.")
+
+
+def _are_digits_of_one_length(values: pl.Series) -> bool:
+    return values.str.len_bytes().n_unique() == 1 and values.str.contains("^[0-9:]+$").all()
 
 
 def _are_most(flags: pl.Series) -> bool:
