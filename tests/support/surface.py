@@ -16,7 +16,7 @@ from scouthost_hookspecs import hooks
 FOR_THE_HOST_ALONE = {
     *(f"{name}.__init__" for name in ("Access", "Change", "Context", "Job", "JobRecord", "Resource", "TaskInfo")),
     *(f"ProjectCode.{name}" for name in ("__init__", "admits", "close", "code", "documentation", "note_alias")),
-    *("ProjectCode.find_result_type", "ProjectCode.resolve", "TaskInfo.checked_defaults"),
+    *("ProjectCode.find_result_type", "ProjectCode.keep_analysis", "ProjectCode.resolve", "TaskInfo.checked_defaults"),
 }
 
 

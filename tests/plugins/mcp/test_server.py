@@ -58,9 +58,11 @@ def refuse(context: Context) -> dict:
 
 @task
 def misnamed(context: Context, name: str = "caf\\udce9") -> str:
-    """Holds a file name that is not UTF-8, such as caf\\udce9."""
     context.log(name)
     return name
+
+# Python 3.13 compiles no such docstring.
+misnamed.function.__doc__ = "Holds a file name that is not UTF-8, such as caf\\udce9."
 '''
 DRAFT = "from scouthost import task\n@task\ndef fresh() -> int:\n    return {}\n"
 

@@ -12,6 +12,7 @@ import click
 
 from scouthost.cli.session import Session, host_options, session_option
 from scouthost.errors import Cancelled, ParameterError, ScouthostError, suggest
+from scouthost.processes.termination import cancel_on_term
 from scouthost_hookspecs import Command, CommandGroup
 
 _OWN_COMMANDS = (
@@ -98,7 +99,7 @@ def root_command() -> click.Command:
 def main() -> NoReturn:
     gc.freeze()  # modules are never garbage, so collections need not visit them
     session = Session()
-    signal.signal(signal.SIGTERM, _cancel)
+    cancel_on_term()
     try:
         status = root_command().main(
             prog_name="scouthost", obj=session, standalone_mode=False, help_option_names=["--help"]
@@ -135,7 +136,3 @@ def _print_traceback(error: BaseException) -> None:
     import traceback
 
     traceback.print_exception(error)
-
-
-def _cancel(*_: object) -> None:
-    raise Cancelled

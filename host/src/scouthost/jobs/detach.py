@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ from scouthost.host import Host
 from scouthost.jobs.launch import Launch
 from scouthost.locks import FileLock
 from scouthost.processes.process import Process
+from scouthost.processes.termination import cancel_on_term
 
 _PROGRESS_INTERVAL = 5.0
 
@@ -81,7 +81,7 @@ def main(descriptor: int) -> None:
             return
     try:
         launch.write_state(start=(start := time.time()))
-        signal.signal(signal.SIGTERM, _cancel)
+        cancel_on_term()
         with host.jobs.cancel_watch.watching(launch.lock_path, start, host.caller.cancel):
             _print_to(launch)
             launch.write_state(start=start, **_run(host, id, Detached(*request)))
@@ -114,10 +114,6 @@ def _run(host: Host, id: str, request: Detached) -> dict[str, str | None]:
     if error:
         print(f"Error: {error}")
     return {"job": job.id if job and job.is_recorded else None, "error": error}
-
-
-def _cancel(*_: object) -> None:
-    raise Cancelled
 
 
 if __name__ == "__main__":

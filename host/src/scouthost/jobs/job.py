@@ -88,6 +88,7 @@ class Job:
         recovery = host.journal.recover()
         graph = self._graph()
         root = graph[-1]
+        root.task.origin.keep_analysis()
         if not cache and root.effect == "pure":
             root.effect, root.is_volatile = "read", True
         scheduler = Scheduler(host, graph, self._assess(graph, clean), RunOptions(clean, jobs, executor, keep_going))

@@ -30,6 +30,7 @@ Order = dict[str, Any]
 Submit = Callable[[Order], "Future[dict[str, Any]]"]
 """What an executor provides: it takes a work order, and promises what `perform` returns for it."""
 
+_TO_TELL = ("warnings", "unhashed")
 _ERRORS: Mapping[str, type[errors.ScouthostError]] = {
     cls.__name__: cls for cls in (errors.ParameterError, errors.AccessDenied, errors.DefinitionError)
 }
@@ -188,8 +189,8 @@ def _dependency(node: Node, edge: Edge, outcome: Outcome) -> dict[str, Any]:
         outcome.record()
     entry = {"parameter": edge.parameter, "form": edge.form, "task": str(edge.node.task), "digest": outcome.digest}
     entry |= {"id": outcome.id if outcome.is_recorded else None, "type": outcome.info["type"]}
-    # While the stamp holds, a replay need not read this record, which has no dependencies or warnings to tell of.
-    is_plain = entry["id"] and not (outcome.failed or edge.node.edges or outcome.info.get("warnings"))
+    # While the stamp holds, a replay need not read this record, which has nothing else to tell of.
+    is_plain = entry["id"] and not (outcome.failed or edge.node.edges or any(map(outcome.info.get, _TO_TELL)))
     if is_plain and (stamp := settled_stamp(outcome.info["result"])):
         return entry | {"stamp": stamp}
     return entry if outcome.is_recorded else entry | {"inputs": edge.node.inputs, "text": outcome.as_text()}

@@ -18,8 +18,9 @@ from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
 from scouthost.jobs.node import code_of
 from scouthost.jobs.orders import Order, Outcome
 from scouthost.jobs.store import JobStore
+from scouthost.projects import unhashed
 from scouthost.projects.faults import describe_exception
-from scouthost.projects.opens import noting_opens, project_files
+from scouthost.projects.opens import noting_opens, noting_runs, project_files
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
 
@@ -119,7 +120,7 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
 
     token = running_jobs.set((*running_jobs.get(), context))
     try:
-        value = _call(host, task, order, context)
+        value = _call(host, task, order, context, info)
         check_returned(value, task.signature.returns)
         outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
         if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
@@ -142,15 +143,23 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
     return outcome
 
 
-def _call(host: Host, task: TaskInfo, order: Order, context: Context) -> Any:
+def _call(host: Host, task: TaskInfo, order: Order, context: Context, info: dict[str, Any]) -> Any:
     arguments = build_arguments(host, task, order)
     if task.signature.context:
         arguments[task.signature.context] = context
-    opened: set[str] | None = set() if task.plugin is None and order["effect"] == "pure" else None
-    with noting_opens(opened, alone=True):
-        value = task.declaration.function(**arguments)
-    if opened is not None:
-        _warn_of_undeclared(host, task, order, opened, notes_of(context))
+    if task.plugin or order["effect"] != "pure":
+        with noting_opens(None):
+            return task.declaration.function(**arguments)
+    opened, run = set[str](), set[str]()
+    try:
+        with noting_opens(opened, alone=True), noting_runs(run):
+            value = task.declaration.function(**arguments)
+    finally:
+        if run:
+            unhashed.note(str(task), run, host.root)
+    if task.declaration.version is None and (digests := unhashed.digests_for(str(task), code_of(task), host.root)):
+        info["unhashed"] = digests
+    _warn_of_undeclared(host, task, order, opened - run, notes_of(context))
     return value
 
 

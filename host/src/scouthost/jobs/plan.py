@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scouthost.jobs.node import Node
 from scouthost.jobs.orders import lineage_of
-from scouthost.jobs.record import JobRecord, result_stamp
+from scouthost.jobs.record import JobRecord, changed_unhashed, result_stamp
 from scouthost.jobs.store import JobStore
 
 _NEW = "no job has these inputs, files and code"
@@ -103,6 +103,8 @@ def _assess(node: Node, store: JobStore, verdicts: dict[Node, Verdict]) -> Verdi
     if node.is_volatile:
         return Verdict(None, "it replays only if its read and write dependencies give the same results again")
     record = store.read(node.id())
+    if record and (changed := changed_unhashed(record)):
+        return Verdict(None, f"{changed[0]}, which it ran or a library read for it, has changed", True)
     if record is None or not record.is_replayable:
         return Verdict(None, _why_unusable(record), any(verdicts[edge.node].is_stale for edge in node.edges))
     # A dependency that was merely cleaned away casts no doubt on what was computed from it.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from scouthost.jobs.digests import digest_file
+from scouthost.state import JOBS
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -66,7 +67,7 @@ class JobRecord:
 
     @property
     def is_replayable(self) -> bool:
-        return self.status == "done" and self.info.get("replayable", True)
+        return self.status == "done" and self.info.get("replayable", True) and not changed_unhashed(self)
 
     def differences_from(self, earlier: JobRecord) -> list[Difference]:
         """The inputs, files, code and dependencies in which it differs from another job of its task."""
@@ -91,6 +92,18 @@ class JobRecord:
         return _matches(self._location, self.info["result"]) and all(
             _matches(f"{self._location}.files/{name}", facts) for name, facts in outputs.items()
         )
+
+
+def changed_unhashed(record: JobRecord) -> list[str]:
+    """Those that have changed of the files that a job was seen to rest on, beyond what its hash covers."""
+
+    def is_same(name: str, digest: str) -> bool:
+        try:
+            return digest_file(record._location.removesuffix(f"{JOBS}/{record.id}") + name) == digest
+        except OSError:
+            return False
+
+    return [name for name, digest in record.info.get("unhashed", {}).items() if not is_same(name, digest)]
 
 
 def facts_of(path: str, digest: str | None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from scouthost.jobs.node import Node
 from scouthost.jobs.orders import Order, Outcome, Submit, make_order
 from scouthost.jobs.perform import compute, record_of, replay
 from scouthost.jobs.plan import Verdict, needed
+from scouthost.projects import unhashed
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -56,6 +57,7 @@ class Scheduler:
         self._root = graph[-1]
         self._root_name = self._root.prefix
         self._todo = [node for node in wanted if node not in self.outcomes]
+        self._is_process_outdated = bool(self._todo) and unhashed.is_process_outdated(host.root)
         self._ended = 0
         self._attempts: dict[Node, int] = {}
         self._dependents: dict[Node, list[tuple[int, bool]]] = {node: [] for node in self._todo}
@@ -123,7 +125,7 @@ class Scheduler:
 
     def _runs_elsewhere(self, node: Node) -> bool:
         in_parallel = (self._options.jobs or 1) > 1 and len(self._todo) > 1
-        isolated = self._host.caller.isolate and node.task.plugin is None
+        isolated = node.task.plugin is None and (self._host.caller.isolate or self._is_process_outdated)
         return bool(self._options.executor or in_parallel or isolated or (node.code and node.code.outdated))
 
     def _executor(self) -> Submit:

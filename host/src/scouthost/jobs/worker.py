@@ -17,6 +17,7 @@ from scouthost.caller import SilentObserver
 from scouthost.errors import Cancelled
 from scouthost.host import Host
 from scouthost.jobs.perform import perform
+from scouthost.processes.termination import cancel_on_term
 
 _GRACE = 2.5
 
@@ -44,7 +45,7 @@ def main(descriptor: int) -> None:
     os.register_at_fork(after_in_child=lambda: os.close(connection.detach()) if connection.fileno() >= 0 else None)
     relay = _Relay(connection)
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    signal.signal(signal.SIGTERM, _cancel)
+    cancel_on_term(once=True)
     threading.Thread(target=_listen, args=(connection, messages), daemon=True).start()
     with suppress(Cancelled):
         description, sys.path[:] = messages.get()
@@ -62,11 +63,6 @@ def _listen(connection: socket.socket, messages: queue.SimpleQueue[Any]) -> None
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
     time.sleep(_GRACE)
     os.killpg(0, signal.SIGKILL)
-
-
-def _cancel(*_: object) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    raise Cancelled
 
 
 if __name__ == "__main__":

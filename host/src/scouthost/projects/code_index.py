@@ -21,6 +21,8 @@ from scouthost.projects.reach import CodeGraph, Name, Reach, UsedImport, Vertex
 from scouthost.projects.statement import Statement
 from scouthost.projects.watch import Watch
 
+_WORKFLOW = "workflow"
+
 
 class CodeIndex:
     """The code of one revision. `loaded` names the modules that ran when it loaded."""
@@ -40,6 +42,9 @@ class CodeIndex:
             # Some valid programs are more than `ast` can write back, such as a sum of 400 terms.
             return self._all_code()
 
+    def keep(self) -> None:
+        self._modules.keep()
+
     def _all_code(self) -> Code:
         names, files = [*self._loaded, *self._namespace.top_names()], {}
         for name in names:
@@ -56,7 +61,7 @@ class CodeIndex:
         called_while_loading = Reach(self._graph)
         while more := self._altering(reach, called_while_loading):
             reach.follow(more)
-        parts: dict[str, str] = {}
+        parts = self._order_of_modules(reach)
         for each in reach.modules:
             parts |= self._parts_of(each, reach)
         return self._with_files(parts, self._data_files(reach), reach.packages)
@@ -66,7 +71,8 @@ class CodeIndex:
             parts[f"file {file.relative_to(self._namespace.root)}"] = self._watch.digest(file) or "missing"
         versions = package_versions(packages, self._watch)
         parts |= {f"package {top}": version.text for top, version in versions.items()}
-        return Code.of(parts, outdated=any(version.outdated for version in versions.values()))
+        sources = (file for each in versions.values() for file in each.sources)
+        return Code.of(parts, any(each.outdated for each in versions.values()), sources)
 
     def _altering(self, reach: Reach, called: Reach) -> list[Statement]:
         """The statements that run while modules load, and may alter what has been reached.
@@ -77,7 +83,7 @@ class CodeIndex:
             each
             for module in {*self._loaded, *reach.modules}
             for each in self._modules[module].statements
-            if each not in reach.statements and (each.facts.role == "effect" or each.facts.runs)
+            if each not in reach.statements and _acts(each)
         ]
         called.follow(name for each in running for name in _calls(each))
         shared = called.statements & reach.statements
@@ -86,8 +92,21 @@ class CodeIndex:
         to_rebinding = self._graph.leading_to(each for each in called.statements if each.facts.rebinds)
         to_set_up = self._graph.leading_to(self._setting_up_libraries(called.statements))
 
+        used = reach.packages - {"scouthost"}
+        to_used = self._graph.leading_to(used)
+        to_used_libraries = self._graph.leading_to(used - sys.stdlib_module_names)
+        setting_up = set(self._setting_up_libraries(set(running)))
+
         def may_alter(each: Statement) -> bool:
-            if each.module in reach.modules and (each.facts.role == "effect" or _calls_any(each, to_set_up)):
+            is_imported = each.module in reach.modules
+            if is_imported and each.facts.role == "effect":
+                return True
+            # A library's settings hold for the whole process, and workflow.py is where they are made for all tasks.
+            sets_up = _calls_any(each, to_set_up) or (each.facts.role == "effect" and each in setting_up)
+            if sets_up and (is_imported or each.module == _WORKFLOW or _calls_any(each, to_used)):
+                return True
+            # A library's decorator or base class may register it there.
+            if each.facts.is_declaration and _calls_any(each, to_used_libraries):
                 return True
             rebinds = each.facts.rebinds or _calls_any(each, to_rebinding)
             return _calls_any(each, to_shared if rebinds else to_mutable)
@@ -102,9 +121,19 @@ class CodeIndex:
             foreign = {imported.name for imported in imports if not self._namespace.owns(imported.module)}
             yield from (each for each in present if each in statements and foreign.intersection(each.facts.altered))
 
+    def _order_of_modules(self, reach: Reach) -> dict[str, str]:
+        """Where several modules do something while they load, as when each adds to one list, their order counts."""
+        acting = {each.module for each in reach.statements if _acts(each)}
+        if len(acting) < 2:
+            return {}
+        later = sorted(reach.modules - set(self._loaded))
+        imports = [each.facts.imports for module in later for each in self._modules[module].statements]
+        order = [[module for module in self._loaded if module in acting], list(filter(None, imports))]
+        return {"<order of modules>": digest_json(order)[:16]}
+
     def _parts_of(self, module: str, reach: Reach) -> dict[str, str]:
         items: list[tuple[str, str]] = []
-        is_stepwise = False
+        is_stepwise = sum(_acts(each) for each in self._modules[module].statements if each in reach.statements) > 1
         for each in self._modules[module].statements:
             for imported in (name for name in each.facts.imports if UsedImport(each, name) in reach.imports):
                 is_stepwise |= imported.name == "*" and imported.module != "scouthost"
@@ -115,7 +144,7 @@ class CodeIndex:
         parts: dict[str, str] = {}
         for label, digest in items:
             parts[f"{module}:{label}"] = parts.get(f"{module}:{label}", "") + digest
-        # Order matters only where a value is built in several steps, or a name is bound more than once.
+        # Order matters only where several statements act, a value is built in steps, or a name is bound more than once.
         if is_stepwise or len(parts) < len(items):
             parts[f"{module}:<order>"] = digest_json([label for label, _ in items])[:16]
         return parts
@@ -139,6 +168,10 @@ class CodeIndex:
         names = {name for each in behind for name in each.file_names}
         paths = (os.path.join(folder, name) for folder in folders for name in names)
         return {os.path.normpath(path) for path in paths if os.path.isfile(path)}
+
+
+def _acts(statement: Statement) -> bool:
+    return statement.facts.role == "effect" or bool(statement.facts.runs)
 
 
 def _calls(statement: Statement) -> Iterator[Name]:

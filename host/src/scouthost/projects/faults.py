@@ -44,6 +44,10 @@ def _import_cure(name: str, root: Path) -> str:
     package, _, file = name.partition(".")
     if package in ("helpers", "tasks"):
         return f". Write share/{package}/{file.replace('.', '/') or '<file>'}.py, or mend the import."
+    if any((root / name.replace(".", "/")).parent.glob(f"{name.rpartition('.')[2]}.*so")):
+        return (
+            f". It is compiled, so install the project into scouthost's environment ({sys.prefix}): `pip install -e .`."
+        )
     if (root / f"{package}.py").is_file() or (root / package / "__init__.py").is_file():
         return ". The project's own modules are found only by its own import statements and `import_module` calls."
     if (root / "src" / package).is_dir():

@@ -9,23 +9,25 @@ from __future__ import annotations
 import builtins
 import importlib.machinery
 import importlib.util
-import itertools
 import os
 import sys
 import threading
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from scouthost import _project
-from scouthost.projects.opens import noting_opens, project_files
-from scouthost.projects.packages import drop_outdated_bytecode, find_installed
+from scouthost.projects import unhashed
+from scouthost.projects.opens import noting_opens, noting_runs, project_files
+from scouthost.projects.packages import drop_outdated_bytecode, find_installed, is_installed_from
 from scouthost.projects.watch import Watch
 
 _OWNER = "__scouthost_code__"
+_first_claims: dict[str, object] = {}  # of the process, as the names in sys.modules are
 
 
 class Source(NamedTuple):
@@ -83,7 +85,12 @@ class Namespace:
             # A mere folder, such as data/, does not hide an installed package.
             is_sure = source is not None and (source.file is not None or top in self._packages)
             is_possible = source is not None or top in self._packages
-            self._owned[top] = is_sure or (is_possible and not self._is_installed(top))
+            # Entry points and compiled modules lead to the installed copy, so a second one would not do.
+            is_package = source is not None and source.is_package and top not in self._packages
+            if is_sure and is_package and is_installed_from(top, self.root):
+                self._owned[top] = False
+            else:
+                self._owned[top] = is_sure or (is_possible and not self._is_installed(top))
         return self._owned[top]
 
     def locate(self, name: str) -> Source | None:
@@ -156,25 +163,30 @@ class Namespace:
 
     def _execute(self, name: str) -> ModuleType:
         source = self.locate(name) or Source(None, b"", True)
-        module = self._started[name] = sys.modules[f"{self._prefix}.{name}"] = self._new_module(name, source)
+        module = self._started[name] = sys.modules[self._full_name(name)] = self._new_module(name, source)
         self._registered.append(module.__name__)
-        opened: set[str] = set()
+        opened, run = set[str](), set[str]()
         try:
-            with noting_opens(opened):
+            with noting_opens(opened), noting_runs(run):
                 exec(compile(source.content, str(source.file), "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             self._failures[name] = error
             raise
         finally:
+            unhashed.note(unhashed.EVERY_TASK, run, self.root)
             self.data_files[name] = project_files(opened, self.root)
             for file in self.data_files[name]:
                 self._watch.digest(file)
-        self.modules[name] = module
+        # A module may put another object in its place, to load its names lazily.
+        module = self.modules[name] = self._started[name] = sys.modules.get(self._full_name(name), module)
         return module
+
+    def _full_name(self, name: str) -> str:
+        return f"{self._prefix}.{name}"
 
     def _new_module(self, name: str, source: Source) -> ModuleType:
         """With a true spec and path, by which `importlib.resources` and `pkgutil` find a package's files."""
-        full_name, file = f"{self._prefix}.{name}", source.file and str(source.file)
+        full_name, file = self._full_name(name), source.file and str(source.file)
         loader = importlib.machinery.SourceFileLoader(full_name, file) if file else None
         spec = importlib.machinery.ModuleSpec(full_name, loader, origin=file or None)
         spec.has_location = bool(file)
@@ -201,10 +213,19 @@ class Namespace:
             installed = self._import_installed(name, globals, locals, fromlist or ())
             return self._importlib if installed is importlib else installed
         module = self.load(name)
+        if fromlist == []:  # only C code passes that, as pickle does for a class that was stored under its plain name
+            self._offer_by_plain_name(name)
         for child in getattr(module, "__all__", ()) if "*" in (fromlist or ()) else fromlist or ():
             if not hasattr(module, child) and self.locate(f"{name}.{child}"):
                 self.load(f"{name}.{child}")
         return module if fromlist else self.load(name.partition(".")[0])
+
+    def _offer_by_plain_name(self, name: str) -> None:
+        """The caller will look in sys.modules. What it then uses of the project's code, no syntax shows."""
+        sys.modules[name] = self._started[name]
+        self.register_alias(name)
+        sources = map(self.locate, list(self._started))
+        unhashed.note(unhashed.EVERY_TASK, [each.file for each in sources if each and each.file], self.root)
 
     @cached_property
     def _importlib(self) -> ModuleType:
@@ -214,7 +235,8 @@ class Namespace:
             is_relative = name.startswith(".") and package
             absolute = self.plain_names(importlib.util.resolve_name(name, package) if is_relative else name)
             if absolute[:1] in ("", ".") or not self.owns(absolute):
-                return importlib.import_module(name, package)
+                with self._noting_installed():
+                    return importlib.import_module(name, package)
             return self.load(absolute)
 
         view = ModuleType("importlib")
@@ -226,13 +248,26 @@ class Namespace:
         if top not in sys.modules and top not in sys.stdlib_module_names:
             drop_outdated_bytecode(top, self.root)
         try:
-            return builtins.__import__(name, *arguments)
+            with self._noting_installed():
+                return builtins.__import__(name, *arguments)
         except ModuleNotFoundError:
             # Installing what is missing must make a new revision, in which Python looks again.
             for folder in filter(os.path.isabs, sys.path):
                 self._watch.names(Path(folder))
             importlib.invalidate_caches()
             raise
+
+    @contextmanager
+    def _noting_installed(self) -> Iterator[None]:
+        """An installed module reads and runs files only at its first import, so they must stay out of any hash."""
+        opened, run = set[str](), set[str]()
+        try:
+            with noting_opens(opened, alone=True), noting_runs(run):
+                yield
+        finally:
+            if opened or run:
+                unhashed.note(unhashed.EVERY_TASK, opened, self.root)
+                unhashed.note(unhashed.PACKAGE_USERS, run, self.root)
 
     def _is_installed(self, top: str) -> bool:
         spec = find_installed(top)
@@ -245,11 +280,17 @@ class Namespace:
 
 
 def _claim_prefix(root: Path, owner: object) -> str:
-    """A name that no other revision in this process has, and that is the same from one command to the next."""
+    """A process's first revision has the same name in every command. No name is ever used again for other code, since a
+    pool that a task left running, such as joblib's, would answer it with the old modules.
+    """
     holder = ModuleType("")
     vars(holder).update(__path__=[], code=owner)
-    tokens = (f"p{zlib.crc32(os.fsencode(root)):08x}_{number}" for number in itertools.count())
-    token = next(each for each in tokens if sys.modules.setdefault(f"{_project.__name__}.{each}", holder) is holder)
+    stem = f"p{zlib.crc32(os.fsencode(root)):08x}"
+    is_first = _first_claims.setdefault(stem, mark := object()) is mark
+    token = f"{stem}_0"
+    if not is_first or sys.modules.setdefault(f"{_project.__name__}.{token}", holder) is not holder:
+        token = f"{stem}_{os.urandom(6).hex()}"
+        sys.modules[f"{_project.__name__}.{token}"] = holder
     os.environ[_project.root_variable(token)] = str(root)
     holder.__name__ = f"{_project.__name__}.{token}"
     return holder.__name__
@@ -257,7 +298,7 @@ def _claim_prefix(root: Path, owner: object) -> str:
 
 def _module_stem(entry: str) -> str | None:
     stem = entry.removesuffix("/") if entry.endswith("/") else entry.removesuffix(".py")
-    return stem if stem != entry and stem.isidentifier() and stem != "__init__" else None
+    return stem if stem != entry and "." not in stem and stem != "__init__" else None
 
 
 def owner_of(thing: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Noticing which files Python code opens for reading, and which folders it lists, through an audit hook."""
+"""Noticing, through an audit hook, which files Python code reads or runs, and which folders it lists."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from scouthost.state import STATE_FOLDERS
 
 _IMPORTERS = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil")
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
+_run: ContextVar[set[str] | None] = ContextVar("run", default=None)
 
 
 @contextmanager
@@ -33,6 +34,17 @@ def noting_opens(into: set[str] | None, *, alone: bool = False) -> Iterator[None
         _opened.reset(token)
         if into and not alone and (enclosing := _opened.get()) is not None:
             enclosing |= into
+
+
+@contextmanager
+def noting_runs(into: set[str]) -> Iterator[None]:
+    """Add the absolute path of each module or script that this thread runs to a set. An enclosing use hears nothing."""
+    _install_hook()
+    token = _run.set(into)
+    try:
+        yield
+    finally:
+        _run.reset(token)
 
 
 def project_files(opened: Iterable[str], root: Path) -> list[Path]:
@@ -54,5 +66,12 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         path, flags = arguments[0] or ".", arguments[2] if event == "open" else 0
         reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
         is_importing = str(sys._getframe(1).f_globals.get("__name__")).startswith(_IMPORTERS)
-        if reads and not isinstance(path, int) and not is_importing:
+        # Whoever searches sys.path tries its entries that are no paths too, but only the first time.
+        is_path_hook = path in sys.path and not os.path.lexists(path)
+        if reads and not isinstance(path, int) and not is_importing and not is_path_hook:
             opened.add(os.path.abspath(os.fsdecode(path)))
+    elif event == "exec" and (run := _run.get()) is not None:
+        # The project's own modules are run by its namespace, and count in the hash.
+        is_hashed = sys._getframe(1).f_globals.get("__name__") == "scouthost.projects.namespace"
+        if not is_hashed and not (file := getattr(arguments[0], "co_filename", "<")).startswith("<"):
+            run.add(os.path.abspath(file))

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlparse
 
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.watch import Watch
@@ -28,16 +29,20 @@ class Code(NamedTuple):
         parts: A digest or version for each function, constant, file and package.
         digest: Of all the parts.
         outdated: An installed package changed after this process began, so it may hold the old code.
+        sources: The files of those packages that count by their files.
     """
 
     parts: Mapping[str, str]
     digest: str
     outdated: bool
+    sources: frozenset[str]
 
     @classmethod
-    def of(cls, parts: Mapping[str, str], outdated: bool = False) -> Code:
+    def of(cls, parts: Mapping[str, str], outdated: bool = False, sources: Iterable[Path] = ()) -> Code:
         ordered = dict(sorted(parts.items()))
-        return cls(ordered, hashlib.sha256(json.dumps(ordered).encode()).hexdigest(), outdated)
+        return cls(
+            ordered, hashlib.sha256(json.dumps(ordered).encode()).hexdigest(), outdated, frozenset(map(str, sources))
+        )
 
 
 class Version(NamedTuple):
@@ -75,12 +80,30 @@ def _places_of(top: str) -> list[Path]:
     return [Path(place) for place in places if place]
 
 
+def is_installed_from(top: str, root: Path) -> bool:
+    """Whether a package in the project's folder is also installed from there, as `pip install -e .` does."""
+    with noting_opens(None):
+        if [place.resolve() for place in _places_of(top)] != [root / top]:
+            return False
+        for origin in (file for folder in sys.path for file in Path(folder).glob("*.dist-info/direct_url.json")):
+            with suppress(OSError, ValueError, KeyError):
+                if Path(unquote(urlparse(json.loads(origin.read_bytes())["url"]).path)).resolve() == root:
+                    return True
+    return False
+
+
 def package_version(top: str, watch: Watch) -> Version | None:
     """The version of a top-level module. None for the standard library and for the host, which do not count."""
     if not top or top in sys.stdlib_module_names or top == "scouthost":
         return None
-    if (place := next(iter(_places_of(top)), None)) is None:
+    # A namespace package has several places, of which some may be editable.
+    if not (versions := [_version_at(top, place, watch) for place in dict.fromkeys(_places_of(top))]):
         return Version("missing", False)
+    text, sources = " ".join(each.text for each in versions), [file for each in versions for file in each.sources]
+    return Version(text, any(each.outdated for each in versions), sources)
+
+
+def _version_at(top: str, place: Path, watch: Watch) -> Version:
     records = _distribution_records(top, place.parent, watch)
     # A local version, such as 0.1.0+src, stays the same while the code changes.
     if records and not any("+src" in record.name for record in records):

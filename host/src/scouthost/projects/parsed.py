@@ -49,6 +49,7 @@ class ParsedModules:
         self._namespace = namespace
         self._cache = cache_root / CACHE
         self._modules: dict[str, ParsedModule] = {}
+        self._unkept: dict[Path, dict[str, object]] = {}
         with noting_opens(None):
             rules = (Path(__file__).with_name(name).read_bytes() for name in _ANALYSIS)
             self._rules = hashlib.sha256(sys.version.encode() + b"".join(rules)).digest()
@@ -60,6 +61,16 @@ class ParsedModules:
                 found = self._facts(module, source) if source and source.content else []
             self._modules[module] = ParsedModule([Statement(module, facts) for facts in found])
         return self._modules[module]
+
+    def keep(self) -> None:
+        """Store what has been analysed. Only a run does, since looking at a project must leave nothing in it."""
+        with suppress(OSError, ParameterError):  # a read-only project only loses the shortcut
+            while self._unkept:
+                file, content = self._unkept.popitem()
+                (make_ignored_folder(self._cache) / "code").mkdir(exist_ok=True)
+                partial = file.with_suffix(f".{os.urandom(4).hex()}")
+                partial.write_text(json.dumps(content))
+                partial.replace(file)
 
     def _facts(self, module: str, source: Source) -> list[Facts]:
         # One file for each module, so edits do not make the cache grow.
@@ -76,9 +87,5 @@ class ParsedModules:
         asked: dict[str, bool] = {}
         package = module if source.is_package else module.rpartition(".")[0]
         facts = read_facts(source.content, package, lambda name: asked.setdefault(name, self._namespace.owns(name)))
-        with suppress(OSError, ParameterError):  # a read-only project only loses the shortcut
-            (make_ignored_folder(self._cache) / "code").mkdir(exist_ok=True)
-            partial = file.with_suffix(f".{os.urandom(4).hex()}")
-            partial.write_text(json.dumps({"key": key, "owned": list(asked.items()), "facts": facts}))
-            partial.replace(file)
+        self._unkept[file] = {"key": key, "owned": list(asked.items()), "facts": facts}
         return facts

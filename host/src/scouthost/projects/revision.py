@@ -159,6 +159,11 @@ class ProjectCode:
     def code(self, task: AnyTask) -> Code:
         return self._code_behind(*self._holders[task])
 
+    def keep_analysis(self) -> None:
+        if self._codes:
+            with self._lock:
+                self._index.keep()
+
     def resolve(self, reference: AnyTask | str, user: TaskInfo) -> TaskInfo:
         if isinstance(reference, str):
             workflow, _, name = reference.rpartition("#")

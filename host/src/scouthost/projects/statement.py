@@ -33,6 +33,7 @@ class Facts(NamedTuple):
         imports: Its imports, at any depth.
         import_uses: How it uses the names that it imports for itself.
         altered: The globals that it stores into, or calls a method of only for the effect: `os.environ`, `random.seed`.
+        is_declaration: Whether it is a `def` or a `class`.
         is_fixed: Whether it binds a value that other statements cannot alter: a plain function or a literal.
         rebinds: Whether it may give a new value to a name elsewhere, by `global` or through a module's attribute.
         is_dynamic: Whether it looks names up in a way that its syntax does not show.
@@ -50,6 +51,7 @@ class Facts(NamedTuple):
     imports: Sequence[Imported]
     import_uses: Sequence[Chain]
     altered: Sequence[str]
+    is_declaration: bool
     is_fixed: bool
     rebinds: bool
     is_dynamic: bool

@@ -25,6 +25,8 @@ _LOOKS_UP_BY_TEXT = (
     r"(?<![\w.])(?<!def )(globals\(|eval\(|exec\(|vars\(\)|locals\(\))"
     r"|\b(__import__|import_module|sys\.modules|__globals__)\b"
 )
+_EVALUATORS = ("eval", "evaluate", "sql", "ols", "glm", "from_formula")
+_SQL_SOURCE = r"(?is)\A\s*(select|with|from)\b.*\b(from|select)\b"
 _MOST_PATH_PARTS = 4
 
 
@@ -91,7 +93,9 @@ def _facts(node: ast.stmt, package: str, ours: HostSyntax) -> Facts:
     imports = _imports(nodes, package)
     imported = {each.name for each in imports}
     chains, texts = nodes.chains(), nodes.texts()
-    uses = sorted({chain for chain in chains if chain[0] in globals_} | _quoted_annotations(nodes))
+    uses = sorted(
+        {chain for chain in chains if chain[0] in globals_} | _quoted_annotations(nodes) | _quoted_expressions(nodes)
+    )
     called_for_effect = [each.value.func for each in nodes.of(ast.Expr) if isinstance(each.value, ast.Call)]
     altered = {chain[0] for chain in _Nodes([*nodes.stored_into(), *called_for_effect]).chains()}
     return Facts(
@@ -103,6 +107,7 @@ def _facts(node: ast.stmt, package: str, ours: HostSyntax) -> Facts:
         imports=imports,
         import_uses=sorted(chain for chain in chains if chain[0] in imported),
         altered=sorted(altered & (globals_ | imported)),
+        is_declaration=isinstance(node, _DEFINITIONS),
         is_fixed=_is_fixed(node, role),
         rebinds=bool(nodes.of(ast.Global) or nodes.stored_into() or any(each[0] == "setattr" for each in chains)),
         is_dynamic=re.search(_LOOKS_UP_BY_TEXT, text) is not None,
@@ -193,6 +198,17 @@ def _quoted_annotations(nodes: _Nodes) -> set[Chain]:
         *(each.returns for each in nodes.of(ast.AsyncFunctionDef)),
     ]
     return {(name,) for text in _Nodes(filter(None, annotations)).texts() for name in re.findall(r"\w+", text)}
+
+
+def _quoted_expressions(nodes: _Nodes) -> set[Chain]:
+    """The globals that a library may look up in its caller, from a pandas query, a model's formula or SQL."""
+    prose = {each.value for each in nodes.of(ast.Expr)}
+    texts = [each.value for each in nodes.of(ast.Constant) if isinstance(each.value, str) and each not in prose]
+    calls = (each for each in nodes.of(ast.Call) if isinstance(each.func, ast.Attribute))
+    evaluated = _Nodes(arg for each in calls if getattr(each.func, "attr", "") in _EVALUATORS for arg in each.args)
+    expressions = [*evaluated.texts(), *(text for text in texts if " ~ " in text or re.search(_SQL_SOURCE, text))]
+    marked = (name for text in texts if "@" in text for name in re.findall(r"(?<!\w)@(\w+)", text))
+    return {(name,) for name in (*marked, *(word for text in expressions for word in re.findall(r"\w+", text)))}
 
 
 def _file_names(texts: Sequence[str]) -> Iterator[str]:

@@ -125,6 +125,9 @@ class Catalog:
     def admits(self, files: Mapping[str, str]) -> bool:
         return True
 
+    def keep_analysis(self) -> None:
+        pass
+
     def documentation(self, task: Task[..., Any]) -> None:
         return None
 

@@ -35,6 +35,9 @@ class Origin(Protocol):
     def code(self, task: Task[..., Any]) -> Code:
         """What stands for the task's code in a job's hash."""
 
+    def keep_analysis(self) -> None:
+        """Store what was learnt in finding its tasks' code, for the next process."""
+
     def admits(self, files: Mapping[str, str]) -> bool:
         """Whether its code may be given files with these digests. If not, looking its tasks up again renews it."""
 

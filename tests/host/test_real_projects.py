@@ -1,0 +1,195 @@
+"""Projects as people have them: libraries that reach back into the code, editable installs, pools and pickles.
+
+In each case `<n>` is edited from 1 to 2, and the task must then give what plain Python would.
+"""
+
+import json
+import pickle
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+
+from scouthost import Host
+from support.files import write_files
+from support.mcp import serve
+from support.projects import write_workflow
+
+VALUE = "\n@task\ndef value() -> int:\n    {}"
+DRAFT = "from scouthost import task\n{}" + VALUE
+
+# A stand-in for pandas, PyYAML and their like, installed with a version.
+LIBRARY = {
+    "library-1.0.dist-info/RECORD": "library.py,,\n",
+    "library.py": """
+        import os, sys
+        REGISTRY, OPTIONS = {}, {}
+        def register(thing):
+            REGISTRY[thing.__name__] = thing
+        class Base:
+            def __init_subclass__(cls):
+                register(cls)
+        def query(text):
+            return sys._getframe(1).f_globals[text.split("@")[-1].split()[-1]]
+        def search_once(done=[]):
+            for entry in [] if done else sys.path:
+                done.append(entry)
+                try:
+                    os.listdir(entry)
+                except OSError:
+                    pass
+    """,
+}
+REGISTERING = "import library, m" + VALUE.format("return library.REGISTRY['A'].n")
+IN_ORDER = "R = []\ndef add(f):\n    R.append(f)\n"
+
+CASES = {
+    "a library's decorator": ({"m.py": "import library\n@library.register\nclass A:\n    n = <n>"}, REGISTERING),
+    "a library's base class": ({"m.py": "import library\nclass A(library.Base):\n    n = <n>"}, REGISTERING),
+    "a global in a query": ({}, "import library\nLIMIT = <n>" + VALUE.format("return library.query('x < @LIMIT')")),
+    "a global in SQL": ({}, "import library\nROWS = <n>" + VALUE.format("return library.query('select * from ROWS')")),
+    "the order of two definitions": (
+        {"m.py": IN_ORDER + "@add\ndef f<n>():\n    return <n>\n@add\ndef f<o>():\n    return <o>"},
+        "import m" + VALUE.format("return m.R[0]()"),
+    ),
+    "the order of two imports that each add": (
+        {"m.py": IN_ORDER, "m1.py": "import m\nm.add(1)", "m2.py": "import m\nm.add(2)"},
+        "import m, m<n>, m<o>" + VALUE.format("return m.R[0]"),
+    ),
+    "a library's settings in workflow.py, for a draft": (
+        {"share/tasks/a.py": DRAFT.format("import library", "return library.OPTIONS['n']")},
+        "import library\nlibrary.OPTIONS['n'] = <n>",
+    ),
+    "a module with a number for a name": (
+        {"steps/01-clean.py": "N = <n>"},
+        "import importlib" + VALUE.format("return importlib.import_module(f'steps.{1:02}-clean').N"),
+    ),
+    "a module that replaces itself": (
+        {"m.py": "import sys, types\nsys.modules[__name__] = types.SimpleNamespace(N=<n>)"},
+        "from m import N" + VALUE.format("return N"),
+    ),
+    "a folder put on the path by the task": (
+        {"scripts/calc.py": "N = <n><pad>"},
+        VALUE.format("sys.path.insert(0, 'scripts'); import calc; return calc.N"),
+    ),
+    "a module that a library finds by name": (
+        {"src/plug.py": "N = <n><pad>"},
+        "import pkgutil" + VALUE.format("return pkgutil.resolve_name('plug:N')"),
+    ),
+    "scripts that are found and run": (
+        {"scripts/a.py": "N = <n>"},
+        "import runpy" + VALUE.format("return runpy.run_path(str(Path('scripts', chr(97)).with_suffix('.py')))['N']"),
+    ),
+    "an editable package that imports by text": (
+        {"src/pk.py": "import importlib\nN = importlib.import_module('other').N", "src/other.py": "N = <n><pad>"},
+        "import pk" + VALUE.format("return pk.N"),
+    ),
+    "what an editable package reads, for its second importer": (
+        {
+            "src/pk.py": "N = int(open('n.txt').read())",
+            "n.txt": "<n>",
+            "share/tasks/a.py": DRAFT.format("import pk", "return pk.N"),
+        },
+        "import pk",
+    ),
+    "the editable part of a namespace package": (
+        {"../site/space/a.py": "", "../site/space-1.0.dist-info/RECORD": "space/a.py,,\n", "src/space/b.py": "N = <n>"},
+        "import space.b" + VALUE.format("return space.b.N"),
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def site(root, monkeypatch):
+    write_files(folder := root.parent / "site", LIBRARY)
+    monkeypatch.setenv("PYTHONPATH", f"{folder}:{root}/src")
+    return folder
+
+
+def write(root, files, source, number):
+    def filled(text):
+        # Python believes a .pyc whose source has the same size and second.
+        return text.replace("<n>", str(number)).replace("<o>", str(3 - number)).replace("<pad>", " " * number)
+
+    write_files(root, {name: filled(text) for name, text in files.items()})
+    write_workflow(root, filled(source))
+
+
+def value(cli, task="value"):
+    return json.loads(cli("workflow", "task", "W", task).stdout)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_edit_is_never_replayed_over(case, root, cli):
+    for number in (1, 2):
+        write(root, *CASES[case], number)
+        assert value(cli) == number
+
+
+def test_a_job_that_ran_code_unseen_replays_until_that_changes_and_so_do_its_dependents(root, host, monkeypatch):
+    monkeypatch.syspath_prepend(root / "scripts")
+    source = "import pkgutil" + VALUE.format("return pkgutil.resolve_name('found_by_name:N')")
+    source += "\n@task\ndef double(n: Annotated[int, Dep(value)]) -> int:\n    return 2 * n"
+    (root / "scripts").mkdir()
+    results = []
+    try:
+        for number in (1, None, 2, None):
+            if number:
+                write(root, {"scripts/found_by_name.py": "N = <n><pad>"}, source, number)
+            job = host.job("W", "double")
+            results.append((job.run(), job.replayed))
+    finally:
+        sys.modules.pop("found_by_name", None)
+    assert results == [(2, False), (2, True), (4, False), (4, True)]
+
+
+def test_a_pool_that_outlives_an_edit_runs_the_new_code(root, host, monkeypatch):
+    """As joblib's does."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        monkeypatch.setattr(sys, "lasting_pool", pool, raising=False)
+        for number in (1, 2, 3):
+            write_files(root, {"work.py": f"def f():\n    return {number}"})
+            write_workflow(root, "import work" + VALUE.format("return sys.lasting_pool.submit(work.f).result()"))
+            assert host.job("W", "value").run() == number
+
+
+def test_a_forked_pool_ends_quietly(root, cli):
+    body = "with multiprocessing.get_context('fork').Pool(1) as pool:\n        pool.apply_async(time.sleep, [60])\n"
+    write_workflow(root, "import multiprocessing" + VALUE.format(f"{body}        time.sleep(0.2)\n    return 1"))
+    done = cli("workflow", "task", "W", "value")
+    assert (done.stdout, "Traceback" in done.stderr) == ("1\n", False)
+
+
+def test_a_pickle_that_plain_python_made_opens_with_todays_class(root, cli):
+    (root / "model.pkl").write_bytes(b"cm\nModel\n" + pickle.EMPTY_TUPLE + pickle.REDUCE + pickle.STOP)
+    source = "import pickle\n@task\ndef value(file: InputFile = Path('model.pkl')) -> int:\n"
+    for number in (1, 2):
+        write(
+            root, {"m.py": "class Model:\n    n = <n>"}, f"{source}    return pickle.loads(file.read_bytes()).n", number
+        )
+        assert value(cli) == number
+
+
+def test_a_package_that_is_installed_from_the_projects_folder_is_loaded_once(root, site, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{site}:{root}")
+    write_files(site, {"pk-1.0.dist-info/direct_url.json": json.dumps({"url": root.as_uri()})})
+    body = "return pk.A.n if pkgutil.resolve_name('pk:A') is pk.A else 0"
+    for number in (1, 2):
+        write(root, {"pk/__init__.py": "class A:\n    n = <n>"}, "import pkgutil, pk" + VALUE.format(body), number)
+        assert value(cli) == number
+
+
+def test_a_compiled_module_of_the_project_names_its_cure(root):
+    write_files(root, {"pk/__init__.py": "", "pk/_fast.cpython-311-x86_64-linux-gnu.so": ""})
+    write_workflow(root, "import pk._fast")
+    assert "It is compiled, so install the project" in Host(root).workflow("W").faults[0]
+
+
+def test_a_server_and_its_worker_agree_on_the_code_whatever_the_server_did_before(root):
+    source = "import library\nsys.path.append('a.path_hook')\nlibrary.search_once()" + VALUE.format("return <n>")
+    write(root, {}, source, 1)
+    with serve(root, "--all") as session:
+        assert session.call("value") == 1
+        write(root, {}, source, 2)
+        assert session.call("value") == 2
