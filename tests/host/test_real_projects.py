@@ -4,7 +4,10 @@ In each case `<n>` is edited from 1 to 2, and the task must then give what plain
 """
 
 import json
+import os
 import pickle
+import pty
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -13,6 +16,7 @@ import pytest
 
 from scouthost import Host
 from support.files import write_files
+from support.graphs import running
 from support.mcp import serve
 from support.projects import write_workflow
 
@@ -60,6 +64,10 @@ CASES = {
     "a library's settings in workflow.py, for a draft": (
         {"share/tasks/a.py": DRAFT.format("import library", "return library.OPTIONS['n']")},
         "import library\nlibrary.OPTIONS['n'] = <n>",
+    ),
+    "a variable that an assignment sets": (
+        {"m.py": "import os\nX = os.environ.setdefault('SCOUT_N', '<n>')"},
+        "import m" + VALUE.format("return int(os.environ['SCOUT_N'])"),
     ),
     "a module with a number for a name": (
         {"steps/01-clean.py": "N = <n>"},
@@ -193,3 +201,83 @@ def test_a_server_and_its_worker_agree_on_the_code_whatever_the_server_did_befor
         assert session.call("value") == 1
         write(root, {}, source, 2)
         assert session.call("value") == 2
+
+
+def test_the_class_in_a_pickle_that_a_task_made_counts_for_the_task_that_opens_it(root, cli):
+    source = """
+import pickle
+
+@task
+def fit() -> bytes:
+    import m
+    return pickle.dumps(m.Model())
+
+@task
+def value(file: InputFile = Path("model.pkl")) -> int:
+    with file.open("rb") as stream:
+        return pickle.load(stream).n()
+"""
+    files = {"m.py": "import base\nclass Model:\n    def n(self):\n        return base.N", "base.py": "N = <n>"}
+    write(root, files, source, 1)
+    (root / "model.pkl").symlink_to(cli("workflow", "task", "--return-path", "W", "fit").stdout.strip())
+    assert value(cli) == 1
+    write(root, files, source, 2)
+    assert value(cli) == 2
+
+
+def test_a_package_that_only_names_itself_does_not_count_whole(root, host):
+    write_workflow(root, "import p" + VALUE.format("return len(p.log.handlers)"))
+    for number in (1, 2):
+        write_files(
+            root, {"p/__init__.py": "import logging\nlog = logging.getLogger(__name__)", "p/a.py": f"N = {number}"}
+        )
+        (job := host.job("W", "value")).run()
+    assert job.replayed
+
+
+def test_the_repositorys_own_tasks_module_is_hidden_only_by_a_draft_and_then_named(root, host):
+    write_files(root, {"tasks.py": "N = 1", "share/tasks/README": ""})
+    write_workflow(root, "from tasks import N" + VALUE.format("return N"))
+    assert host.job("W", "value").run() == 1
+    write_files(root, {"share/tasks/a.py": ""})
+    assert "tasks means the files of share/tasks, not tasks.py" in host.workflow("W").faults[0]
+
+
+def test_an_existing_suite_runs_as_before_beside_a_workflow_and_drafts(root):
+    suite = """
+        from unittest import mock
+        import pytest
+        import app, tasks
+        from helpers import expected
+
+        def test_a_mock_holds():
+            with mock.patch("app.send", return_value=expected):
+                assert tasks.job() == expected
+
+        def test_a_class_is_itself():
+            with pytest.raises(app.Bad):
+                tasks.job()
+    """
+    write_workflow(root, "")
+    write_files(
+        root,
+        {
+            "app.py": "class Bad(Exception):\n    pass\ndef send():\n    raise Bad",
+            "tasks.py": "import app\ndef job():\n    return app.send()",
+            "helpers/deploy.sh": "",
+            "share/tasks/a.py": "",
+            "tests/helpers.py": "expected = 'mocked'",
+            "tests/test_app.py": suite,
+        },
+    )
+    assert "2 passed" in subprocess.check_output([sys.executable, "-m", "pytest", "-q"], cwd=root, text=True)
+
+
+def test_a_binary_result_is_not_poured_onto_a_terminal(root):
+    write_workflow(root, "@task\ndef picture() -> bytes:\n    return b'\\x89PNG\\x1b[2J'")
+    ours, theirs = pty.openpty()
+    with running(root, "W", "picture", stdout=theirs) as process:
+        assert process.wait() == 0
+        assert os.read(ours, 4096).startswith(b"The result is not text. It is in /")
+    os.close(ours)
+    os.close(theirs)

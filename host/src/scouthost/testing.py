@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from scouthost._project import Alias
+from scouthost.access import is_within
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 
 if TYPE_CHECKING:
@@ -66,7 +67,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def _is_project(folder: Path) -> bool:
     if (file := folder / WORKFLOW_FILE).is_file() and is_ours(file.read_bytes()):
         return True
-    return any((folder / "share" / name).is_dir() for name in ("tasks", "helpers", "entities", "test"))
+    return any(any(folder.glob(f"share/{name}/**/*.py")) for name in ("tasks", "helpers", "entities", "test"))
+
+
+def _is_free(top: str) -> bool:
+    """Whether no module of the repository's own has this name."""
+    if top in sys.modules:
+        return getattr(sys.modules[top], "__name__", "").startswith("scouthost._project.")
+    found = PathFinder.find_spec(top)
+    return found is None or not found.has_location or is_within(found.origin or "", sys.prefix)
 
 
 class _ProjectImporter:
@@ -81,6 +90,9 @@ class _ProjectImporter:
         top = name.partition(".")[0]
         is_beside = (self._host.root / f"{top}.py").is_file() or (self._host.root / top / "__init__.py").is_file()
         if self._is_loading or not (is_beside if self._packages is None else top in self._packages):
+            return None
+        # What Python would find by itself stays as it is, or the project's existing tests would change.
+        if self._packages is not None and not _is_free(top):
             return None
         self._is_loading = True
         try:

@@ -21,6 +21,12 @@ def taken(project, *options):
     return {each["name"]: each["reason"] for each in project.json("gc", "--json", *options)["taken"]}
 
 
+def analysis(root):
+    """The cache's one entry after a run: what was learnt of workflow.py."""
+    (file,) = root.glob("var/cache/code/*")
+    return str(file.relative_to(root))
+
+
 def age_job(host, id, days):
     record = host.jobs.get(id)
     host.jobs.write_info(id, record.info | {key: record.info[key] - days * DAY for key in ("start", "end")})
@@ -42,9 +48,10 @@ def test_by_age_a_job_is_as_young_as_the_last_that_used_it(project, host):
     assert list(host.jobs.folder.glob(f"{old}*")) == []
 
 
-def test_by_size_the_oldest_go_until_the_rest_fits(project, host):
+def test_by_size_the_oldest_go_until_the_rest_fits(project, root, host):
     ids = [project.run("echo", text=letter * 50_000) for letter in "abcd"]
-    assert taken(project, "--max-size", "250kB") == dict.fromkeys(ids[:2], "size")
+    oldest = [analysis(root), *ids[:2]]
+    assert taken(project, "--max-size", "250kB") == dict.fromkeys(oldest, "size")
     assert set(host.jobs.ids()) == set(ids[2:])
 
 
@@ -72,8 +79,8 @@ def test_a_dry_run_lists_what_a_real_one_takes_and_changes_nothing(project, root
     before = fingerprint(root)
     listed = cli("job", "gc", "--dry-run", "--older-than", "0").stdout.splitlines()
     assert fingerprint(root) == before
-    assert listed[-1].startswith("Would delete: 6 ")
-    assert {line.split()[-1] for line in listed[:5]} == set(taken(project, "--older-than", "0"))
+    assert listed[-1].startswith("Would delete: 7 ")
+    assert {line.split()[-1] for line in listed[:6]} == set(taken(project, "--older-than", "0"))
     assert (list(host.jobs.ids()), list(host.journal.entries())) == ([], [])
 
 
@@ -118,11 +125,12 @@ def test_a_plugin_that_is_off_or_broken_stops_everything_unless_it_is_excused(pr
     write_files(root, {"plugins.toml": "[plugins.cortex]\nenabled = false\n"})
     with pytest.raises(ParameterError, match="add --without cortex --without notes"):
         project.job("gc", *EVERYTHING)
-    assert list(taken(project, *EVERYTHING, "--without", "cortex", "--without", "notes")) == [id]
+    everything = [analysis(root), id]
+    assert list(taken(project, *EVERYTHING, "--without", "cortex", "--without", "notes")) == everything
 
 
 def test_any_plugin_can_cite_jobs_and_files(project, root, host, tmp_path, monkeypatch):
-    by_id, by_path, _ = (project.run("echo", text=text) for text in "abc")
+    by_id, by_path, uncited = (project.run("echo", text=text) for text in "abc")
     write_files(root, {"var/cache/inputs/table.tsv": "x"})
     source = f"""
         from scouthost import Citation, hookimpl
@@ -132,7 +140,8 @@ def test_any_plugin_can_cite_jobs_and_files(project, root, host, tmp_path, monke
             yield Citation("notes:n", ({by_id!r},), ("var/jobs/{by_path}.files/a", "var/cache/inputs/table.tsv"))
     """
     install_plugin(tmp_path, monkeypatch, "notes", source)
-    assert len(taken(project, *EVERYTHING)) == 1
+    unneeded = {analysis(root), uncited}
+    assert set(taken(project, *EVERYTHING)) == unneeded
     assert set(host.jobs.ids()) == {by_id, by_path}
     assert by_path in project.job("prov", "notes:n").stdout
 

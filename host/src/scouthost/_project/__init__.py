@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,20 @@ else:
 def root_variable(token: str) -> str:
     """The environment variable that tells child processes which folder a token stands for."""
     return f"SCOUTHOST_PROJECT_{token.partition('_')[0]}"
+
+
+def files_behind(module: str) -> set[str]:
+    """The source files that an object from one of these modules may run: its own, and those of all but the tasks."""
+    if not module.startswith(f"{__name__}."):
+        return set()
+    found = import_module(module)
+    prefix = ".".join(found.__name__.split(".")[:3])
+    others = (
+        each
+        for name, each in list(sys.modules.items())
+        if name.startswith(f"{prefix}.") and name.split(".")[3] not in ("workflow", "tasks")
+    )
+    return {file for each in (found, *others) if (file := getattr(each, "__file__", None))}
 
 
 class Alias(_Loader):
@@ -49,6 +64,8 @@ class _Finder:
             holder["code"].note_alias(f"{__name__}.{token}")
         holder["code"].note_alias(name)
         module = holder["code"].import_module(inner)
+        # Finding it already in sys.modules, Python would pass over our spec and run the file again, as a plain module.
+        sys.modules.pop(name, None)
         return ModuleSpec(name, Alias(), loader_state=module) if module else None
 
 

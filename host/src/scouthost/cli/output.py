@@ -41,6 +41,8 @@ def print_result(job: Job, *, as_json: bool) -> None:
         print_json(str(job.path) if text is None else text.split("\n")[:-1] if kind == "lines" else text)
     elif kind in ("text", "lines"):
         print_text(job.text() or "")
+    elif sys.stdout.isatty() and job.text(8192) is None:
+        print_text(f"The result is not text. It is in {job.path}")
     else:
         with job.path.open("rb") as file:
             while chunk := file.read(1 << 20):

@@ -52,7 +52,7 @@ class Terminal(Observer):
         if display := self._display:
             display.console.out(line, highlight=False)
         else:
-            print(line, file=sys.stderr, flush=True)
+            print(f"{line}\n", end="", file=sys.stderr, flush=True)  # in one write, since threads log at once
 
 
 def _start_display() -> Progress:

@@ -59,7 +59,7 @@ class _Log(Observer):
         self._shown_at = time.monotonic()
 
     def log(self, job: str, message: str) -> None:
-        print(message)
+        print(f"{message}\n", end="")  # in one write, since threads log at once
 
     def warning(self, message: str) -> None:
         print(f"Warning: {message}")

@@ -102,7 +102,7 @@ class CodeIndex:
             if is_imported and each.facts.role == "effect":
                 return True
             # A library's settings hold for the whole process, and workflow.py is where they are made for all tasks.
-            sets_up = _calls_any(each, to_set_up) or (each.facts.role == "effect" and each in setting_up)
+            sets_up = _calls_any(each, to_set_up) or (each in setting_up and not each.facts.is_declaration)
             if sets_up and (is_imported or each.module == _WORKFLOW or _calls_any(each, to_used)):
                 return True
             # A library's decorator or base class may register it there.

@@ -20,6 +20,9 @@ def describe_exception(error: BaseException, root: Path) -> str:
         message = f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, ModuleNotFoundError):
         message += _import_cure(error.name or "", root)
+    elif isinstance(error, ImportError) and (name := (error.name or "").rpartition(".")[2]) in ("tasks", "helpers"):
+        hidden = (root / f"{name}.py").is_file()
+        message += f". Here {name} means the files of share/{name}, not {name}.py. Rename that." if hidden else ""
     callers = f" (reached from {', '.join(dict.fromkeys(places[-6:-1]))})" if len(places) > 1 else ""
     return f"{places[-1]}: {message}{callers}" if places else message
 

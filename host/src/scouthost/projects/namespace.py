@@ -101,11 +101,12 @@ class Namespace:
     def _search(self, name: str) -> Source | None:
         top, *rest = name.split(".")
         package = self._packages.get(top)
-        folders = [each for each in package.folders if self._watch.is_folder(each)] if package else []
+        # A repository's own tasks.py or helpers.py gives way only to drafts that exist.
+        is_hidden = package is not None and not rest and any(self._watch.files(each, ".py") for each in package.folders)
         bases = self._bases(name)
         for base in bases:
             is_anothers = package is not None and package.nested and base.parent == package.folders[-1]
-            single = [] if (folders and not rest) or is_anothers else [base.with_name(f"{base.name}.py")]
+            single = [] if is_hidden or is_anothers else [base.with_name(f"{base.name}.py")]
             for file in (base / "__init__.py", *single):
                 if (content := self._watch.read(file)) is not None:
                     return Source(file, content, file.name == "__init__.py")

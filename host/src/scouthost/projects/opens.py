@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from scouthost import _project
 from scouthost.access import is_within
 from scouthost.state import STATE_FOLDERS
 
@@ -38,7 +39,7 @@ def noting_opens(into: set[str] | None, *, alone: bool = False) -> Iterator[None
 
 @contextmanager
 def noting_runs(into: set[str]) -> Iterator[None]:
-    """Add the absolute path of each module or script that this thread runs to a set. An enclosing use hears nothing."""
+    """Add to a set the files of the code that this thread imports, runs or unpickles, unheard by an enclosing use."""
     _install_hook()
     token = _run.set(into)
     try:
@@ -75,3 +76,5 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         is_hashed = sys._getframe(1).f_globals.get("__name__") == "scouthost.projects.namespace"
         if not is_hashed and not (file := getattr(arguments[0], "co_filename", "<")).startswith("<"):
             run.add(os.path.abspath(file))
+    elif event == "pickle.find_class" and (run := _run.get()) is not None:
+        run |= _project.files_behind(arguments[0])

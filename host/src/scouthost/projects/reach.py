@@ -71,7 +71,7 @@ class CodeGraph:
     def _meanings(self, module: str, chain: Chain) -> Iterator[Vertex]:
         yield from self._loading(module)
         if self._is_package(module):
-            if not chain or chain[0] in ("__path__", "__name__", "__dict__"):
+            if not chain or chain[0] in ("__path__", "__dict__"):
                 yield from (Name(child, ()) for child in self._namespace.submodules(module))
             elif self._namespace.locate(child := f"{module}.{chain[0]}"):
                 yield Name(child, chain[1:])

@@ -27,6 +27,8 @@ _LOOKS_UP_BY_TEXT = (
 )
 _EVALUATORS = ("eval", "evaluate", "sql", "ols", "glm", "from_formula")
 _SQL_SOURCE = r"(?is)\A\s*(select|with|from)\b.*\b(from|select)\b"
+# These set state, or hand it out, although their result is used.
+_SETTERS = ("setdefault", "getcontext", "setlocale", "seterr", "seed", "manual_seed", "load_dotenv")
 _MOST_PATH_PARTS = 4
 
 
@@ -98,6 +100,7 @@ def _facts(node: ast.stmt, package: str, ours: HostSyntax) -> Facts:
     )
     called_for_effect = [each.value.func for each in nodes.of(ast.Expr) if isinstance(each.value, ast.Call)]
     altered = {chain[0] for chain in _Nodes([*nodes.stored_into(), *called_for_effect]).chains()}
+    altered |= {chain[0] for chain in chains if chain[-1] in _SETTERS}
     return Facts(
         role=role,
         digest=hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16],
