@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from scouthost.jobs.digests import digest_json
-from scouthost.projects.namespace import Namespace
+from scouthost.projects.finder import ModuleFinder
 from scouthost.projects.opens import project_files
 from scouthost.projects.packages import Code, imported_tops, package_versions
 from scouthost.projects.parsed import ParsedModules
@@ -25,14 +25,16 @@ _WORKFLOW = "workflow"
 
 
 class CodeIndex:
-    """The code of one revision. `loaded` names the modules that ran when it loaded."""
+    """The code of one revision. `loaded` has the modules that ran as it loaded, in order, and what they read."""
 
-    def __init__(self, namespace: Namespace, watch: Watch, loaded: Sequence[str], cache_root: Path) -> None:
-        self._namespace = namespace
+    def __init__(
+        self, finder: ModuleFinder, watch: Watch, loaded: Mapping[str, Sequence[Path]], cache_root: Path
+    ) -> None:
+        self._finder = finder
         self._watch = watch
         self._loaded = loaded
-        self._modules = ParsedModules(namespace, cache_root)
-        self._graph = CodeGraph(namespace, self._modules)
+        self._modules = ParsedModules(finder, cache_root)
+        self._graph = CodeGraph(finder, self._modules)
 
     def code(self, module: str, name: str | None) -> Code:
         """The code behind a module's global; with no name, behind the whole module."""
@@ -46,15 +48,15 @@ class CodeIndex:
         self._modules.keep()
 
     def _all_code(self) -> Code:
-        names, files = [*self._loaded, *self._namespace.top_names()], {}
+        names, files = [*self._loaded, *self._finder.top_names()], {}
         for name in names:
-            if name not in files and (source := self._namespace.locate(name)):
+            if name not in files and (source := self._finder.locate(name)):
                 files[name] = source.file
-                names += self._namespace.submodules(name) if source.is_package else []
-        read = (file for module in self._loaded for file in self._namespace.data_files.get(module, ()))
+                names += self._finder.submodules(name) if source.is_package else []
+        read = (file for module in self._loaded for file in self._loaded[module])
         sources = [file for file in files.values() if file]
         imported = (top for file in sources for top in self._watch.ask(file, imported_tops))
-        return self._with_files({}, [*sources, *read], [top for top in imported if not self._namespace.owns(top)])
+        return self._with_files({}, [*sources, *read], [top for top in imported if not self._finder.owns(top)])
 
     def _reached_code(self, module: str, name: str | None) -> Code:
         reach = Reach(self._graph).follow([Name(module, (name,) if name else ())])
@@ -68,7 +70,7 @@ class CodeIndex:
 
     def _with_files(self, parts: dict[str, str], files: Iterable[Path], packages: Iterable[str]) -> Code:
         for file in files:
-            parts[f"file {file.relative_to(self._namespace.root)}"] = self._watch.digest(file) or "missing"
+            parts[f"file {file.relative_to(self._finder.root)}"] = self._watch.digest(file) or "missing"
         versions = package_versions(packages, self._watch)
         parts |= {f"package {top}": version.text for top, version in versions.items()}
         sources = (file for each in versions.values() for file in each.sources)
@@ -118,7 +120,7 @@ class CodeIndex:
         for module in {each.module for each in statements if each.facts.altered}:
             present = self._modules[module].statements
             imports = (imported for each in present for imported in each.facts.imports)
-            foreign = {imported.name for imported in imports if not self._namespace.owns(imported.module)}
+            foreign = {imported.name for imported in imports if not self._finder.owns(imported.module)}
             yield from (each for each in present if each in statements and foreign.intersection(each.facts.altered))
 
     def _order_of_modules(self, reach: Reach) -> dict[str, str]:
@@ -152,17 +154,17 @@ class CodeIndex:
     def _data_files(self, reach: Reach) -> list[Path]:
         """The project files that reached modules read while they load."""
         modules = {each.module for each in reach.statements} & set(self._loaded)
-        opened = [file for module in modules for file in self._namespace.data_files.get(module, ())]
+        opened = [file for module in modules for file in self._loaded[module]]
         to_libraries = self._graph.leading_to(reach.packages - {"scouthost", *sys.stdlib_module_names})
         unheard = [each for each in reach.statements if each.facts.runs_a_file or _calls_any(each, to_libraries)]
-        return [*opened, *project_files(self._files_named_by(unheard), self._namespace.root)]
+        return [*opened, *project_files(self._files_named_by(unheard), self._finder.root)]
 
     def _files_named_by(self, statements: list[Statement]) -> set[str]:
         """Native libraries and importlib open files unheard, so the literals behind the calls stand in for that."""
         called = Reach(self._graph).follow(name for each in statements for name in _calls(each))
         behind = [each.facts for each in (*statements, *called.statements)]
-        sources = (self._namespace.locate(module) for module in {each.module for each in statements})
-        starts = {str(self._namespace.root), *(str(each.file.parent) for each in sources if each and each.file)}
+        sources = (self._finder.locate(module) for module in {each.module for each in statements})
+        starts = {str(self._finder.root), *(str(each.file.parent) for each in sources if each and each.file)}
         below = {os.path.join(start, each.folder_name) for start in starts for each in behind if each.folder_name}
         folders = {os.path.normpath(each) for each in (*starts, *filter(os.path.isdir, below))}
         names = {name for each in behind for name in each.file_names}

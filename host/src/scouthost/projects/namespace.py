@@ -18,31 +18,17 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from scouthost import _project
 from scouthost.projects import unhashed
+from scouthost.projects.finder import ModuleFinder, Source
 from scouthost.projects.opens import noting_opens, noting_runs, project_files
-from scouthost.projects.packages import drop_outdated_bytecode, find_installed, is_installed_from
+from scouthost.projects.packages import drop_outdated_bytecode
 from scouthost.projects.watch import Watch
 
 _OWNER = "__scouthost_code__"
 _first_claims: dict[str, object] = {}  # of the process, as the names in sys.modules are
-
-
-class Source(NamedTuple):
-    """Where a module comes from. A plain folder is a package without a file."""
-
-    file: Path | None
-    content: bytes
-    is_package: bool
-
-
-class Package(NamedTuple):
-    """A top-level package that is spread over a folder of drafts and then one of promoted files."""
-
-    folders: tuple[Path, Path]
-    nested: bool
 
 
 class Namespace:
@@ -53,20 +39,18 @@ class Namespace:
         data_files: The project files that each module read while it loaded.
     """
 
-    def __init__(self, root: Path, packages: Mapping[str, Package], watch: Watch, owner: object) -> None:
-        self.root = root
+    def __init__(self, finder: ModuleFinder, watch: Watch, owner: object) -> None:
+        self.root = finder.root
         self.modules: dict[str, ModuleType] = {}
         self.data_files: dict[str, list[Path]] = {}
-        self._packages = packages
+        self._finder = finder
         self._watch = watch
-        self._owned: dict[str, bool] = {}
-        self._located: dict[str, Source | None] = {}
         self._started: dict[str, ModuleType] = {}
         self._failures: dict[str, BaseException] = {}
         self._lock = threading.RLock()
         self._builtins = {**vars(builtins), "__import__": self._import, _OWNER: owner}
         # dataclasses, typing and pickle look modules up in sys.modules, so they are there too, under a unique prefix.
-        self._prefix = _claim_prefix(root, owner)
+        self._prefix = _claim_prefix(self.root, owner)
         self._registered = [self._prefix]
 
     def register_alias(self, name: str) -> None:
@@ -77,72 +61,6 @@ class Namespace:
         for name in self._registered:
             sys.modules.pop(name, None)
 
-    def owns(self, name: str) -> bool:
-        """Whether an absolute import of this name means a module of the project."""
-        top = name.partition(".")[0]
-        if top not in self._owned:
-            source = None if top in sys.stdlib_module_names or top == "scouthost" else self.locate(top)
-            # A mere folder, such as data/, does not hide an installed package.
-            is_sure = source is not None and (source.file is not None or top in self._packages)
-            is_possible = source is not None or top in self._packages
-            # Entry points and compiled modules lead to the installed copy, so a second one would not do.
-            is_package = source is not None and source.is_package and top not in self._packages
-            if is_sure and is_package and is_installed_from(top, self.root):
-                self._owned[top] = False
-            else:
-                self._owned[top] = is_sure or (is_possible and not self._is_installed(top))
-        return self._owned[top]
-
-    def locate(self, name: str) -> Source | None:
-        if name not in self._located:
-            self._located[name] = self._search(name)
-        return self._located[name]
-
-    def _search(self, name: str) -> Source | None:
-        top, *rest = name.split(".")
-        package = self._packages.get(top)
-        # A repository's own tasks.py or helpers.py gives way only to drafts that exist.
-        is_hidden = package is not None and not rest and any(self._watch.files(each, ".py") for each in package.folders)
-        bases = self._bases(name)
-        for base in bases:
-            is_anothers = package is not None and package.nested and base.parent == package.folders[-1]
-            single = [] if is_hidden or is_anothers else [base.with_name(f"{base.name}.py")]
-            for file in (base / "__init__.py", *single):
-                if (content := self._watch.read(file)) is not None:
-                    return Source(file, content, file.name == "__init__.py")
-        return Source(None, b"", True) if any(map(self._watch.is_folder, bases)) else None
-
-    def top_names(self) -> list[str]:
-        """The modules and packages that lie in the project's own folder, and those of drafts."""
-        stems = filter(None, map(_module_stem, self._watch.names(self.root) or ()))
-        return [*self._packages, *(stem for stem in stems if self._holds_code(stem))]
-
-    def _holds_code(self, top: str) -> bool:
-        source = self.locate(top)
-        names = self._watch.names(self.root / top) or ()
-        return source is not None and (source.file is not None or any(name.endswith(".py") for name in names))
-
-    def submodules(self, name: str) -> list[str]:
-        """The modules and packages directly inside a package."""
-        entries = {entry for base in self._bases(name) for entry in self._watch.names(base) or ()}
-        return sorted(f"{name}.{stem}" for entry in entries if (stem := _module_stem(entry)))
-
-    def _bases(self, name: str) -> list[Path]:
-        top, *rest = name.split(".")
-        folders = self._packages[top].folders if top in self._packages else ()
-        return [each.joinpath(*rest) for each in (*filter(self._watch.is_folder, folders), self.root / top)]
-
-    def name_of(self, file: Path) -> str:
-        """The module that a file of the project holds. A draft of the same name stands in for a promoted file."""
-        names = [
-            ".".join((top, *file.relative_to(folder).with_suffix("").parts))
-            for top, package in sorted(self._packages.items(), key=lambda item: not item[1].nested)
-            for folder in package.folders
-            if file.is_relative_to(folder) and not (package.nested and file.parent == package.folders[-1])
-        ]
-        name = names[0] if names else ".".join(file.relative_to(self.root).with_suffix("").parts)
-        return name.removesuffix(".__init__")
-
     def module_of(self, thing: Any) -> str | None:
         """The project module that defines a function or a class; None if it comes from elsewhere."""
         name: str = getattr(thing, "__module__", None) or ""
@@ -150,7 +68,7 @@ class Namespace:
 
     def load(self, name: str) -> ModuleType:
         with self._lock:
-            if name not in self._started and self.locate(name) is None:
+            if name not in self._started and self._finder.locate(name) is None:
                 raise ModuleNotFoundError(f"No module named {name!r} in this project", name=name)
             parent_name, _, child = name.rpartition(".")
             parent = self.load(parent_name) if parent_name else None
@@ -163,7 +81,7 @@ class Namespace:
             return self._started[name]
 
     def _execute(self, name: str) -> ModuleType:
-        source = self.locate(name) or Source(None, b"", True)
+        source = self._finder.locate(name) or Source(None, b"", True)
         module = self._started[name] = sys.modules[self._full_name(name)] = self._new_module(name, source)
         self._registered.append(module.__name__)
         opened, run = set[str](), set[str]()
@@ -192,7 +110,9 @@ class Namespace:
         spec = importlib.machinery.ModuleSpec(full_name, loader, origin=file or None)
         spec.has_location = bool(file)
         if source.is_package:
-            spec.submodule_search_locations = [str(base) for base in self._bases(name) if self._watch.is_folder(base)]
+            spec.submodule_search_locations = [
+                str(base) for base in self._finder.bases(name) if self._watch.is_folder(base)
+            ]
         module = importlib.util.module_from_spec(spec)
         vars(module)["__builtins__"] = self._builtins
         return module
@@ -210,22 +130,23 @@ class Namespace:
             name = absolute.removeprefix(self._prefix).lstrip(".")
             if not name:
                 raise ImportError("`from . import x` needs a package. Write `import x`.")
-        elif not self.owns(name):
+        elif not self._finder.owns(name):
             installed = self._import_installed(name, globals, locals, fromlist or ())
             return self._importlib if installed is importlib else installed
         module = self.load(name)
         if fromlist == []:  # only C code passes that, as pickle does for a class that was stored under its plain name
             self._offer_by_plain_name(name)
         for child in getattr(module, "__all__", ()) if "*" in (fromlist or ()) else fromlist or ():
-            if not hasattr(module, child) and self.locate(f"{name}.{child}"):
+            if not hasattr(module, child) and self._finder.locate(f"{name}.{child}"):
                 self.load(f"{name}.{child}")
         return module if fromlist else self.load(name.partition(".")[0])
 
     def _offer_by_plain_name(self, name: str) -> None:
         """The caller will look in sys.modules. What it then uses of the project's code, no syntax shows."""
-        sys.modules[name] = self._started[name]
-        self.register_alias(name)
-        sources = map(self.locate, list(self._started))
+        if name not in sys.modules or sys.modules[name].__name__.startswith(_project.__name__):
+            sys.modules[name] = self._started[name]
+            self.register_alias(name)
+        sources = map(self._finder.locate, list(self._started))
         unhashed.note(unhashed.EVERY_TASK, [each.file for each in sources if each and each.file], self.root)
 
     @cached_property
@@ -235,7 +156,7 @@ class Namespace:
         def import_module(name: str, package: str | None = None) -> ModuleType:
             is_relative = name.startswith(".") and package
             absolute = self.plain_names(importlib.util.resolve_name(name, package) if is_relative else name)
-            if absolute[:1] in ("", ".") or not self.owns(absolute):
+            if absolute[:1] in ("", ".") or not self._finder.owns(absolute):
                 with self._noting_installed():
                     return importlib.import_module(name, package)
             return self.load(absolute)
@@ -270,11 +191,6 @@ class Namespace:
                 unhashed.note(unhashed.EVERY_TASK, opened, self.root)
                 unhashed.note(unhashed.PACKAGE_USERS, run, self.root)
 
-    def _is_installed(self, top: str) -> bool:
-        spec = find_installed(top)
-        places = list(spec.submodule_search_locations or ()) if spec else []
-        return spec is not None and (not places or any(Path(place).resolve() != self.root / top for place in places))
-
     def plain_names(self, text: str) -> str:
         """A message with modules named as the project's code names them."""
         return text.replace(f"{self._prefix}.", "")
@@ -295,11 +211,6 @@ def _claim_prefix(root: Path, owner: object) -> str:
     os.environ[_project.root_variable(token)] = str(root)
     holder.__name__ = f"{_project.__name__}.{token}"
     return holder.__name__
-
-
-def _module_stem(entry: str) -> str | None:
-    stem = entry.removesuffix("/") if entry.endswith("/") else entry.removesuffix(".py")
-    return stem if stem != entry and "." not in stem and stem != "__init__" else None
 
 
 def owner_of(thing: Any) -> Any:

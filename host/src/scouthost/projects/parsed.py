@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scouthost.errors import ParameterError
-from scouthost.projects.namespace import Namespace, Source
+from scouthost.projects.finder import ModuleFinder, Source
 from scouthost.projects.opens import noting_opens
 from scouthost.projects.statement import Facts, Imported, Statement
 from scouthost.state import CACHE, make_ignored_folder
@@ -41,12 +41,12 @@ class ParsedModules:
     """The modules of one revision, each analysed when it is first asked for.
 
     Args:
-        namespace: Where they are found.
+        finder: Where they are found.
         cache_root: The project in whose cache the facts are kept.
     """
 
-    def __init__(self, namespace: Namespace, cache_root: Path) -> None:
-        self._namespace = namespace
+    def __init__(self, finder: ModuleFinder, cache_root: Path) -> None:
+        self._finder = finder
         self._cache = cache_root / CACHE
         self._modules: dict[str, ParsedModule] = {}
         self._unkept: dict[Path, dict[str, object]] = {}
@@ -56,7 +56,7 @@ class ParsedModules:
 
     def __getitem__(self, module: str) -> ParsedModule:
         if module not in self._modules:
-            source = self._namespace.locate(module)
+            source = self._finder.locate(module)
             with noting_opens(None):
                 found = self._facts(module, source) if source and source.content else []
             self._modules[module] = ParsedModule([Statement(module, facts) for facts in found])
@@ -79,13 +79,13 @@ class ParsedModules:
         key = hashlib.sha256(self._rules + source.content).hexdigest()
         with suppress(OSError, ValueError, TypeError, KeyError):
             kept = json.loads(file.read_bytes())
-            if kept["key"] == key and all(self._namespace.owns(name) == owned for name, owned in kept["owned"]):
+            if kept["key"] == key and all(self._finder.owns(name) == owned for name, owned in kept["owned"]):
                 return [Facts.from_json(each) for each in kept["facts"]]
 
         from scouthost.projects.syntax import read_facts
 
         asked: dict[str, bool] = {}
         package = module if source.is_package else module.rpartition(".")[0]
-        facts = read_facts(source.content, package, lambda name: asked.setdefault(name, self._namespace.owns(name)))
+        facts = read_facts(source.content, package, lambda name: asked.setdefault(name, self._finder.owns(name)))
         self._unkept[file] = {"key": key, "owned": list(asked.items()), "facts": facts}
         return facts

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scouthost.projects.namespace import Namespace
+from scouthost.projects.finder import ModuleFinder
 from scouthost.projects.parsed import ParsedModules
 from scouthost.projects.statement import ANY_MODULE, Chain, Imported, Statement
 
@@ -38,8 +38,8 @@ Vertex = Name | Loaded | UsedImport | Statement | str
 class CodeGraph:
     """The edges of each vertex are found once, however many closures pass through it."""
 
-    def __init__(self, namespace: Namespace, modules: ParsedModules) -> None:
-        self._namespace = namespace
+    def __init__(self, finder: ModuleFinder, modules: ParsedModules) -> None:
+        self._finder = finder
         self._modules = modules
         self._forward: dict[Vertex, list[Vertex]] = {}
         self._backward: dict[Vertex, list[Vertex]] = defaultdict(list)
@@ -72,8 +72,8 @@ class CodeGraph:
         yield from self._loading(module)
         if self._is_package(module):
             if not chain or chain[0] in ("__path__", "__dict__"):
-                yield from (Name(child, ()) for child in self._namespace.submodules(module))
-            elif self._namespace.locate(child := f"{module}.{chain[0]}"):
+                yield from (Name(child, ()) for child in self._finder.submodules(module))
+            elif self._finder.locate(child := f"{module}.{chain[0]}"):
                 yield Name(child, chain[1:])
         parsed = self._modules[module]
         if not chain or chain[0] == "__dict__":
@@ -87,7 +87,7 @@ class CodeGraph:
             yield from self._behind_import(imported, chain if imported.name == "*" else chain[1:])
 
     def _needs(self, statement: Statement) -> Iterator[Vertex]:
-        module, facts, owns = statement.module, statement.facts, self._namespace.owns
+        module, facts, owns = statement.module, statement.facts, self._finder.owns
         yield from (Name(module, chain) for chain in facts.uses)
         # A name imported at the top level, as under `try:`, is there for other statements to use as they like.
         is_private = facts.role == "definition" and not facts.is_dynamic
@@ -105,12 +105,12 @@ class CodeGraph:
                 yield Name(name, ()) if owns(name) else name.partition(".")[0]
 
     def _everything(self) -> Iterator[Vertex]:
-        return (Name(name, ()) for name in self._namespace.top_names())
+        return (Name(name, ()) for name in self._finder.top_names())
 
     def _behind_import(self, imported: Imported, rest: Chain) -> Iterator[Vertex]:
         *holder, name = imported.target
         top = holder[0] if holder else name.strip("*")
-        if not top or not self._namespace.owns(top):
+        if not top or not self._finder.owns(top):
             yield top
             if imported.target == ("importlib", "import_module") and imported.name != name:
                 yield from self._everything()  # under another name, its calls are not recognized
@@ -129,16 +129,16 @@ class CodeGraph:
         yield from self._loading(module.rpartition(".")[0])
         for statement in self._modules[module].statements:
             for imported in statement.facts.imports if statement.facts.role != "definition" else ():
-                if imported.module and self._namespace.owns(imported.module):
+                if imported.module and self._finder.owns(imported.module):
                     yield from self._loading(imported.module)
                     if self._is_package(imported.module):
                         yield from self._loading(".".join(imported.target))
 
     def _loading(self, module: str) -> list[Loaded]:
-        return [Loaded(module)] if module and self._namespace.locate(module) else []
+        return [Loaded(module)] if module and self._finder.locate(module) else []
 
     def _is_package(self, module: str) -> bool:
-        source = self._namespace.locate(module)
+        source = self._finder.locate(module)
         return source is not None and source.is_package
 
 

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import DefinitionError, ParameterError
 from scouthost.projects.faults import describe_exception
-from scouthost.projects.namespace import Namespace, Package, owner_of
+from scouthost.projects.finder import ModuleFinder, Package
+from scouthost.projects.namespace import Namespace, owner_of
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 from scouthost.projects.opens import noting_opens, project_files
 from scouthost.projects.packages import Code
@@ -75,11 +76,12 @@ class ProjectCode:
             )
             for each in (*_STANDARD_FOLDERS, *folders)
         }
-        self._namespace = Namespace(self.root, packages, self._watch, self)
+        self._finder = ModuleFinder(self.root, packages, self._watch)
+        self._namespace = Namespace(self._finder, self._watch, self)
         declared = self._load_workflow_file() if is_ours(source) else Workflow(self.name)
         included = [self._load_file(self.root / os.path.normpath(path)) for path in declared.included]
         drafts = [self._load_file(file) for each in folders for file in self.files(each.drafts, ".py")]
-        self._loaded = list(self.modules)
+        self._loaded = {name: self._namespace.data_files[name] for name in list(self.modules)}
         self.workflow = self._assemble(declared, included, drafts)
 
     @staticmethod
@@ -95,11 +97,11 @@ class ProjectCode:
 
     def import_module(self, name: str) -> ModuleType | None:
         """Import a module as project code would. None if the project has none of that name; its errors propagate."""
-        return self._namespace.load(name) if self._namespace.owns(name) and self._namespace.locate(name) else None
+        return self._namespace.load(name) if self._finder.owns(name) and self._finder.locate(name) else None
 
     def import_file(self, file: Path) -> ModuleType:
         """Import a file of the project, wired in or not. Its errors propagate."""
-        return self._namespace.load(self._namespace.name_of(self.root / file))
+        return self._namespace.load(self._finder.name_of(self.root / file))
 
     def read(self, path: str | Path) -> bytes | None:
         """A project file's bytes, or None if it is missing. From now on, a change to it makes a new revision."""
@@ -186,7 +188,7 @@ class ProjectCode:
     def _index(self) -> CodeIndex:
         from scouthost.projects.code_index import CodeIndex
 
-        return CodeIndex(self._namespace, self._watch, self._loaded, self.host.root)
+        return CodeIndex(self._finder, self._watch, self._loaded, self.host.root)
 
     def _code_behind(self, module: str, name: str | None) -> Code:
         with self._lock:
@@ -214,7 +216,7 @@ class ProjectCode:
         try:
             if shown.startswith("../") or not re.fullmatch(r"[^.]+\.py", shown):
                 raise DefinitionError("only a .py file in the project, with no other dot in its path, can load.")
-            if self._namespace.locate(name := self._namespace.name_of(file)) is None:
+            if self._finder.locate(name := self._finder.name_of(file)) is None:
                 raise DefinitionError(f"it is missing or unreadable. Restore it, or take it out of {WORKFLOW_FILE}.")
             self._namespace.load(name)
         except (Exception, SystemExit) as error:
