@@ -152,6 +152,42 @@ def test_a_job_that_ran_code_unseen_replays_until_that_changes_and_so_do_its_dep
     assert results == [(2, False), (2, True), (4, False), (4, True)]
 
 
+def in_one_process(root, script):
+    opening = "from pathlib import Path\nfrom scouthost import Host\nhost = Host('.')\n"
+    return subprocess.check_output([sys.executable, "-P", "-c", opening + script], cwd=root, text=True).split()
+
+
+def test_a_second_task_that_finds_a_module_already_imported_rests_on_it_too(root, cli):
+    body = VALUE.format("return pkgutil.resolve_name('plug:N')")
+    files, source = {"src/plug.py": "N = <n><pad>"}, f"import pkgutil{body}{body.replace('value', 'second')}"
+    write(root, files, source, 1)
+    assert in_one_process(root, "print(*(host.job('W', name).run() for name in ('value', 'second')))") == ["1", "1"]
+    write(root, files, source, 2)
+    assert value(cli, "second") == 2
+
+
+def test_a_host_that_stays_open_follows_a_module_that_its_task_put_on_the_path(root, cli):
+    write(root, *CASES["a folder put on the path by the task"], 1)
+    script = "for n in (1, 22, 333):\n    Path('scripts/calc.py').write_text(f'N = {n}')\n"
+    assert in_one_process(root, f"{script}    print(host.job('W', 'value').run())") == ["1", "22", "333"]
+    (root / "scripts/calc.py").write_text("N = 4444")
+    assert value(cli) == 4444
+
+
+def test_a_script_counts_only_for_the_job_that_ran_it(root, host):
+    write_files(root, {"a.py": "N = 1", "b.py": "N = 2"})
+    write_workflow(root, "import runpy\n@task\ndef value(file: InputFile):\n    return runpy.run_path(str(file))['N']")
+    assert [host.job("W", "value", file=name).run() for name in ("a.py", "b.py")] == [1, 2]
+    write_files(root, {"a.py": "N = 3"})
+    job = host.job("W", "value", file="b.py")
+    assert (job.run(), job.replayed) == (2, True)
+
+
+def test_asking_for_a_version_by_the_private_name_names_the_cause(root, host):
+    write_workflow(root, "import importlib.metadata\nimportlib.metadata.version(__name__)")
+    assert "`__name__` is a private name" in host.workflow("W").faults[0]
+
+
 def test_a_pool_that_outlives_an_edit_runs_the_new_code(root, host, monkeypatch):
     """As joblib's does."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -217,7 +253,7 @@ def value(file: InputFile = Path("model.pkl")) -> int:
     with file.open("rb") as stream:
         return pickle.load(stream).n()
 """
-    files = {"m.py": "import base\nclass Model:\n    def n(self):\n        return base.N", "base.py": "N = <n>"}
+    files = {"m.py": "class Model:\n    def n(self):\n        import base\n        return base.N", "base.py": "N = <n>"}
     write(root, files, source, 1)
     (root / "model.pkl").symlink_to(cli("workflow", "task", "--return-path", "W", "fit").stdout.strip())
     assert value(cli) == 1

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -28,9 +27,8 @@ def root_variable(token: str) -> str:
 
 def files_behind(module: str) -> set[str]:
     """The source files that an object from one of these modules may run: its own, and those of all but the tasks."""
-    if not module.startswith(f"{__name__}."):
+    if (found := sys.modules.get(module)) is None or not getattr(found, "__name__", "").startswith(f"{__name__}."):
         return set()
-    found = import_module(module)
     prefix = ".".join(found.__name__.split(".")[:3])
     others = (
         each

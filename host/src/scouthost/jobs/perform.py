@@ -21,6 +21,7 @@ from scouthost.jobs.store import JobStore
 from scouthost.projects import unhashed
 from scouthost.projects.faults import describe_exception
 from scouthost.projects.opens import noting_opens, noting_runs, project_files
+from scouthost.projects.packages import Code
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
 
@@ -36,7 +37,7 @@ def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
     order = dict(order)
     try:
         task = host.catalog.task(order["address"], order["task"], hidden=True)
-        if order["effect"] == "pure" and code_of(task).parts != order["code"]:
+        if order["effect"] == "pure" and not code_of(task).agrees_with(order["code"]):
             raise TaskError(
                 f"The code of {task} differs in the worker: it was edited after the run began. Run it again."
             )
@@ -151,13 +152,15 @@ def _call(host: Host, task: TaskInfo, order: Order, context: Context, info: dict
         with noting_opens(None):
             return task.declaration.function(**arguments)
     opened, run = set[str](), set[str]()
+    if (code := code_of(task)).parts != order["code"]:
+        code = Code.of(order["code"])  # what the job's hash stands for
     try:
         with noting_opens(opened, alone=True), noting_runs(run):
             value = task.declaration.function(**arguments)
     finally:
         if run:
-            unhashed.note(str(task), run, host.root)
-    if task.declaration.version is None and (digests := unhashed.digests_for(str(task), code_of(task), host.root)):
+            unhashed.note_imported(run, code, host.root)
+    if task.declaration.version is None and (digests := unhashed.digests_for(run, code, host.root)):
         info["unhashed"] = digests
     _warn_of_undeclared(host, task, order, opened - run, notes_of(context))
     return value

@@ -45,6 +45,10 @@ def _places(traceback: TracebackType | None, root: Path) -> list[str]:
 
 def _import_cure(name: str, root: Path) -> str:
     package, _, file = name.partition(".")
+    if name.startswith("scouthost._project."):
+        return (
+            ". Here `__name__` is a private name: write the plain one, or install the project with `pip install -e .`."
+        )
     if package in ("helpers", "tasks"):
         return f". Write share/{package}/{file.replace('.', '/') or '<file>'}.py, or mend the import."
     if any((root / name.replace(".", "/")).parent.glob(f"{name.rpartition('.')[2]}.*so")):

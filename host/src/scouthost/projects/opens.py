@@ -17,7 +17,8 @@ from scouthost.state import STATE_FOLDERS
 
 _IMPORTERS = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil")
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
-_run: ContextVar[set[str] | None] = ContextVar("run", default=None)
+# The files that have run, and the modules of the classes that were unpickled.
+_run: ContextVar[tuple[set[str], set[str]] | None] = ContextVar("run", default=None)
 
 
 @contextmanager
@@ -41,11 +42,13 @@ def noting_opens(into: set[str] | None, *, alone: bool = False) -> Iterator[None
 def noting_runs(into: set[str]) -> Iterator[None]:
     """Add to a set the files of the code that this thread imports, runs or unpickles, unheard by an enclosing use."""
     _install_hook()
-    token = _run.set(into)
+    token = _run.set((into, unpickled := set[str]()))
     try:
         yield
     finally:
         _run.reset(token)
+        # Only now, since an object's methods may have imported more.
+        into.update(file for module in unpickled for file in _project.files_behind(module))
 
 
 def project_files(opened: Iterable[str], root: Path) -> list[Path]:
@@ -75,6 +78,6 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         # The project's own modules are run by its namespace, and count in the hash.
         is_hashed = sys._getframe(1).f_globals.get("__name__") == "scouthost.projects.namespace"
         if not is_hashed and not (file := getattr(arguments[0], "co_filename", "<")).startswith("<"):
-            run.add(os.path.abspath(file))
+            run[0].add(os.path.abspath(file))
     elif event == "pickle.find_class" and (run := _run.get()) is not None:
-        run |= _project.files_behind(arguments[0])
+        run[1].add(arguments[0])

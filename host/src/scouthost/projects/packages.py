@@ -44,6 +44,14 @@ class Code(NamedTuple):
             ordered, hashlib.sha256(json.dumps(ordered).encode()).hexdigest(), outdated, frozenset(map(str, sources))
         )
 
+    def agrees_with(self, earlier: Mapping[str, str]) -> bool:
+        """Whether it has these parts, but for packages that were missing: a task may have extended `sys.path`."""
+        differing = [name for name in {*self.parts, *earlier} if self.parts.get(name) != earlier.get(name)]
+        was_missing = all(
+            name.startswith("package ") and earlier.get(name, "missing") == "missing" for name in differing
+        )
+        return not differing or (was_missing and "missing" in earlier.values())
+
 
 class Version(NamedTuple):
     text: str

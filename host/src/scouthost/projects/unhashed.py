@@ -7,10 +7,12 @@ are imported. A job's record keeps their digests, and it replays only while thos
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scouthost import _project
 from scouthost.jobs.digests import digest_file
 from scouthost.projects.opens import project_files
 from scouthost.stamps import Stamp, stamp_of
@@ -22,7 +24,7 @@ EVERY_TASK = "every task"
 PACKAGE_USERS = "tasks that import a package with no version to go by"
 _CHANGED = "changed"
 
-# For those two and for each task: the files, as they were when seen. Python imports a module once in a process, so
+# For each of those two: the files, as they were when seen. Python imports a module once in a process, so
 # this too lasts as long as the process does.
 _seen: dict[str, dict[str, Stamp | None]] = {}
 
@@ -33,11 +35,21 @@ def note(concerned: str, paths: Iterable[str | Path], root: Path) -> None:
             _seen.setdefault(concerned, {})[str(file)] = _stamp(str(file))
 
 
-def digests_for(task: str, code: Code, root: Path) -> dict[str, str]:
-    """For a job that has just run, by path in the project."""
-    if not _seen:
+def note_imported(run: set[str], code: Code, root: Path) -> None:
+    """Of the files that a job ran, those of modules will not run again for the next job that uses them."""
+    if files := {str(file) for file in project_files(run, root)}:
+        plain = (module for name, module in list(sys.modules.items()) if not name.startswith(_project.__name__))
+        imported = files & {getattr(module, "__dict__", {}).get("__file__") for module in plain}
+        note(EVERY_TASK, imported - code.sources, root)
+        note(PACKAGE_USERS, imported & code.sources, root)
+
+
+def digests_for(run: set[str], code: Code, root: Path) -> dict[str, str]:
+    """For a job that has just run these files, by path in the project."""
+    if not _seen and not run:
         return {}
-    seen = _seen.get(EVERY_TASK, {}) | _seen.get(task, {})
+    seen = {str(file): _stamp(str(file)) for file in project_files(run, root) if file.is_file()}
+    seen |= _seen.get(EVERY_TASK, {})
     if code.sources or "missing" in code.parts.values():
         seen |= _seen.get(PACKAGE_USERS, {})
     return {
