@@ -126,7 +126,10 @@ def fan_in(parent, scouthost, program, n):
 
 
 def two_cores(parent):
-    one, two = (ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=16) for jobs in (1, 2))
+    def run(jobs):
+        return ours(project(parent), "--jobs", jobs, "Scale", "busy", expected=16)
+
+    one, two = race(lambda: run(1), lambda: run(2), rounds=3)
     report("16 CPU-bound jobs, --jobs 1 / --jobs 2", one, two, at_least=1.8)
 
 
