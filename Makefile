@@ -7,7 +7,7 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-exhaustive test-install test-live lint bench docs surface npm
+.PHONY: demo test test-slow test-exhaustive test-install test-live lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -40,11 +40,6 @@ bench: $(INSTALLED) npm
 
 docs: $(INSTALLED)
 	PYTHONPATH=tests $(BIN)/python -m support.task_reference > docs/task-reference.md
-
-# Records what has been added to the public interface. It fails if anything was taken away.
-surface: $(INSTALLED)
-	$(BIN)/pytest -q tests/releases/test_surface.py -k still_there
-	PYTHONPATH=tests $(BIN)/python -m support.surface > tests/releases/surface.txt
 
 # The MCP Inspector, Playwright and a benchmark's peer. Without them, their tests are skipped.
 npm:

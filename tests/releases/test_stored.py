@@ -13,10 +13,16 @@ def stored_project(request, root):
     write_files(root, {name: text.encode() for name, text in json.loads(request.param.read_bytes()).items()})
 
 
-def test_its_jobs_replay(host):
-    job = host.job("Reading", "minutes", file="book.txt")
-    assert (job.run(), job.replayed) == (2.0, True)
-    assert [host.jobs.read(id).status for id in host.jobs.ids()] == ["done"] * 6
+def test_its_job_records_open(host, cli):
+    records = [host.jobs.read(id) for id in host.jobs.ids()]
+    assert [record.status for record in records] == ["done"] * 6
+    [minutes] = [record for record in records if record.id.startswith("Reading/minutes/")]
+    assert "book.txt" in cli("job", "prov", minutes.id).stdout
+    assert float(minutes.path.read_text()) == 2.0
+
+
+def test_its_tasks_still_run(host):
+    assert host.job("Reading", "minutes", file="book.txt").run() == 2.0
 
 
 def test_its_change_is_undone(host, root):

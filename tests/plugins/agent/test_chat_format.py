@@ -48,7 +48,6 @@ def any_chat(random):
 @pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
 def test_reads_as_ruby_does(file):
     expected = json.loads(file.with_suffix(".json").read_bytes())
-    assert [each._asdict() for each in parse_chat(file.read_bytes().decode(), like_ruby=True)] == expected
     assert [each._asdict() for each in read_chat(file) if each.content] == [it for it in expected if it["content"]]
 
 
@@ -104,7 +103,6 @@ def test_a_fence_left_open_by_hand_cannot_turn_an_answer_into_a_directive():
 def test_a_line_that_closes_what_it_opens_swallows_nothing(line):
     text = f"system:\n{line}\ntool: Lab"
     assert parse_chat(text) == [("system", line), ("tool", "Lab")]
-    assert "tool" not in [each.role for each in parse_chat(text, like_ruby=True)]
 
 
 def test_a_region_that_a_later_line_closes_stays_text():
@@ -117,8 +115,7 @@ def test_command_output_is_protected():
     ]
 
 
-def test_a_last_block_of_spaces_is_kept_only_for_ruby():
-    assert parse_chat("Hi\nassistant:\n  ", like_ruby=True) == [("user", "Hi"), ("assistant", "")]
+def test_a_last_block_of_spaces_is_dropped():
     assert parse_chat("Hi\nassistant:\n  ") == [("user", "Hi")]
 
 

@@ -59,26 +59,18 @@ def read_text(path: Path, limit: int) -> str:
     )
 
 
-def parse_chat(text: str, *, like_ruby: bool = False) -> list[Message]:
-    """The messages of a chat. Any text is a chat, and any word a role.
-
-    Args:
-        text: The content of a chat file.
-        like_ruby: Give the very list that Scout-AI does, which may begin and end with an empty message, in which a
-            bare `clear:` is lost, and in which a line such as `<b>x</b>` can swallow the rest of the file.
-    """
+def parse_chat(text: str) -> list[Message]:
+    """Return the messages in the text of a chat file. Any text is a chat, and any word a role."""
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    blocks = list(_blocks(lines, like_ruby))
     messages = []
-    for index, (role, body) in enumerate(blocks):
+    for role, body in _blocks(lines):
         content = body.strip(BLANK)
-        ruby_keeps_it = index == 0 or (index == len(blocks) - 1 and body.strip("\n") != "")
-        if content or (ruby_keeps_it if like_ruby else role == "clear"):
+        if content or role == "clear":
             messages.append(Message(role, unwrap_verbatim(content)))
     return messages
 
 
-def _blocks(lines: list[str], like_ruby: bool) -> Iterator[tuple[str, str]]:
+def _blocks(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Each role with its untrimmed text, empty or not."""
     role, was_opened = "user", True
     body: list[str] = []
@@ -86,7 +78,7 @@ def _blocks(lines: list[str], like_ruby: bool) -> Iterator[tuple[str, str]]:
     numbered = enumerate(lines)
     later_lines = (line for _, line in numbered)
     for number, line in numbered:
-        if not like_ruby and line.startswith(("<", FENCE, "[[")) and _closes_itself(line, number, last_closed):
+        if line.startswith(("<", FENCE, "[[")) and _closes_itself(line, number, last_closed):
             body.append(line)
         elif (region := _protected_region(line, later_lines, last_closed)) is not None:
             body += region
