@@ -30,6 +30,10 @@ APPLIED = {
         unified(EDIT, "a/x/d/f", "b/x/d/f") + unified(ADD, NULL, "b/x/d/g"),
         {"d/f": NEW, "d/g": NEW},
     ),
+    "below the project's own name": (["f"], unified(EDIT, "a/project/f", "b/project/f"), {"f": NEW}),
+    "two copies of the project": (["f"], unified(EDIT, "old/f", "new/f"), {"f": NEW}),
+    "prefix on the old side": (["d/f", "f"], unified(EDIT, "a/d/f", "d/f"), {"d/f": NEW}),
+    "new folder among prefixes": (["f"], unified(EDIT) + unified(ADD, NULL, "d/g"), {"f": NEW, "d/g": NEW}),
     "new file by its numbers": ([], unified(ADD), {"f": NEW}),
     "new file by its date": ([], unified(ADD, "a/f\t1969-12-31 19:00:00.000000000 -0500"), {"f": NEW}),
     "backup name": (["f", "f.orig"], unified(EDIT, "f.orig", "f"), {"f": NEW}),
@@ -60,6 +64,21 @@ APPLIED = {
 
 REFUSED = {
     "namesake at the root": (["f", "d/k"], unified(EDIT, "a/d/f", "b/d/f"), "Absent: there is no file d/f"),
+    "namesake of a vendored file": (
+        ["setup.py"],
+        unified(EDIT, "a/vendor/lib/setup.py", "b/vendor/lib/setup.py"),
+        "Absent: the project has no vendor/lib/setup.py. Check that the patch is for this project. If it means the "
+        "setup.py at the project's top, pass strip=3.",
+    ),
+    "namesake without prefixes": (["f"], unified(EDIT, "d/f", "d/f"), "Absent: the project has no d/f"),
+    "namesake, one prefix": (["f"], unified(EDIT, "a/d/f", "d/f"), "Absent: the project has no d/f"),
+    "namesake in a vendored copy": (["f"], unified(EDIT, "a/v/project/f", "b/v/project/f"), "Absent"),
+    "namesake of two folders": (["f", "d/f"], unified(EDIT, "d.orig/f", "d/f"), "Ambiguous: the headers name d.orig/f"),
+    "other foreign folders": (
+        ["d/f"],
+        unified(EDIT, "a/x/d/f", "b/x/d/f") + unified(ADD, NULL, "b/y/d/g"),
+        "Ambiguous: the project lacks folders",
+    ),
     "namesake of a deleted file": (["f"], unified(REMOVE, "a/d/f", NULL), "Absent"),
     "envelope paths are whole": (["f"], update(EDIT, "d/f"), "Absent"),
     "near name": (["file"], update(EDIT, "flie"), "Absent: there is no file flie. Did you mean file?"),

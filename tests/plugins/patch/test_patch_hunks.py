@@ -14,8 +14,10 @@ TWINS = "[one]\nx\ny\nz\n\n[two]\nx\ny\nz\n"
 SECOND_TWIN = "[one]\nx\ny\nz\n\n[two]\nx\nY\nz\n"
 FIRST_TWIN = "[one]\nx\nY\nz\n\n[two]\nx\ny\nz\n"
 CODE = "def cooldown():\n    n = 1\n\ndef cool():\n    n = 1\n\ndef heat():\n    n = 1\n    m = 2\n"
+OPEN = "def open():\n    n = 1\n"
 COOLED = CODE.replace("cool():\n    n = 1", "cool():\n    n = 0")
 COOL = "@@ def cool\n-    n = 1\n+    n = 0\n"
+LONG = "def cool(temperature, minutes, fan_speed_in_turns):"
 B = " a\n-b\n+B\n c\n"
 Y = " x\n-y\n+Y\n z\n"
 DONE = "a\nB\nc\n"
@@ -50,7 +52,15 @@ APPLIED = {
     "anchor/in a unified diff": (CODE, unified(COOL), COOLED),
     "anchor/repeated as context": (CODE, update(COOL.replace("cool", "cool():\n def cool():")), COOLED),
     "anchor/beats exact match elsewhere": (CODE.replace("1\n\ndef heat", "1 \n\ndef heat"), update(COOL), COOLED),
-    "anchor/absent but body unique": (ABC, update(f"@@ the middle\n{B}"), DONE),
+    "anchor/context names a later block": (
+        CODE,
+        update("@@ def cooldown\n def cool():\n-    n = 1\n+    n = 0\n"),
+        COOLED,
+    ),
+    "heading/renamed since": (ABC, unified(f"@@ -1,3 +1,3 @@ def gone():\n{B}"), DONE),
+    "heading/cut in a word": (f"{LONG}\n x\n", unified(f"@@ -9 +8,0 @@ {LONG[:40]}\n- x\n"), f"{LONG}\n"),
+    "heading/outweighs a number": (CODE, unified(COOL.replace("@@", "@@ -2 +2 @@")), COOLED),
+    "counts/off, no last newline": (TEN, unified(f"@@ -1,4 +1,6 @@\n{B}")[:-1], TEN.replace("b", "B")),
     "anchor/right below": ("@x\n@y\ndef f():\n", update("@@ def f\n @x\n-@y\n"), "@x\ndef f():\n"),
     "anchor/insertion": (ABC, update("@@ a\n+1\n"), "a\n1\nb\nc\n"),
     "anchor/out of order": (TWINS, update(f"@@ [two]\n{Y}@@ [one]\n{Y}"), TWINS.replace("y", "Y")),
@@ -141,6 +151,21 @@ REFUSED = {
     "depth unclear": (CODE, update("-m = 2\n+m = 3\n"), "Ambiguous: hunk 1 of f fits at line 9, but is indented"),
     "outside the anchor's block": (CODE, update("@@ def cool\n-    m = 2\n"), "Absent: hunk 1 of f is not in the"),
     "outside the section": ("[a]\n[b]\nx\n", update("@@ [a]\n-x\n"), "Absent"),
+    "anchor names no line": (
+        OPEN,
+        update("@@ def close():\n-    n = 1\n+    n = 0\n"),
+        "Absent: no line is 'def close",
+    ),
+    "anchor names no line, context": (ABC, update(f"@@ the middle\n{B}"), "Absent: no line is 'the middle'"),
+    "anchor names no line, last line": (ABC, update("@@ q\n-c\n*** End of File\n"), "Absent: no line is 'q'"),
+    "heading names no line": (OPEN, unified("@@ -2 +2 @@ def close():\n-    n = 1\n"), "Absent: no line is"),
+    "heading and number both wrong": (ABC, unified(f"@@ -7,3 +7,3 @@ q\n{B}"), "Absent: no line is 'q'"),
+    "anchor renamed by its hunk": (OPEN, update("@@ def go():\n-def go():\n+def open():\n"), "Already applied"),
+    "context from another block": (CODE, update("@@ def cool\n     n = 1\n-    m = 2\n"), "Absent: .* not in the"),
+    "context from another section": ("[a]\n[b]\nx\ny\n", update("@@ [a]\n x\n-y\n"), "Absent: .* not in the"),
+    "anchors not nested": (CODE, update("@@ def cool\n@@ def heat\n     n = 1\n-    m = 2\n"), "Absent"),
+    "insertion above a shifted hunk": (TEN, unified("@@ -1,0 +2 @@\n+x\n@@ -5 +5,0 @@\n-h\n"), "Ambiguous: hunk 1"),
+    "insertion under another heading": (CODE, unified("@@ -2,0 +3 @@ def cool():\n+    x\n"), "Ambiguous"),
     "insertion at no anchor": (ABC, update("@@ q\n+d\n"), "Absent: no line is 'q'"),
     "not at the end": (ABC, update("-a\n*** End of File\n"), "Absent: hunk 1 of f is marked as the end"),
     "one context line differs": (ABC, update(" a\n-b\n+B\n q\n"), "Absent: .* expects 'q', but line 3 is 'c'"),

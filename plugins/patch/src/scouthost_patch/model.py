@@ -76,6 +76,11 @@ class Hunk:
         old, new = self.numbers.old_count - len(self.old), self.numbers.new_count - len(self.new)
         return (old, new) if min(old, new) >= 0 else (0, 0)
 
+    @property
+    def has_context(self) -> bool:
+        """Whether the hunk shows an unchanged line that is not blank."""
+        return any(line.tag == " " and line.text.strip() for line in self.lines)
+
     def has(self, tag: str) -> bool:
         return any(line.tag == tag for line in self.lines)
 

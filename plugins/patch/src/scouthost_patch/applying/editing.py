@@ -9,10 +9,12 @@ from scouthost_patch.locating.placing import Placed, check_is_whole, place
 from scouthost_patch.model import BOM, Hunk, Line, Refusal, quoted
 
 
-def revise(before: list[str], hunks: Sequence[Hunk], path: str, warn: Callable[[str], None]) -> Revision:
-    """Locate hunks in a file, and apply them."""
+def revise(
+    before: list[str], hunks: Sequence[Hunk], path: str, warn: Callable[[str], None], *, has_changed: bool = False
+) -> Revision:
+    """Locate hunks in a file, and apply them. `has_changed` tells that the diff was made from another version."""
     editor = _Editor(before)
-    for placed in place(hunks, editor.texts, path, warn):
+    for placed in place(hunks, editor.texts, path, warn, has_changed=has_changed):
         editor.apply(placed)
     return editor.finish()
 

@@ -1,4 +1,4 @@
-"""A git diff whose hashes prove that it was made from this very file is applied byte for byte."""
+"""What the hashes on a git diff's `index` line prove. A diff of this very file is applied byte for byte."""
 
 import hashlib
 
@@ -12,6 +12,11 @@ def is_blob(content: bytes, abbreviated: str) -> bool:
         hashlib.new(name, blob, usedforsecurity=False).hexdigest().startswith(abbreviated)
         for name in ("sha1", "sha256")
     )
+
+
+def is_checkout_of(content: bytes, abbreviated: str) -> bool:
+    """Tell whether git would store the content as that blob. With `core.autocrlf`, it stores CRLF as LF."""
+    return is_blob(content, abbreviated) or is_blob(content.replace(b"\r\n", b"\n"), abbreviated)
 
 
 def revise_exactly(patch: FilePatch, content: bytes, lines: list[str]) -> Revision | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scouthost import suggest
 from scouthost_patch.applying import editing
-from scouthost_patch.applying.exact import is_blob, revise_exactly
+from scouthost_patch.applying.exact import is_blob, is_checkout_of, revise_exactly
 from scouthost_patch.applying.reporting import Outcome
 from scouthost_patch.applying.revision import Revision, split_lines
 from scouthost_patch.applying.staging import File, StagedTree
@@ -67,17 +67,32 @@ def _revise(patch: FilePatch, before: File | None, warn: Callable[[str], None]) 
         return _without_hunks(patch, content, lines)
     if exact := revise_exactly(patch, content, lines):
         return exact
-    if before and patch.blobs:
-        if is_blob(content, patch.blobs[1]):
-            raise Refusal("already applied", f"{patch.name} has the hash of the patch's result. Leave the file out.")
-        if is_blob(content, patch.blobs[0]):
-            warn(f"The result in {patch.name} is not the one that the `index` line names: hunks were edited or lost.")
     _check_encoding(patch, content)
     if patch.content is not None:
         return editing.overwrite(lines, patch.content, patch.name)
     if before is None:
         return editing.create(patch.hunks, patch.name, warn)
-    return editing.revise(lines, patch.hunks, patch.name, warn)
+    if patch.blobs is None:
+        return editing.revise(lines, patch.hunks, patch.name, warn)
+    return _revise_by_hashes(patch, patch.blobs, content, lines, warn)
+
+
+def _revise_by_hashes(
+    patch: FilePatch, blobs: tuple[str, str], content: bytes, lines: list[str], warn: Callable[[str], None]
+) -> Revision:
+    """Locate the hunks of a git diff that did not apply byte for byte, and hold the result to its hashes."""
+    old_blob, new_blob = blobs
+    is_original = is_checkout_of(content, old_blob)
+    if is_blob(content, new_blob) or (not is_original and is_checkout_of(content, new_blob)):
+        raise Refusal("already applied", f"{patch.name} has the hash of the patch's result. Leave the file out.")
+    revision = editing.revise(lines, patch.hunks, patch.name, warn, has_changed=not is_original)
+    if is_original and patch.new and not is_checkout_of(revision.content, new_blob):
+        raise Refusal(
+            "malformed",
+            f"the diff was made from this {patch.name}, but does not give the result that its `index` line names, so "
+            "hunks were lost or altered. Send it again whole. If you edited it on purpose, drop the `index` line.",
+        )
+    return revision
 
 
 def _without_hunks(patch: FilePatch, content: bytes, lines: list[str]) -> Revision:

@@ -9,6 +9,7 @@ from scouthost import ParameterError
 from scouthost_patch.model import FilePatch, Refusal, quoted
 
 _LONGEST_NAME = 255
+_USUAL_PREFIXES = ("a", "b")
 _COPY_SUFFIXES = (".orig", ".old", ".bak", ".new", "~")
 
 
@@ -18,11 +19,17 @@ def resolve_paths(
     """The patches with their paths as the project knows them, and the strip level of the first."""
     for name in (name for patch in patches for name in (patch.old, patch.new) if name):
         _check_name(name)
+    if strip is None:
+        patches = [_with_both_prefixes(patch) for patch in patches]
     diffs = [patch for patch in patches if _is_strippable(patch)]
     if strip is None:
         shown = {level for patch in diffs if (level := _prefix_in_headers(patch)) is not None}
-        levels = [_prefix(patch, shown, root) for patch in diffs]
+        prefixes = {folder for patch in diffs if _prefix_in_headers(patch) for folder in _first_folders(patch)}
+        levels = [_prefix(patch, shown, prefixes, root) for patch in diffs]
         if extra := _foreign_folders(diffs, levels, root):
+            _check_shares_the_folders(diffs, levels, extra)
+            for patch, level in zip(diffs, levels, strict=True):
+                _check_keeps_a_folder(patch, level, extra, root)
             levels = [level + extra for level in levels]
             warn(f"The project has no {diffs[0].name}, so paths were read with strip={levels[0]}.")
     else:
@@ -42,6 +49,16 @@ def _check_name(name: str) -> None:
         )
 
 
+def _with_both_prefixes(patch: FilePatch) -> FilePatch:
+    """Complete `--- a/src/x` and `+++ src/x`, lest the name without a prefix lose its folder instead."""
+    if patch.dialect == "unified" and patch.old and patch.new:
+        if patch.old == f"a/{patch.new}":
+            return replace(patch, new=f"b/{patch.new}")
+        if patch.new == f"b/{patch.old}":
+            return replace(patch, old=f"a/{patch.old}")
+    return patch
+
+
 def _is_strippable(patch: FilePatch) -> bool:
     return patch.dialect != "envelope" and not patch.name.startswith("/")
 
@@ -56,17 +73,27 @@ def _prefix_in_headers(patch: FilePatch) -> int | None:
     return int(bool(old_slash and new_slash) and old != new)
 
 
-def _prefix(patch: FilePatch, shown: set[int], root: Path) -> int:
+def _first_folders(patch: FilePatch) -> list[str]:
+    return [name.partition("/")[0] for name in (patch.old, patch.new) if name]
+
+
+def _prefix(patch: FilePatch, shown: set[int], prefixes: set[str], root: Path) -> int:
+    """Return 1 if a file's names start with a prefix, and 0 if they start in the project's folder.
+
+    `shown` holds the levels that the headers of all files show, and `prefixes` the folders that those lose.
+    """
     if (level := _prefix_in_headers(patch)) is not None:
+        if level and patch.dialect == "unified":
+            _check_prefixes_are_no_folders(patch, root)
         return level
     if patch.git_prefix is not None:
         return patch.git_prefix
     folder, slash, rest = patch.name.partition("/")
-    is_usual = folder in ("a", "b")
+    is_usual = folder in _USUAL_PREFIXES
     if not slash:
         return 0
     if not os.path.isdir(root / folder):
-        return int(is_usual or shown == {1})
+        return int(is_usual or (shown == {1} and folder in prefixes))
     if len(shown) == 1 or not is_usual:
         return int(is_usual and shown == {1})
     present = [level for level, name in enumerate((patch.name, rest)) if os.path.lexists(root / name)]
@@ -75,6 +102,49 @@ def _prefix(patch: FilePatch, shown: set[int], root: Path) -> int:
     raise Refusal(
         "ambiguous", f"{patch.name} may mean {rest}, or a file in the folder {folder}. Pass strip=1 or strip=0."
     )
+
+
+def _check_prefixes_are_no_folders(patch: FilePatch, root: Path) -> None:
+    """Refuse to read `diff src.orig/x src/x`, made inside the project, as a change to the `x` at its top."""
+    for folder in _first_folders(patch):
+        # A package often has its project's name, and `diff -r project.orig project` is made from outside.
+        is_prefix = folder in (*_USUAL_PREFIXES, ".", root.name)
+        if not is_prefix and os.path.isdir(root / folder):
+            raise Refusal(
+                "ambiguous",
+                f"the headers name {patch.old} and {patch.new}, and the project has a folder {folder}. "
+                f"Name one file in both, or pass strip=1 to change {patch.name.partition('/')[2]}.",
+            )
+
+
+def _check_keeps_a_folder(patch: FilePatch, level: int, extra: int, root: Path) -> None:
+    """Refuse to drop `extra` more folders if that leaves a bare name, since many projects have a `setup.py`."""
+    for name in filter(None, (patch.old, patch.new)):
+        parts = _parts(name)[level:]
+        dropped = parts[:extra]
+        if not level and dropped[0] in _USUAL_PREFIXES:
+            del dropped[0]  # Both headers have the same prefix.
+        is_project_folder = not dropped or tuple(dropped) == root.parts[-len(dropped) :]
+        if len(parts) == extra + 1 and not is_project_folder:
+            raise Refusal(
+                "absent",
+                f"the project has no {'/'.join(parts)}. Check that the patch is for this project. "
+                f"If it means the {parts[-1]} at the project's top, pass strip={level + len(parts) - 1}.",
+            )
+
+
+def _check_shares_the_folders(diffs: list[FilePatch], levels: list[int], extra: int) -> None:
+    """Refuse to drop folders that differ from file to file: then they are no path to the project."""
+    leading = {
+        tuple(_parts(patch.name)[level : level + extra]): patch.name for patch, level in zip(diffs, levels, strict=True)
+    }
+    if len(leading) > 1:
+        first, second, *_ = leading.values()
+        raise Refusal(
+            "ambiguous",
+            f"the project lacks folders that the patch names, and {first} and {second} do not start in the same ones. "
+            "Give each path from the project's folder down, or pass strip.",
+        )
 
 
 def _foreign_folders(diffs: list[FilePatch], levels: list[int], root: Path) -> int:

@@ -1,7 +1,7 @@
 """The lines that text after `@@` names, and the blocks that they open."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,6 +10,9 @@ from scouthost_patch.locating.index import LineIndex, indent_of, loosest
 
 _WORD = re.compile(r"\w+")
 _SECTION = re.compile(r"\[.+\]\s*$")
+# What git and `diff -p` take for a heading, and the length from which they may have cut it short.
+_HEADING = re.compile(r"[A-Za-z_$]")
+_SHORTEST_CUT = 36
 # Lines that carry on what stands above them at the same depth: the end of a signature, a brace, a comment.
 _CONTINUATION = (")", "{", "#", "//")
 
@@ -31,6 +34,27 @@ class Anchors:
 
     def exist(self, anchors: Sequence[str]) -> bool:
         return all(map(self._lines_named, anchors))
+
+    def is_left_by(self, line: int, run: Sequence[str]) -> bool:
+        """Tell whether a run of lines shows that it is not all inside the block that a line opens."""
+        opener = self._index.lines[line]
+        if _SECTION.match(opener):
+            return any(map(_SECTION.match, run))
+        return any(text.strip() and len(indent_of(text)) <= len(indent_of(opener)) for text in run)
+
+    def is_heading_of(self, anchors: Sequence[str], start: int) -> bool:
+        """Tell whether diff could have written the anchors as the heading of a hunk that starts at a line."""
+        named = self._lines_named(anchors[-1])
+        # Diff names a line above the hunk. A person may also name its first line.
+        above = bisect_right(named, start)
+        if not above:
+            return False
+        has_nearer_heading = bisect_left(self._headings, start) > bisect_right(self._headings, named[above - 1])
+        return not has_nearer_heading
+
+    @cached_property
+    def _headings(self) -> list[int]:
+        return [at for at, line in enumerate(self._index.lines) if _HEADING.match(line)]
 
     def end_of(self, line: int) -> int:
         """Where the indented block or `[section]` that a line opens ends; the file's end if it opens none."""
@@ -57,8 +81,18 @@ class Anchors:
 
     def _lines_named(self, anchor: str) -> Sequence[int]:
         if anchor not in self._named:
-            self._named[anchor] = self._index.find([anchor]) or self._lines_holding(loosest(anchor))
+            self._named[anchor] = (
+                self._index.find([anchor]) or self._lines_holding(loosest(anchor)) or self._lines_cut_to(anchor)
+            )
         return self._named[anchor]
+
+    def _lines_cut_to(self, heading: str) -> list[int]:
+        """Find the lines that start with a heading which diff cut short, perhaps in the middle of a word."""
+        if len(heading.encode(errors="surrogateescape")) < _SHORTEST_CUT:
+            return []
+        start = loosest(heading).rstrip("\ufffd")
+        whole_words = start[: max((word.start() for word in _WORD.finditer(start)), default=0)].rstrip()
+        return [at for at in self._lines_holding(whole_words) if loosest(self._index.lines[at]).startswith(start)]
 
     def _lines_holding(self, part: str) -> list[int]:
         """Lines that start with these whole words, or else hold them: `def cool` is not in `def cooldown`."""

@@ -1,7 +1,7 @@
 """The places that one hunk may mean, judged by its lines, its anchors and its line number."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from scouthost_patch.locating import explaining
 from scouthost_patch.locating.anchors import Anchors
@@ -12,22 +12,26 @@ from scouthost_patch.model import BOM, Hunk, Refusal, quoted
 class Search:
     """The search for one hunk. `label` names the hunk in messages."""
 
-    def __init__(self, hunk: Hunk, label: str, index: LineIndex, anchors: Anchors, warn: Callable[[str], None]) -> None:
+    def __init__(self, hunk: Hunk, label: str, index: LineIndex, anchors: Anchors) -> None:
         self.hunk = hunk
         self.label = label
         self._index = index
         self._anchors = anchors
-        self._warn = warn
         self._old = [line.text.removeprefix(BOM) for line in hunk.old]
         self._new = [line.text.removeprefix(BOM) for line in hunk.new]
 
     def candidates(self, numbered: Sequence[int]) -> Sequence[int]:
         """Where the hunk may start: at least one place. `numbered` is where its line number puts it, if anywhere."""
+        exact = [start for start in numbered if self._index.holds(self._old, start, EXACT)]
+        # A number and context that agree outweigh a heading, whose function may have been renamed since.
+        if exact and self.hunk.has_context and not self.hunk.ends_file:
+            return exact
+        self._check_anchors_exist()
         if self.hunk.ends_file:
             return [self._at_end()]
         if not self._old:
             return self._for_insertion(numbered)
-        if starts := [start for start in numbered if self._index.holds(self._old, start, EXACT)]:
+        if starts := self._under_heading(exact):
             return starts
         if numbered:
             self._check_not_applied_at(numbered)
@@ -36,7 +40,11 @@ class Search:
             raise self._missing()
         if drift and self.hunk.has("+"):
             self._check_result_is_not_closer(starts_found, drift)
-        # After line numbers, the text is only what diff took for a heading. It may choose, but not forbid.
+        if self._rests_on_heading:
+            if starts := self._under_heading(starts_found):
+                return starts
+            raise self._outside_block(starts_found)
+        # After line numbers, the text is only what diff took for a heading. Context that fits once outweighs it.
         if self.hunk.anchors and not (self.hunk.numbers and len(starts_found) == 1):
             return self._below_anchors(starts_found)
         if drifted := [start for start in numbered if self._index.holds(self._old, start)]:
@@ -57,6 +65,29 @@ class Search:
         if covering:
             raise explaining.already_applied(self.label, start)
 
+    def _check_anchors_exist(self) -> None:
+        if self._anchors.exist(self.hunk.anchors):
+            return
+        # A hunk that changes the very line that it names leaves no such line.
+        is_gone = self._old and not self._index.find(self._old)
+        if is_gone and self.hunk.has("+") and (results := self._index.find(self._new)):
+            raise explaining.already_applied(self.label, results[0])
+        raise Refusal(
+            "absent",
+            f"no line is {self._anchor}, which {self.label} names. Copy a line of the file after `@@`, or leave that "
+            "text out.",
+        )
+
+    @property
+    def _rests_on_heading(self) -> bool:
+        """Whether the heading is all that can bear out the line number, as in a diff made with `-U0`."""
+        return bool(self.hunk.numbers and self.hunk.anchors) and not self.hunk.has_context
+
+    def _under_heading(self, starts: Sequence[int]) -> Sequence[int]:
+        if not self._rests_on_heading:
+            return starts
+        return [start for start in starts if self._anchors.is_heading_of(self.hunk.anchors, start)]
+
     def _at_end(self) -> int:
         start = len(self._index) - len(self._old)
         if self._index.holds(self._old, start):
@@ -74,13 +105,19 @@ class Search:
     def _for_insertion(self, numbered: Sequence[int]) -> Sequence[int]:
         if not self._index.lines:
             return [0]
-        if len(numbered) == 1 and numbered[0] <= len(self._index):
+        if len(numbered) == 1 and numbered[0] <= len(self._index) and self._under_heading(numbered):
             self._check_not_applied_at(numbered)
             return numbered
         if self.hunk.anchors and not self.hunk.numbers:
             if lines := self._anchors.resolve(self.hunk.anchors):
                 return [line + 1 for line in lines]
             raise Refusal("absent", f"no line is {self._anchor}, which {self.label} names. Copy a line of the file.")
+        if self.hunk.numbers:
+            raise Refusal(
+                "ambiguous",
+                f"{self.label} only adds lines, and its line number cannot be trusted: the file is not as the diff "
+                "expects. Show an unchanged line beside them, as `git diff` does without `-U0`.",
+            )
         raise Refusal(
             "ambiguous",
             f"{self.label} only adds lines, and nothing sure says where among the file's {len(self._index)}. "
@@ -89,11 +126,6 @@ class Search:
 
     def _below_anchors(self, starts: Sequence[int]) -> Sequence[int]:
         """The first match in the block of each line that the anchors name."""
-        if not self._anchors.exist(self.hunk.anchors):
-            if len(starts) > 1:
-                raise explaining.ambiguous(f"no line is {self._anchor}, and without that {self.label}", starts)
-            self._warn(f"No line is {self._anchor}, so {self.label} was placed by its own lines alone.")
-            return starts
         lines = self._anchors.resolve(self.hunk.anchors)
         firsts = {line: self._first_in_block(self._old, line) for line in lines}
         if found := sorted({start for start in firsts.values() if start is not None}):
@@ -102,11 +134,16 @@ class Search:
             return found
         if lines:
             self._check_not_applied_below(lines[0], None)
-        # A hunk with context of its own may lie anywhere below its anchor, or end right above it, as a decorator does.
-        has_context = any(line.tag == " " and line.text.strip() for line in self.hunk.lines)
-        if len(starts) == 1 and has_context and not (lines and starts[0] + len(self._old) < lines[0]):
-            return starts
-        raise Refusal(
+        # A hunk whose context shows it to be outside the block may lie further down, or end right above its anchor,
+        # as a decorator does.
+        if len(starts) == 1 and self.hunk.has_context and lines:
+            end = starts[0] + len(self._old)
+            if end >= lines[0] and self._anchors.is_left_by(lines[0], self._index.lines[starts[0] : end]):
+                return starts
+        raise self._outside_block(starts)
+
+    def _outside_block(self, starts: Sequence[int]) -> Refusal:
+        return Refusal(
             "absent",
             f"{self.label} is not in the block of {self._anchor}, though its lines are at line {starts[0] + 1}. "
             "Correct the text after `@@`, or copy the lines of the block as they are now.",

@@ -19,12 +19,21 @@ class Placed(NamedTuple):
     label: str
 
 
-def place(hunks: Sequence[Hunk], lines: list[str], path: str, warn: Callable[[str], None]) -> list[Placed]:
-    """Locate hunks in a file's lines, and return them in the file's order."""
+def place(
+    hunks: Sequence[Hunk], lines: list[str], path: str, warn: Callable[[str], None], *, has_changed: bool
+) -> list[Placed]:
+    """Locate hunks in a file's lines, and return them in the file's order.
+
+    `has_changed` tells that the diff was made from another version of the file, whose line numbers may differ.
+    """
     index = LineIndex(lines)
     anchors = Anchors(index)
-    searches = [Search(hunk, f"hunk {count} of {path}", index, anchors, warn) for count, hunk in enumerate(hunks, 1)]
-    candidates = _narrowed_by_order(hunks, _candidates(searches))
+    searches = [Search(hunk, f"hunk {count} of {path}", index, anchors) for count, hunk in enumerate(hunks, 1)]
+    candidates = _candidates(searches, has_shifted=has_changed)
+    lacks_context = not all(hunk.has_context for hunk in hunks)
+    if lacks_context and not has_changed and any(map(_is_off_its_number, hunks, candidates)):
+        candidates = _candidates(searches, has_shifted=True)
+    candidates = _narrowed_by_order(hunks, candidates)
     placed = []
     for search, starts in zip(searches, candidates, strict=True):
         if len(starts) > 1:
@@ -59,8 +68,16 @@ def check_is_whole(placed: Placed, lines: list[str], warn: Callable[[str], None]
     warn(f"The patch ends in {placed.label}, which has fewer lines than its `@@` counts. Check that none were lost.")
 
 
-def _candidates(searches: Sequence[Search]) -> list[Sequence[int]]:
-    """A line number counts as it stands, or moved as far as the hunk before was; one that hunks share is made up."""
+def _is_off_its_number(hunk: Hunk, starts: Sequence[int]) -> bool:
+    return hunk.numbers is not None and hunk.numbers.old_start not in starts
+
+
+def _candidates(searches: Sequence[Search], *, has_shifted: bool) -> list[Sequence[int]]:
+    """Find the places that each hunk may mean.
+
+    A line number counts as it stands, or moved as far as the hunk before was. It does not count if hunks share it,
+    for then it is made up; nor for a hunk without context in a file whose lines have shifted.
+    """
     uses = Counter(
         (numbers.old_start, not numbers.old_count) for search in searches if (numbers := search.hunk.numbers)
     )
@@ -68,7 +85,9 @@ def _candidates(searches: Sequence[Search]) -> list[Sequence[int]]:
     for search in searches:
         numbers = search.hunk.numbers
         if numbers and uses[numbers.old_start, not numbers.old_count] == 1:
-            starts = search.candidates(sorted({numbers.old_start, max(numbers.old_start + shift, 0)}))
+            is_outdated = has_shifted and not search.hunk.has_context
+            numbered = [] if is_outdated else sorted({numbers.old_start, max(numbers.old_start + shift, 0)})
+            starts = search.candidates(numbered)
             shift = starts[0] - numbers.old_start if len(starts) == 1 else shift
         else:
             starts = search.candidates(())

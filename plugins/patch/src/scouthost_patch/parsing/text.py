@@ -4,6 +4,7 @@ import re
 
 from scouthost import ParameterError
 from scouthost_patch.model import BOM, FilePatch, quoted
+from scouthost_patch.parsing.commits import starts_commit, without_messages
 from scouthost_patch.parsing.envelope import MARKER, parse_envelope
 from scouthost_patch.parsing.unified import parse_unified, starts_file
 
@@ -16,13 +17,12 @@ _FORMS = (
 
 
 def parse(text: str) -> list[FilePatch]:
-    """What a patch asks of each file, in order. Prose, fences and a heredoc around it are passed over."""
+    """What a patch asks of each file, in order. Prose, commit messages, fences and a heredoc are passed over."""
     _check_text(text)
-    lines = text.removeprefix(BOM).split("\n")
+    lines = without_messages(_as_written(text.removeprefix(BOM).split("\n")))
     start = next((number for number in range(len(lines)) if _opens_patch(lines, number)), None)
     patches = []
     if start is not None:
-        lines = _as_written(lines, lines[start])
         patches = parse_envelope(lines, start) if MARKER.match(lines[start]) else parse_unified(lines)
     if not patches:
         raise ParameterError(f"patch names no file to change. It reads {quoted(text)}. {_FORMS}")
@@ -47,8 +47,10 @@ def _opens_patch(lines: list[str], number: int) -> bool:
     return bool(MARKER.match(pair[0])) or starts_file(pair, 0)
 
 
-def _as_written(lines: list[str], header: str) -> list[str]:
+def _as_written(lines: list[str]) -> list[str]:
     """Undo what was done to the text as a whole, as its first header shows: CRLF line ends, and an indent."""
+    headers = (line for at, line in enumerate(lines) if starts_commit(line.strip()) or _opens_patch(lines, at))
+    header = next(headers, "")
     if header.endswith("\r"):
         lines = [line.removesuffix("\r") for line in lines]
     if indent := re.match(r"[ \t]+", header):

@@ -144,7 +144,8 @@ class _Reader:
                 return at
             if not is_hunk_line(line) and (is_past_count or self._starts_prose(at)):
                 return at
-            is_signature = line == "-- " and at + 1 < len(lines) and not is_hunk_line(lines[at + 1])
+            # Editors and mail programs strip the space from a signature's `-- `.
+            is_signature = line in ("-- ", "--") and at + 1 < len(lines) and not is_hunk_line(lines[at + 1])
             if is_past_count and is_signature:
                 return at
         return len(lines)
@@ -209,9 +210,8 @@ class _Reader:
         patch = self._patches[-1]
         hunk = patch.hunks[-1]
         hunk.ends_text = True
-        old, new = hunk.shortfall
         stops_in_header = self._lines[-1].startswith("--- ") and hunk.numbers and len(hunk.old) > hunk.numbers.old_count
-        if stops_in_header or (self._lines[-1] and old != new):
+        if stops_in_header:
             raise Refusal(
                 "cut off",
                 f"the patch stops at {quoted(self._lines[-1])}, with no newline, and its last hunk of {patch.name} "
