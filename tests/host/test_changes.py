@@ -6,13 +6,14 @@ import signal
 import stat
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scouthost import AccessDenied, Host, ParameterError
+from scouthost import AccessDenied, Caller, Host, ParameterError
 from support.files import tree, write_files
 from support.projects import write_workflow
 
@@ -210,6 +211,116 @@ def test_undo_keeps_a_folder_that_has_gained_other_files(root, host):
     (root / "d/theirs").touch()
     host.undo()
     assert tree(root) == {"d/theirs": b""}
+
+
+def write(host, path, content):
+    host.job("ComputerUse", "write", path=path, content=content).run()
+
+
+@pytest.mark.parametrize("contents", [["made"], ["made", "edited"]])
+def test_undo_passes_over_a_file_that_was_deleted_by_hand(root, host, cli, contents):
+    write(host, "older", "1")
+    for content in contents:
+        write(host, "tmp/scratch", content)
+    (root / "tmp/scratch").unlink()
+    done = cli("undo")
+    assert done.stdout == "Undid change 1 (write older): older\n"
+    assert "passed over" in done.stderr
+    assert tree(root) == {}
+
+
+def test_a_change_that_was_passed_over_does_not_block_the_next_undo(root, host):
+    write_files(root, {"a": "0"})
+    for path, content in (("b", "1"), ("a", "1"), ("a", "2")):
+        write(host, path, content)
+    (root / "a").write_text("1")
+    assert [host.undo().number, host.undo().number] == [2, 1]
+    assert tree(root) == {"a": b"0"}
+
+
+def test_passing_over_everything_forgets_nothing(root, host):
+    write(host, "a", "1")
+    (root / "a").rename(root / "aside")
+    with pytest.raises(ParameterError, match="nothing to undo"):
+        host.undo()
+    (root / "aside").rename(root / "a")
+    assert host.undo().number == 1
+
+
+def test_undo_stops_at_an_edit_of_the_users_own_file_that_is_gone(root, host):
+    write_files(root, {"mine": "0"})
+    write(host, "older", "1")
+    write(host, "mine", "1")
+    (root / "mine").rename(root / "renamed")
+    with pytest.raises(ParameterError, match=r"changed since: mine \(earlier content"):
+        host.undo()
+    assert tree(root) == {"older": b"1", "renamed": b"1"}
+
+
+def test_undo_after_a_kill_takes_back_only_the_interrupted_change(root, host, cli):
+    for step in range(100):
+        reset(root)
+        write(host, "older", "1")
+        killed_at(step, lambda: make_change(host))
+        if tree(root).get("a.txt") == b"A":
+            break
+    assert cli("undo").stdout.startswith("Undid the interrupted change (rework): a.txt")
+    assert tree(root) == BEFORE | {"older": b"1"}
+
+
+def test_an_undo_that_was_killed_is_done_once_when_it_is_repeated(root, host):
+    for step in range(100):
+        reset(root)
+        write(host, "older", "1")
+        write(host, "a.txt", "A")
+        killed_at(step, host.undo)
+        if next(host.journal.entries()).undoes:
+            break
+        assert host.undo().number == 2
+        assert tree(root) == BEFORE | {"older": b"1"}
+    assert step > 3
+
+
+def test_undo_chooses_its_change_once_it_has_its_turn(root, host):
+    class Waiting(threading.Event):
+        """A cancel event that tells when it is looked at, as it is between attempts at the lock."""
+
+        def is_set(self):
+            is_waiting.set()
+            return False
+
+    is_waiting = threading.Event()
+    write(host, "older", "1")
+    undoing = threading.Thread(target=host.acting_for(Caller(cancel=Waiting())).undo)
+    with host.change("newer") as change:
+        undoing.start()
+        is_waiting.wait(10)
+        change.write("newer", "2")
+    undoing.join()
+    assert tree(root) == {"older": b"1"}
+
+
+def test_undo_in_a_folder_without_changes_leaves_nothing_there(root, host):
+    with pytest.raises(ParameterError, match="nothing to undo"):
+        host.undo()
+    assert list(root.iterdir()) == []
+
+
+def test_names_cannot_forge_lines_or_steer_the_terminal(root, host, cli):
+    name, shown = "é\n9 forged\x1b[2J\x9b\u202e", r"é\n9 forged\x1b[2J\x9b\u202e"
+    write(host, name, "1")
+    (root / name).write_text("by hand")
+    printed = [cli("undo", "--list").stdout, cli("undo", status=2).stderr]
+    (root / name).write_text("1")
+    printed.append(cli("undo").stdout)
+    for step in range(100):
+        killed_at(step, lambda: write(host, name, "2"))
+        if notices := host.journal.recover():
+            break
+    for text in [*printed, *notices]:
+        assert shown in text
+        assert text.removesuffix("\n").isprintable()
+    assert notices
 
 
 def test_a_change_on_another_file_system(root):

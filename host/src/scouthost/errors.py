@@ -1,8 +1,20 @@
 """The errors that every door knows how to show."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _LONGEST_MESSAGE = 8000
+_FREE_SPACE = "Free some space, and try again."
+_STORAGE_FAULTS = {
+    errno.ENOSPC: ("The disk is full", _FREE_SPACE),
+    errno.EDQUOT: ("Your disk quota is used up", _FREE_SPACE),
+    errno.EROFS: ("The file system is read-only", "Mount it for writing, or work in a copy on another disk."),
+    errno.ENOLCK: (
+        "The file system has no file locks",
+        "Mount it with support for flock, or work in a copy on a local disk.",
+    ),
+}
 
 
 class ScouthostError(Exception):
@@ -31,8 +43,40 @@ class TaskError(ScouthostError):
     """A task failed while it ran. The CLI exits with 1."""
 
 
+class StorageError(TaskError, OSError):
+    """The disk is full, read-only or without locks. It is still an `OSError`, with the system's `errno`."""
+
+
 class Cancelled(BaseException):
     """The caller stopped the run. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+
+def explain_storage_fault(error: BaseException) -> BaseException:
+    """Return a `StorageError` with the cause and the cure if the disk is at fault, and any other error as it is."""
+    if isinstance(error, ScouthostError) or not isinstance(error, OSError) or error.errno not in _STORAGE_FAULTS:
+        return error
+    cause, cure = _STORAGE_FAULTS[error.errno]
+    path = error.filename2 or error.filename  # of a rename's or a copy's two paths, the second is written
+    place = f" (at {printable(str(path))})" if path else ""
+    explained = StorageError(f"{cause}{place}. {cure}")
+    explained.errno, explained.__cause__ = error.errno, error
+    return explained
+
+
+@contextmanager
+def explaining_storage_faults() -> Iterator[None]:
+    """Apply `explain_storage_fault` to whatever a block, or a decorated function, raises."""
+    try:
+        yield
+    except OSError as error:
+        if (explained := explain_storage_fault(error)) is error:
+            raise
+        raise explained from error
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and control characters, so that a file's name cannot forge a line or steer a terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -19,6 +19,7 @@ from scouthost.jobs.store import JobStore
 from scouthost.paths.engine import WORKFLOW as AUTHORING
 from scouthost.plugins.registry import Plugins
 from scouthost.settings.layers import ACCESS, Settings
+from scouthost.state import check_project_is_there, keep_records_private
 from scouthost.storage import storage_maps
 from scouthost.tasks.catalog import Catalog
 from scouthost.tasks.grants import Grant, ToolSpec, refusal
@@ -65,6 +66,7 @@ class Host:
         self.root = Path(root).expanduser().resolve()
         if not self.root.is_dir():
             raise ParameterError(f"The project folder {os.fspath(root)} does not exist. Create it, or check the path.")
+        keep_records_private(self.root)
         self.caller = caller or Caller()
         self._settings = Settings(self.root)
         self.plugins = Plugins(self._settings.is_enabled, self.caller.observer.warning)
@@ -84,6 +86,7 @@ class Host:
 
     def job(self, workflow: str, task: str, /, **inputs: Any) -> Job:
         """Check a task's inputs and return its job, not yet run. An input may be another job."""
+        check_project_is_there(self.root)
         return Job(self, workflow, task, self.caller.grant.check(workflow, task, inputs))
 
     def unlisted_job(self, workflow: str, task: str, /, **inputs: Any) -> Job:

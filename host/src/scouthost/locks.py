@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+
+from scouthost.errors import explain_storage_fault, explaining_storage_faults
+
+# NFS without its lock service answers ENOLCK; Lustre and some FUSE and SMB mounts answer with the others.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 # Descriptors belong to the process, so this set does too. A forked child that kept one would keep its lock alive.
 _open_descriptors: set[int] = set()
@@ -47,12 +53,13 @@ class FileLock:
     def __exit__(self, *_: object) -> None:
         self.release()
 
+    @explaining_storage_faults()
     def try_acquire(self) -> bool:
         """Take the lock if it is free."""
         descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         _open_descriptors.add(descriptor)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._flock(descriptor, fcntl.LOCK_EX)
             # The last holder may have removed the file between our open and our lock.
             if os.path.samestat(os.fstat(descriptor), os.stat(self._path)):
                 self._descriptor = descriptor
@@ -77,12 +84,20 @@ class FileLock:
         except FileNotFoundError:
             return False
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            self._flock(descriptor, fcntl.LOCK_SH)
         except BlockingIOError:
             return True
         finally:
             os.close(descriptor)
         return False
+
+    def _flock(self, descriptor: int, kind: int) -> None:
+        try:
+            fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            raise explain_storage_fault(OSError(errno.ENOLCK, error.strerror, self._path)) from error
 
 
 def _close(descriptor: int) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from scouthost.access import Access, StrPath, is_within
-from scouthost.changes.steps import State, Step, holds, link_or_copy, occupied, state_at
-from scouthost.errors import AccessDenied, ParameterError
+from scouthost.changes.attributes import copy_attributes, inherit_attributes
+from scouthost.changes.steps import State, Step, copy_file, copy_folder_alone, holds, link_or_copy, occupied, state_at
+from scouthost.errors import AccessDenied, ParameterError, printable
 from scouthost.jobs.digests import digest_file
 from scouthost_hookspecs import StorageMap
 
@@ -34,10 +35,10 @@ class Change:
         self._new: set[str] = set()
 
     def write(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
-        """Create or replace a file; through a link, its target. It keeps its mode unless one is given."""
+        """Create or replace a file; through a link, its target. It keeps its attributes, and by default its mode."""
         target = self._allowed(path, follow=True)
         digest = hashlib.sha256()
-        with open(self._content(target), "wb") as file:
+        with open(self._fresh_content(target), "wb") as file:
             for chunk in _chunks(content):
                 digest.update(chunk)
                 file.write(chunk)
@@ -76,35 +77,55 @@ class Change:
         origin = self._access.resolve(source)
         if not self._store_of(origin):
             self._access.check_read(source)
-        self._copy(origin, self._allowed(target, follow=True))
+        for entry, destination in self._pairs(origin, self._allowed(target, follow=True)):
+            self._check(destination, destination)
+            state, present = state_at(entry), state_at(destination)
+            if state and state.kind == "file":
+                # As with cp, a file that is replaced keeps its own permissions.
+                mode = None if present and present.kind == "file" else state.mode
+                shutil.copyfile(entry, staged := self._fresh_content(destination))
+                self._want_file(destination, digest_file(staged), mode)
+            elif state:
+                self._want(destination, state)
 
     def move(self, source: StrPath, target: StrPath) -> None:
         """Give a file, link or folder a new path, replacing any file that is there."""
         origin = self._allowed(source, follow=False)
-        self._copy(origin, self._allowed(target, follow=False))
+        for entry, destination in self._pairs(origin, self._allowed(target, follow=False)):
+            restore(self, destination, state_at(entry), Path(entry))
         self.delete(origin)
 
-    def _copy(self, origin: str, target: str) -> None:
+    def _pairs(self, origin: str, target: str) -> list[tuple[str, str]]:
+        """Return each path of the tree at `origin`, with its place under `target`."""
         if not os.path.lexists(origin):
             raise ParameterError(f"{self._access.relative(origin)} does not exist. Check the path.")
         if is_within(target, origin) or (os.path.exists(target) and os.path.samefile(origin, target)):
             raise ParameterError(
                 f"{self._access.relative(origin)} cannot go onto or into itself. Choose another target."
             )
-        for entry in _tree(origin):
-            restore(self, target + entry[len(origin) :], state_at(entry), Path(entry))
+        return [(entry, target + entry[len(origin) :]) for entry in _tree(origin)]
 
-    def _want_file(self, target: str, digest: str, mode: int | None) -> None:
+    def _want_file(self, target: str, digest: str, mode: int | None, like: Path | None = None) -> None:
+        """Plan a staged file. Its attributes are those of the file that it replaces, else of `like`, else new."""
         content, present = self._content(target), state_at(target)
         if present and present.kind == "file":
-            if not os.access(target, os.W_OK):
-                raise AccessDenied(f"{self._access.relative(target)} is write-protected. Run chmod u+w on it first.")
+            self._check_is_writable(target)
             mode = present.mode if mode is None else mode
-            with suppress(PermissionError):
-                os.chown(content, (status := os.stat(target)).st_uid, status.st_gid)
+            like = Path(target)
+        if like:
+            copy_attributes(like, content)
+        else:
+            inherit_attributes(next(filter(Path.is_dir, Path(target).parents)), content)
         if mode is not None:
             os.chmod(content, mode)
         self._want(target, State("file", os.stat(content).st_mode & 0o7777, digest))
+
+    def _check_is_writable(self, file: str) -> None:
+        if os.access(file, os.W_OK):
+            return
+        if os.statvfs(file).f_flag & os.ST_RDONLY:
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS), file)
+        raise AccessDenied(f"{self._access.relative(file)} is write-protected. Run chmod u+w on it first.")
 
     def _want(self, target: str, state: State) -> None:
         present = self._wanted[target] if target in self._wanted else state_at(target)
@@ -117,6 +138,14 @@ class Change:
 
     def _content(self, target: str) -> Path:
         return self._folder / f"{self._numbers.setdefault(target, len(self._numbers))}.after"
+
+    def _fresh_content(self, target: str) -> Path:
+        """Return where to stage a path's content, clear of what an earlier part of this change staged there."""
+        staged = self._content(target)
+        if staged.is_dir():
+            staged.rmdir()
+        staged.unlink(missing_ok=True)
+        return staged
 
     def _allowed(self, path: StrPath, *, follow: bool) -> str:
         real = self._access.resolve(path, follow=follow)
@@ -134,20 +163,22 @@ class Change:
 
 
 def restore(change: Change, target: str, state: State | None, content: Path) -> None:
-    """Have a change put one resolved path into a state, with a file's bytes taken from `content`."""
+    """Have a change put one resolved path into a state, with bytes and attributes taken from `content`."""
     change._check(target, target)
     if state is None:
         change._wanted[target] = None
-    elif state.kind != "file":
-        change._want(target, state)
+    elif state.kind == "file":
+        shutil.copyfile(content, staged := change._fresh_content(target))
+        change._want_file(target, digest_file(staged), state.mode, like=content)
     else:
-        shutil.copyfile(content, staged := change._content(target))
-        change._want_file(target, digest_file(staged), state.mode)
+        change._want(target, state)
+        if state.kind == "folder" and content.is_dir():
+            copy_folder_alone(content, change._fresh_content(target))
 
 
-def plan(change: Change) -> list[Step]:
+def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
     """The steps that a change comes to, with a copy kept of each file that they replace or remove."""
-    wanted, steps = _with_parents(change), []
+    wanted, steps, unlinked = _with_parents(change), [], []
     for path, after in wanted.items():
         before = state_at(path)
         if before and path in change._new:
@@ -156,11 +187,20 @@ def plan(change: Change) -> list[Step]:
         step = Step(number, change._access.relative(path), before, after)
         if not step.changes_mode and holds(Path(path), after):
             continue
-        if before and before.kind == "file":
+        earlier = change._folder / f"{number}.before"
+        if before and before.kind == "folder":
+            copy_folder_alone(Path(path), earlier)
+        elif before and before.kind == "file":
             # A hard link costs nothing, but through the file's other names it could still be altered.
-            keep = link_or_copy if os.stat(path).st_nlink == 1 else shutil.copy2
-            keep(Path(path), change._folder / f"{number}.before")
+            has_other_names = os.stat(path).st_nlink > 1
+            (copy_file if has_other_names else link_or_copy)(Path(path), earlier)
+            if has_other_names and after:
+                unlinked.append(step.path)
         steps.append(step)
+    # Writing in place would reach the other names, which are often a package cache or a backup outside the project.
+    if unlinked:
+        others = f" and {len(unlinked) - 1} more" if len(unlinked) > 1 else ""
+        warn(f"The other hard links of {printable(unlinked[0])}{others} keep the earlier content.")
     return steps
 
 

@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import ParameterError
+from scouthost.errors import ParameterError, explaining_storage_faults, printable
 from scouthost.locks import FileLock
-from scouthost.state import JOURNAL, make_ignored_folder
+from scouthost.state import JOURNAL, check_project_is_there, make_ignored_folder
 
 if TYPE_CHECKING:
     from scouthost.access import Access
@@ -31,13 +31,14 @@ class JournalEntry(NamedTuple):
     """One change that was made.
 
     Attributes:
-        number: Later changes have higher ones.
+        number: Later changes have higher ones. It is 0 for an interrupted change, which never got one.
         time: When, in seconds since the epoch.
         description: What it was.
         job: The job that made it.
         paths: The files and links that it touched.
         undoes: The number of the change that it took back, if it is an undo.
         folder: Where its earlier content is kept.
+        passed_over: If it is an undo, the later changes that it found taken back by hand.
     """
 
     number: int
@@ -47,6 +48,14 @@ class JournalEntry(NamedTuple):
     paths: list[str]
     undoes: int | None
     folder: Path
+    passed_over: Sequence[int] = ()
+
+
+class _Rollback(NamedTuple):
+    """An interrupted change, and what the user should know of how it was dealt with."""
+
+    entry: JournalEntry
+    notice: str
 
 
 class Journal:
@@ -68,9 +77,7 @@ class Journal:
         folder = self._folder / str(number)
         if (plan := _read_plan(folder)) is None:
             raise ParameterError(f"There is no change {number}. `scouthost undo --list` shows the recorded ones.")
-        files = [step[1] for step in plan["steps"] if any(state and state[0] != "folder" for state in step[2:])]
-        paths = files or [step[1] for step in plan["steps"]]
-        return JournalEntry(number, plan["time"], plan["description"], plan["job"], paths, plan["undoes"], folder)
+        return _entry_of(plan, number, folder)
 
     def forget(self, number: int) -> None:
         """Drop a change's earlier content; it can no longer be undone."""
@@ -89,63 +96,111 @@ class Journal:
         while_waiting: Callable[[], object] | None = None,
         warn: Callable[[str], object],
     ) -> Iterator[Change]:
+        with self.turn(warn, while_waiting), self.staged(access, description, warn, job, stores, undoes) as change:
+            yield change
+
+    @contextmanager
+    def turn(
+        self, warn: Callable[[str], object], while_waiting: Callable[[], object] | None
+    ) -> Iterator[JournalEntry | None]:
+        """Have the journal to oneself. An interrupted change is rolled back first, and is what the block is given."""
+        with explaining_storage_faults(), self._lock(while_waiting):
+            rollback = self._roll_back()
+            if rollback:
+                warn(rollback.notice)
+            yield rollback.entry if rollback else None
+
+    @contextmanager
+    def staged(
+        self,
+        access: Access,
+        description: str,
+        warn: Callable[[str], object],
+        job: str | None = None,
+        stores: Sequence[StorageMap] = (),
+        undoes: int | None = None,
+        passed_over: Sequence[int] = (),
+    ) -> Iterator[Change]:
+        """Gather a change during a `turn`, and apply it when the block ends."""
         from scouthost.changes import steps
         from scouthost.changes.change import Change, plan
 
-        with self._lock(while_waiting):
-            for notice in self._roll_back():
-                warn(notice)
-            self._pending.mkdir()
-            try:
-                yield (change := Change(access, self._pending, stores))
-                if planned := plan(change):
-                    about = {"format": FORMAT, "time": time.time(), "description": description, "job": job}
-                    self._write_plan(about | {"undoes": undoes, "seal": self._seal(create=True), "steps": planned})
-                    steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
-                # A plugin's store keeps its own history, and is not the user's to undo.
-                if planned and not stores:
-                    self._publish()
-                else:
+        self._pending.mkdir()
+        remarks: list[str] = []
+        try:
+            yield (change := Change(access, self._pending, stores))
+            if planned := plan(change, remarks.append):
+                about = {"format": FORMAT, "time": time.time(), "description": description, "job": job}
+                about |= {"undoes": undoes, "passed_over": passed_over, "seal": self._seal(create=True)}
+                self._write_plan(about | {"steps": planned})
+                steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
+            # A plugin's store keeps its own history, and is not the user's to undo.
+            if planned and not stores:
+                self._publish()
+            else:
+                # Without its plan the change stands, so failing to tidy up must not report it as failed.
+                (self._pending / "plan.json").unlink(missing_ok=True)
+                with suppress(OSError):
                     _discard(self._pending)
-            except BaseException:
-                self._roll_back()
-                raise
+        except BaseException:
+            check_project_is_there(self._root)
+            # The caller takes an error to mean that nothing has changed, so it must hear if something has.
+            if (rollback := self._roll_back()) and rollback.entry.number:
+                warn(rollback.notice)
+            raise
+        for remark in remarks:
+            warn(remark)
 
     def recover(self) -> list[str]:
         """Roll back a change whose process was killed, and return what the user should know of it."""
-        if not os.path.lexists(self._pending_text) or not (lock := self._lock()).try_acquire():
+        if not os.path.lexists(self._pending_text):
             return []
         try:
-            return self._roll_back()
-        finally:
-            lock.release()
+            with explaining_storage_faults():
+                if not (lock := self._lock()).try_acquire():
+                    return []
+                try:
+                    rollback = self._roll_back()
+                finally:
+                    lock.release()
+        except OSError as error:  # reading must go on working where nothing can be written
+            return [f"A change was interrupted, and may be half made. It cannot be rolled back yet: {error}"]
+        return [rollback.notice] if rollback else []
 
     def steps(self, number: int) -> list[Step]:
         from scouthost.changes.steps import Step
 
         return [Step.from_json(each) for each in (_read_plan(self._folder / str(number)) or {}).get("steps", ())]
 
-    def _roll_back(self) -> list[str]:
-        from scouthost.changes.steps import Step, revert
-
+    def _roll_back(self) -> _Rollback | None:
         if (plan := _read_plan(self._pending)) is None:
             _discard(self._pending)
-            return []
-        what = f"The change `{plan['description']}` was interrupted"
+            return None
+        number, outcome = self._revert(plan)
+        entry = _entry_of(plan, number, self._folder / str(number))
+        return _Rollback(entry, printable(f"The change `{entry.description}` was interrupted, {outcome}"))
+
+    def _revert(self, plan: dict[str, Any]) -> tuple[int, str]:
+        """Revert the pending plan. Return the number under which it is kept, or 0 if it is gone, and what happened."""
+        from scouthost.changes.steps import Step, revert
+
         # A repository can ship a journal. Only a plan that was made in this very folder is acted on unasked.
         if plan["seal"] != self._seal():
-            return [f"{what}, before the project was copied here. `scouthost undo {self._publish()}` rolls it back."]
+            number = self._publish()
+            return number, f"before the project was copied here. `scouthost undo {number}` rolls it back."
         try:
-            kept = revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)
+            with explaining_storage_faults():
+                kept = revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)
         except OSError as error:
             # Trying again at every call would stop all work in the project.
-            cure = f"Mend that, then run `scouthost undo {self._publish()}`."
-            return [f"{what}, and could not be rolled back ({error}). {cure}"]
+            number = self._publish()
+            return number, f"and could not be rolled back ({error}). Mend that, then run `scouthost undo {number}`."
         if not kept:
             _discard(self._pending)
-            return [f"{what}, and has been rolled back."]
-        names = name_kept(kept, self._publish())
-        return [f"{what}, and has been rolled back. These were edited since, and are kept as they are: {names}."]
+            return 0, "and has been rolled back."
+        number = self._publish()
+        names = name_kept(kept, number)
+        return number, f"and has been rolled back. These were edited since, and are kept as they are: {names}."
 
     def _seal(self, create: bool = False) -> list[int] | None:
         """The inode and ctime of an empty file, which no copy can reproduce."""
@@ -170,7 +225,8 @@ class Journal:
         except (OSError, ValueError):
             number = max(self._numbers(), default=0) + 1
         counter.unlink(missing_ok=True)
-        counter.write_text(str(number))
+        with suppress(OSError):  # on a full disk, the next change lists the journal instead
+            counter.write_text(str(number))
         self._pending.rename(self._folder / str(number))
         return number
 
@@ -188,6 +244,15 @@ def name_kept(steps: Sequence[Step], number: int) -> str:
         if step.before and step.before.kind == "file"
         else step.path
         for step in steps
+    )
+
+
+def _entry_of(plan: dict[str, Any], number: int, folder: Path) -> JournalEntry:
+    files = [step[1] for step in plan["steps"] if any(state and state[0] != "folder" for state in step[2:])]
+    paths = files or [step[1] for step in plan["steps"]]
+    passed_over = tuple(plan.get("passed_over", ()))
+    return JournalEntry(
+        number, plan["time"], plan["description"], plan["job"], paths, plan["undoes"], folder, passed_over
     )
 
 

@@ -1,6 +1,7 @@
 """A change as a list of steps, each turning one path from one state into another; applying and reverting them.
 
-The content of step number n lies in the change's folder as `n.before` and `n.after`.
+The content of step number n lies in the change's folder as `n.before` and `n.after`. For a folder these are
+empty folders, which carry its attributes.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from scouthost.changes.attributes import copy_attributes
 from scouthost.errors import ParameterError
 from scouthost.jobs.digests import digest_file
 
@@ -85,6 +87,8 @@ def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *,
         path = root / step.path
         if step.after and step.after.kind == "folder":
             path.mkdir(step.after.mode | 0o700, exist_ok=True)
+            if _is_folder(content(step)):
+                copy_folder_alone(content(step), path)
         elif step.after and step.after.kind == "link":
             os.symlink(step.after.content, _beside(path))
             os.replace(_beside(path), path)
@@ -149,7 +153,27 @@ def link_or_copy(source: Path, target: Path) -> None:
     try:
         os.link(source, target)
     except OSError:
-        shutil.copy2(source, target)
+        copy_file(source, target)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy a file with its times, attributes and mode."""
+    target.touch(0o600)  # nobody else may read it before it has its own permissions
+    shutil.copyfile(source, target)
+    copy_attributes(source, target)
+    shutil.copystat(source, target)
+
+
+def copy_folder_alone(source: Path, target: Path) -> None:
+    """Make a folder with another's attributes and mode, but nothing in it. Its owner can always fill it."""
+    target.mkdir(exist_ok=True)
+    copy_attributes(source, target)
+    with suppress(PermissionError):  # some file systems have no modes
+        target.chmod(stat.S_IMODE(source.stat().st_mode) | 0o700)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def occupied(path: str | Path) -> FileExistsError:
@@ -178,6 +202,10 @@ def _place(content: Path, path: Path, keep_content: bool, move: Callable[[Path, 
         else:
             return
     link_or_copy(content, _beside(path))
+    if not keep_content and path.is_file():
+        # The journal lies on another file system, which may not have been able to hold the attributes.
+        copy_attributes(path, _beside(path))
+        shutil.copymode(content, _beside(path))
     move(_beside(path), path)
 
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from scouthost.cli.session import Session, host_options, session_option
-from scouthost.errors import Cancelled, ParameterError, ScouthostError, suggest
+from scouthost.errors import Cancelled, ParameterError, ScouthostError, explain_storage_fault, suggest
 from scouthost.processes.termination import cancel_on_term
 from scouthost_hookspecs import Command, CommandGroup
 
@@ -114,14 +114,14 @@ def main() -> NoReturn:
         status = 128 + (signal.SIGTERM if isinstance(interruption, Cancelled) else signal.SIGINT)
     except Exception as error:
         session.terminal.close()
-        status = _report(error, debug=session.options.get("debug", False))
+        status = _report(explain_storage_fault(error), debug=session.options.get("debug", False))
     finally:
         session.terminal.close()
     gc.freeze()  # collecting what is about to go anyway takes a tenth of a short command
     sys.exit(status if isinstance(status, int) else 0)
 
 
-def _report(error: Exception, *, debug: bool) -> int:
+def _report(error: BaseException, *, debug: bool) -> int:
     if debug:
         _print_traceback(error)
     expected = isinstance(error, ScouthostError | OSError)

@@ -6,10 +6,11 @@ import itertools
 
 import click
 
-from scouthost.changes.undo import undone_numbers
+from scouthost.changes.undo import with_undone
 from scouthost.cli.jobs import local_time
 from scouthost.cli.output import print_table, print_text
 from scouthost.cli.session import pass_host
+from scouthost.errors import ParameterError, printable
 from scouthost.host import Host
 
 
@@ -20,26 +21,28 @@ from scouthost.host import Host
 @pass_host
 def undo(host: Host, number: int | None, listing: bool, limit: int) -> None:
     """Take back the last change that a tool made, or change NUMBER. It refuses if a file has changed since."""
-    if not listing:
-        entry = host.undo(number)
-        print_text(f"Undid change {entry.number} ({entry.description}): {_some(entry.paths)}")
+    if listing:
+        _list_changes(host, limit)
         return
+    try:
+        entry = host.undo(number)
+    except ParameterError as refusal:
+        raise ParameterError(printable(str(refusal))) from refusal
+    name = f"change {entry.number}" if entry.number else "the interrupted change"
+    print_text(f"Undid {name} ({printable(entry.description)}): {_some(entry.paths)}")
+
+
+def _list_changes(host: Host, limit: int) -> None:
     for notice in host.journal.recover():
         host.caller.observer.warning(notice)
-    entries = list(itertools.islice(host.journal.entries(), limit or None))
-    undone = undone_numbers(entries)
-    print_table(
-        (
-            each.number,
-            local_time(each.time),
-            each.description + " (undone)" * (each.number in undone),
-            _some(each.paths),
-        )
-        for each in entries
-    )
-    if not entries:
+    rows = []
+    for entry, is_undone in with_undone(itertools.islice(host.journal.entries(), limit or None)):
+        description = printable(entry.description) + (" (undone)" if is_undone else "")
+        rows.append((entry.number, local_time(entry.time), description, _some(entry.paths)))
+    print_table(rows)
+    if not rows:
         click.echo("No changes are recorded.", err=True)
 
 
 def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    return printable(", ".join(paths[:3])) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

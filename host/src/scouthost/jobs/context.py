@@ -98,7 +98,10 @@ class Context:
         """`Host.change`, on behalf of this job."""
         if self._effect != "write":
             raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
-        return self.host.change(description, job=self.job)
+        host = self._host
+        return host.journal.change(
+            host.access, description, job=self.job, while_waiting=self.check_cancelled, warn=self.warn
+        )
 
 
 class Notes:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from scouthost.caller import Observer
-from scouthost.errors import Cancelled, ScouthostError, TaskError
+from scouthost.errors import Cancelled, ScouthostError, TaskError, explaining_storage_faults
 from scouthost.host import Host
 from scouthost.jobs.launch import Launch
 from scouthost.locks import FileLock
@@ -117,4 +117,8 @@ def _run(host: Host, id: str, request: Detached) -> dict[str, str | None]:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    try:
+        with explaining_storage_faults():
+            main(int(sys.argv[1]))
+    except ScouthostError as error:
+        sys.exit(str(error))

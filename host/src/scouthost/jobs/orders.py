@@ -83,6 +83,7 @@ class Outcome:
         can_travel = not self.is_recorded and self._held and isinstance(format, Encoding) and format.textual
         return str(self._held[0], errors="surrogatepass") if can_travel else None
 
+    @errors.explaining_storage_faults()
     def record(self) -> JobRecord:
         """Its record, which is written now if it was not before."""
         location = self._store.location(self.id)

@@ -8,12 +8,13 @@ from pathlib import Path
 from types import TracebackType
 
 from scouthost.access import is_within
-from scouthost.errors import ScouthostError
+from scouthost.errors import ScouthostError, explain_storage_fault
 
 
 def describe_exception(error: BaseException, root: Path) -> str:
     """`file:line: Type: message`, with the calls that led there if there are several in the project."""
     places = _places(error.__traceback__, root)
+    error = explain_storage_fault(error)
     message = str(error) if isinstance(error, ScouthostError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.filename and is_within(error.filename, str(root)):
         places.append(f"{os.path.relpath(error.filename, root)}:{error.lineno or 1}")

@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.errors import DefinitionError, ParameterError, explaining_storage_faults, suggest
 from scouthost.state import CACHE, make_ignored_folder
 from scouthost.tasks.declare import PathUse
 from scouthost.tasks.values import Nullable, Scope, ValueType
@@ -84,6 +84,7 @@ class StoredValue(PathValue):
     def build(self, value: Any, root: Path) -> Any:
         return self._type.load(root / value)
 
+    @explaining_storage_faults()
     def _save(self, value: Any, root: Path) -> Path:
         from scouthost.jobs.digests import digest_file
 
