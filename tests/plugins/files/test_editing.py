@@ -102,12 +102,18 @@ def test_a_failed_precondition_is_a_failed_result(root, host, more, matches, rea
     assert tree(root) == {"a": b"x\n\nx"}
 
 
-def test_a_match_that_another_overlaps_gets_a_warning(root, host):
-    for before, after, warnings in [(b"x\nx\nx\n", b"y\nx\n", 1), (b"x\nx\nz\n", b"y\nz\n", 0)]:
-        write_files(root, {"a": before})
-        job = host.job("ComputerUse", "precise_edit", **edit("replace", "x\nx\n", "y\n"))
-        job.run()
-        assert (tree(root), len(job.warnings)) == ({"a": after}, warnings)
+@pytest.mark.parametrize(
+    ("before", "replacement", "after", "reason"),
+    [
+        (b"x\nx\nx\n", "y\n", b"x\nx\nx\n", "ambiguous_match"),
+        (b"x\nx\nx\n", "x\n", b"x\nx\n", None),
+        (b"x\nx\nz\n", "y\n", b"y\nz\n", None),
+    ],
+)
+def test_overlapping_matches_are_refused_if_the_choice_matters(root, host, before, replacement, after, reason):
+    write_files(root, {"a": before})
+    result = host.job("ComputerUse", "precise_edit", **edit("replace", "x\nx\n", replacement)).run()
+    assert (tree(root), result["verification"].get("reason")) == ({"a": after}, reason)
 
 
 def test_edits_at_the_same_time_lose_nothing(root, call):

@@ -50,11 +50,15 @@ def edit_file(context: Context, path: Path, edit: Edit, expected: int, expected_
         elif matches != expected:
             verification = {"changed": False, "reason": "match_count_mismatch"}
             context.mark_failed(f"{shown} is unchanged: {_count_advice(before, old, matches, expected)}")
+        elif matches == 1 and _depends_on_which_match(before, old, new):
+            verification = {"changed": False, "reason": "ambiguous_match"}
+            context.mark_failed(
+                f"{shown} is unchanged: the selector fits at places that overlap, and the result depends on which "
+                "is meant. Lengthen it with the text before or after."
+            )
         else:
             after = before.replace(old, new)
             change.write(path, after)
-            if matches == 1 and after != new.join(before.rsplit(old, 1)):
-                context.warn(f"The selector also fits at a later place that overlaps its match. Check {shown}.")
             sizes = {"bytes_before": len(before), "bytes_after": len(after)}
             verification = {"changed": after != before, "hash": hashlib.sha256(after).hexdigest(), **sizes}
     return {
@@ -65,6 +69,11 @@ def edit_file(context: Context, path: Path, edit: Edit, expected: int, expected_
         "precondition": {"expected_matches": expected, "expected_hash": expected_hash, "actual_hash": actual_hash},
         "verification": verification,
     }
+
+
+def _depends_on_which_match(content: bytes, old: bytes, new: bytes) -> bool:
+    """Return whether the first and the last place of a selector give different files. Overlapping ones count as one."""
+    return content.find(old) != content.rfind(old) and content.replace(old, new) != new.join(content.rsplit(old, 1))
 
 
 def _content(path: Path, shown: str) -> bytes:
