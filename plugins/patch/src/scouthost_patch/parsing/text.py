@@ -48,11 +48,28 @@ def _opens_patch(lines: list[str], number: int) -> bool:
 
 
 def _as_written(lines: list[str]) -> list[str]:
-    """Undo what was done to the text as a whole, as its first header shows: CRLF line ends, and an indent."""
+    """Undo what was done to the text as a whole, as its first header shows: CRLF, an indent, and padding."""
     headers = (line for at, line in enumerate(lines) if starts_commit(line.strip()) or _opens_patch(lines, at))
     header = next(headers, "")
     if header.endswith("\r"):
         lines = [line.removesuffix("\r") for line in lines]
     if indent := re.match(r"[ \t]+", header):
         lines = [line.removeprefix(indent[0]) for line in lines]
+    if header.removesuffix("\r").endswith(" "):
+        lines = _without_padding(lines)
     return lines
+
+
+def _without_padding(lines: list[str]) -> list[str]:
+    """Drop the spaces that a copy from a terminal or a page put at the end of every line."""
+    # The text's last line may have lost its padding along with its newline.
+    signed = [line for line in lines[:-1] if line.startswith(("+", "-", "@@", "*** "))]
+    if not all(line.endswith(" ") for line in signed):
+        return lines
+    headers = [line for line in signed if line.startswith(("--- ", "+++ ", "@@", "*** "))]
+    paddings = {line[len(line.rstrip(" ")) :] for line in headers}
+    if len(paddings) == 1:
+        # Each line gained the same, so the spaces that a line had of its own can be kept.
+        padding = paddings.pop()
+        return [line.removesuffix(padding) for line in lines]
+    return [line.rstrip(" ") for line in lines]
