@@ -81,14 +81,14 @@ def test_broken_words_are_spelled_as_the_document_spells_them(pdf, markdown):
 def test_running_lines_go_and_a_paragraph_crosses_the_page(pdf, markdown):
     for number, name in enumerate(["Oil", "Wicks", "Glass", "Brass"], 1):
         pdf.margin("Handbook of the Service", 810)
-        pdf.margin(f"{name}, page {number + 10} of 90", 30)
+        pdf.margin(f"Page {number + 10} of 90", 30)
         if number > 1:
             pdf.lines(f"lights the {name.lower()} lamp.")
         pdf.heading(f"Lesson {number}")
         pdf.lines(PROSE[0])
         pdf.turn_page()
     text = markdown()
-    assert "Handbook" not in text
+    assert text.count("Handbook of the Service") == 1
     assert "of 90" not in text
     assert f"# Lesson 1\n\n{PROSE[0]} lights the wicks lamp.\n\n<!-- page 2 -->\n\n# Lesson 2" in text
 
@@ -116,6 +116,14 @@ def test_a_table_of_several_pages_keeps_every_row(root, seed, header_rows):
     [
         (60, ["1 Smith, Lamps, chapter 9.", "2 The board disputed this.", "3 Not in winter."]),
         (790, ["Invoice 1001", "Invoice 1002", "Invoice 1003"]),
+        (790, ["1001", "1002", "1003"]),
+        (790, ["Patient 1", "Patient 2", "Patient 3"]),
+        (790, ["Question 1 of 3", "Question 2 of 3", "Question 3 of 3"]),
+        (790, ["Bed | 1", "Bed | 2", "Bed | 3"]),
+        (790, ["1/2024", "2/2024", "3/2024"]),
+        (790, ["North ward, page 1", "South ward, page 2", "East ward, page 3"]),
+        (790, ["Allergic to penicillin"] * 3),
+        (60, ["Allergies: penicillin"] * 3),
         (600, ["Total due: 40 EUR", "Total due: 75 EUR", "Total due: 40 EUR"]),
     ],
 )
@@ -128,7 +136,47 @@ def test_lines_that_only_resemble_running_ones_stay(pdf, markdown, y, texts):
     assert [line for line in markdown().splitlines() if line and not line.startswith(("<!--", "The keeper"))] == texts
 
 
-@pytest.mark.parametrize("form", ["{}", "- {} -", "Seite {} von 3", "Handbook | 10{}", "Page 10{}"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Patient 1", "Patient 2", "Patient 3", "Patient 4"],
+        ["Allergies: penicillin"] * 4,
+        ["Allergic to nuts", "Allergic to nuts", "No allergies", "No allergies"],
+    ],
+)
+def test_a_line_about_its_page_stays_over_running_text(pdf, markdown, texts):
+    for text in texts:
+        pdf.margin(text, 810)
+        pdf.lines(PROSE[1], PROSE[0])
+        pdf.turn_page()
+    assert re.findall("|".join(texts), markdown()) == texts
+
+
+def test_records_keep_their_heads_and_lose_their_page_numbers(pdf, run):
+    for number in (1, 2, 3):
+        pdf.margin(f"Patient {number}", 815)
+        pdf.margin("Allergic to penicillin", 790)
+        pdf.lines(*PROSE)
+        pdf.margin(f"Page {number} of 3", 30)
+        pdf.turn_page()
+    pdf.canvas.save()
+    assert run("pdf2md", pdf="a.pdf") == "\n".join(
+        f"<!-- page {number} -->\n\nPatient {number}\n\nAllergic to penicillin\n\n{' '.join(PROSE)}\n"
+        for number in (1, 2, 3)
+    )
+
+
+def test_a_head_that_repeats_a_heading_goes(pdf, markdown):
+    for number, title in enumerate(["Oil", "Oil", "Wicks", "Wicks"], 1):
+        pdf.margin(f"{title} | {number}", 810)
+        if number % 2:
+            pdf.heading(title)
+        pdf.lines(*PROSE)
+        pdf.turn_page()
+    assert re.findall(".*(?:Oil|Wicks).*", markdown()) == ["# Oil", "# Wicks"]
+
+
+@pytest.mark.parametrize("form", ["{}", "- {} -", "Seite {} von 3", "{}/3", "Page 10{}"])
 def test_page_numbers_go_however_they_are_written(pdf, markdown, form):
     for number in (1, 2, 3):
         pdf.lines(*PROSE)
