@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -69,6 +70,46 @@ def test_an_archive_stays_packed_and_other_content_is_unpacked(run, root, site):
     for path in ("/a.tar.gz", "/a.bin"):
         run("download", url=site.page(path, packed, headers={"Content-Encoding": "gzip"}))
     assert tree(root) == {"a.tar.gz": packed, "a.bin": CONTENT}
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "headers", "body"),
+    [
+        ("/a", 206, {"Content-Range": f"bytes 0-{len(CONTENT) - 1}/{len(CONTENT)}"}, CONTENT),
+        ("/a", 200, {"Content-Encoding": "X-Gzip"}, gzip.compress(CONTENT)),
+        ("/a", 200, {"Content-Encoding": "UTF-8"}, CONTENT),
+        ("/a.br", 200, {"Content-Encoding": "br"}, CONTENT),
+        ("/a.zst", 200, {"Content-Encoding": "gzip"}, gzip.compress(CONTENT)),
+    ],
+    ids=["a range that is all", "gzip's old name", "no coding", "a brotli file", "an archive packed again"],
+)
+def test_odd_replies_that_hold_the_file(run, site, path, status, headers, body):
+    assert run("download", url=site.page(path, body, status, headers))["sha256"] == DIGEST
+
+
+def test_an_archive_behind_a_redirect_stays_packed(run, root, site):
+    packed = gzip.compress(CONTENT)
+    run("download", url=site.redirect("/latest", site.page("/a.tgz", packed, headers={"Content-Encoding": "gzip"})))
+    assert tree(root) == {"latest": packed}
+
+
+def test_it_waits_as_long_as_the_server_asks(run, root, site):
+    times = []
+
+    def answer(handler):
+        times.append(time.monotonic())
+        handler.reply(*(("busy", 429, {"Retry-After": 1}) if len(times) == 1 else (CONTENT,)))
+
+    run("download", url=site.route("/a.bin", answer))
+    assert times[1] - times[0] >= 1
+    assert tree(root) == {"a.bin": CONTENT}
+
+
+def test_the_command_line_shows_no_credentials(cli, site):
+    url = site.page("/a.bin?t=s3cret", CONTENT).replace("://", "://keeper:s3cret@")
+    done = cli("workflow", "task", "ComputerUse", "download", "--url", url, "--sha256", "0" * 64, status=1)
+    assert f"{site.url}/a.bin" in done.stderr
+    assert "s3cret" not in done.stdout + done.stderr
 
 
 def test_the_target_passes_the_access_policy(run, site, url):

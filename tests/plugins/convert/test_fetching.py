@@ -2,7 +2,9 @@
 
 import gzip
 import socket
+import threading
 import time
+from base64 import b64encode
 
 import pytest
 
@@ -10,6 +12,7 @@ from scouthost import AccessDenied, Caller, Cancelled, Host, ParameterError, Tas
 from scouthost_convert.web import addresses
 from scouthost_convert.web.fetching import parse_url
 from support.files import tree
+from support.web import serve_site
 
 
 @pytest.fixture(params=["html2md", "download"])
@@ -124,6 +127,95 @@ def test_failures_are_named_and_write_nothing(fetch, root, site):
         with pytest.raises(TaskError, match="could not be fetched"):
             fetch(f"http://127.0.0.1:{deaf.getsockname()[1]}/")
     assert tree(root) == {}
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message"),
+    [
+        (202, {}, "202 Accepted. The file is not ready"),
+        (204, {"Content-Length": None}, "204 No Content. Such a reply holds no file"),
+        (206, {"Content-Range": "bytes 0-7/900"}, "only a part of the file"),
+        (206, {}, "only a part of the file"),
+        (429, {}, "429 Too Many Requests. Try again later"),
+        (429, {"Retry-After": 7200}, "a wait of 7200 s"),
+        (503, {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}, r"a wait of \d{9,} s"),
+        (200, {"Content-Encoding": "br"}, "encoded as 'br'"),
+        (200, {"Content-Encoding": "zstd, gzip"}, "encoded as 'zstd'"),
+    ],
+)
+def test_a_reply_that_is_not_the_file(fetch, root, site, status, headers, message):
+    with pytest.raises(TaskError, match=message):
+        fetch(site.page("/a", "<p>a</p>", status, headers))
+    assert (tree(root), site.requests) == ({}, ["/a"])
+
+
+@pytest.mark.parametrize("status", [202, 429, 503])
+def test_it_asks_again_a_few_times(fetch, site, status):
+    with pytest.raises(TaskError, match=f"answered {status}"):
+        fetch(site.page("/a", "", status, {"Retry-After": 0}))
+    assert len(site.requests) == 4
+
+
+def test_a_wait_can_be_cancelled(fetch, site):
+    caller = Caller()
+    threading.Timer(0.1, caller.cancel.set).start()
+    with pytest.raises(Cancelled):
+        fetch(site.page("/a", "", 429, {"Retry-After": 50}), caller=caller)
+
+
+def with_password(url, password="s3cret"):
+    return url.replace("://", f"://keeper:{password}@")
+
+
+def test_credentials_go_to_their_own_origin_alone(fetch, site):
+    seen = {}
+
+    def noting(*reply):
+        def answer(handler):
+            seen[handler.path] = handler.headers
+            handler.reply(*reply)
+
+        return answer
+
+    with serve_site() as other:
+        site.route("/b", noting("", 302, {"Location": other.route("/c", noting("<p>c</p>"))}))
+        fetch(with_password(site.route("/a?token=s3cret", noting("", 302, {"Location": "/b"})), "s3cret%2F"))
+    basic = f"Basic {b64encode(b'keeper:s3cret/').decode()}"
+    assert [headers["Authorization"] for headers in seen.values()] == [basic, basic, None]
+    assert "s3cret" not in str(seen["/c"])
+
+
+def test_no_result_shows_credentials(fetch, site):
+    url = site.page("/a?v=2&api_key=s3cret", '<a href="b">b</a> <a href="#top">top</a> <a href="">here</a>')
+    result = str(fetch(with_password(url)))
+    assert site.url in result
+    assert "s3cret" not in result
+
+
+def test_no_error_shows_credentials(fetch, root, site):
+    configure(root, "page_timeout = 0.2\ndownload_timeout = 0.2")
+    failing = [
+        f"{site.url}/missing?t=s3cret",
+        site.redirect("/loop?t=s3cret", "/loop?t=s3cret"),
+        site.redirect("/ftp", with_password(site.url).replace("http", "ftp")),
+        site.page("/cut?t=s3cret", "<p>a", headers={"Content-Length": 100}),
+        site.page("/big?t=s3cret", "", headers={"Content-Length": 10**10}),
+        site.page("/packed?t=s3cret", "a", headers={"Content-Encoding": "br"}),
+        site.route("/slow?t=s3cret", drip(b"HTTP/1.0 200 OK\r\n\r\n")),
+        f"{site.url}x/?t=s3cret",
+        site.url.replace("http", "ftp"),
+    ]
+    for url in map(with_password, failing):
+        with pytest.raises((TaskError, ParameterError)) as caught:
+            fetch(url)
+        assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("password", ["s3cret/x", "s3cret#x", "s3cret?x"])
+def test_a_password_that_breaks_the_url_is_not_shown(password):
+    with pytest.raises(ParameterError, match="percent-encoded") as caught:
+        parse_url(with_password("http://example.invalid/a", password))
+    assert "s3cret" not in str(caught.value)
 
 
 def test_a_proxy_that_cannot_be_used_is_named(fetch, site, monkeypatch):

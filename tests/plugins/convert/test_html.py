@@ -25,8 +25,9 @@ def test_a_string(run):
     assert run("html2md", html=PAGE, base_url="https://example.org/a/b/") == expected("https://example.org/a/")
 
 
-def test_a_superscript_does_not_run_into_its_base(run):
+def test_raised_and_lowered_text_does_not_run_into_its_base(run):
     assert run("html2md", html="<p>10<sup>6</sup> drops</p>") == "10^6^ drops\n"
+    assert run("html2md", html="<p>log<sub>2</sub>8</p>") == "log~2~8\n"
 
 
 def test_a_file_links_from_the_project_and_is_not_replayed_stale(host, root):
@@ -104,6 +105,7 @@ def test_a_pdf_is_sent_to_pdf2md(run, site, media_type):
         ({"html": "example.org/docs/"}, "with its https://"),
         ({"html": "<p>a</p>", "base_url": "docs/"}, "whole URL"),
         ({"html": "<p>caf\udce9</p>"}, "not UTF-8"),
+        ({"html": "<font>row<br>" * 1500}, "nests over 1,024"),
         ({"file": "a.png"}, "cannot be read as HTML"),
         ({"file": "huge.html"}, "over 50 MB"),
     ],
@@ -116,11 +118,10 @@ def test_bad_input(run, root, inputs, message):
         run("html2md", **inputs)
 
 
-@pytest.mark.parametrize(("html", "message"), [("<script>draw()</script>", "no text"), ("<div>" * 2000 + "a", "depth")])
-def test_a_loss_gets_a_warning(host, html, message):
-    job = host.job("ComputerUse", "html2md", html=html)
+def test_a_page_without_text_gets_a_warning(host):
+    job = host.job("ComputerUse", "html2md", html="<script>draw()</script>")
     job.run()
-    assert message in job.warnings[0]
+    assert "no text" in job.warnings[0]
 
 
 def test_a_file_outside_the_project_is_denied(run, root):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scouthost import Context, ParameterError, TaskError, make_ignored_folder
+from scouthost_convert.web import credentials
 from scouthost_convert.web.fetching import Limits, fetch, parse_url
 
 
@@ -27,14 +28,15 @@ def save_url(context: Context, url: str, path: Path | None, overwrite: bool, sha
         content.seek(0)
         digest = hashlib.file_digest(content, "sha256").hexdigest()
         if expected and digest != expected:
-            raise TaskError(f"{address} has the SHA-256 {digest}, not {expected}. Nothing was written.")
+            source = credentials.for_message(str(address))
+            raise TaskError(f"{source} has the SHA-256 {digest}, not {expected}. Nothing was written.")
         content.seek(0)
         with context.change(f"download to {shown}") as change:
             _check_free(path, shown, overwrite)
             change.write(path, iter(partial(content.read, 1 << 20), b""))
     return {
         "path": shown,
-        "url": str(address),
+        "url": credentials.for_result(str(address)),
         "final_url": fetched.url,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "sha256": digest,

@@ -1,19 +1,23 @@
 """The one way to fetch a URL, within limits of time, size and redirects."""
 
+import re
 import socket
 import threading
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import httpx2
 
-from scouthost import AccessDenied, Context, ParameterError, TaskError
-from scouthost_convert.web import addresses
+from scouthost import AccessDenied, Cancelled, Context, ParameterError, TaskError
+from scouthost_convert.web import addresses, credentials, replies
 
 _MOST_REDIRECTS = 10
 _CONNECT_SECONDS = 20
+_MOST_RETRIES = 3
+_LONGEST_WAIT_SECONDS = 60
 
 
 class Limits(NamedTuple):
@@ -26,22 +30,26 @@ class Limits(NamedTuple):
 
 
 class Fetched(NamedTuple):
-    """`url` is where the redirects led."""
+    """`url` is where the redirects led, without its credentials."""
 
     url: str
     content_type: str
 
 
 def parse_url(text: str) -> httpx2.URL:
+    """Return the URL if it can be fetched. No error shows its credentials."""
+    shown = credentials.quoted(text)
     try:
         url = httpx2.URL(text.strip())
         host = url.host
     except (httpx2.InvalidURL, ValueError) as error:
-        raise ParameterError(f"{text[:200]!r} is not a valid URL: {error}. Check its spelling.") from None
+        # The library's error would quote a password that it took for the port.
+        cause = "a password must have `/`, `?` and `#` percent-encoded" if "@" in text else error
+        raise ParameterError(f"{shown} is not a valid URL: {cause}. Check its spelling.") from None
     if url.scheme not in ("http", "https") or not host:
-        raise ParameterError(f"{text[:200]!r} cannot be fetched. Give a URL that starts with http:// or https://.")
+        raise ParameterError(f"{shown} cannot be fetched. Give a URL that starts with http:// or https://.")
     if not 0 <= (url.port or 0) < 65536:
-        raise ParameterError(f"{text[:200]!r} is not a valid URL: there is no such port. Check its spelling.")
+        raise ParameterError(f"{shown} is not a valid URL: there is no such port. Check its spelling.")
     return url
 
 
@@ -52,21 +60,29 @@ def fetch(context: Context, url: httpx2.URL, sink: BinaryIO, limits: Limits) -> 
             "URLs are not fetched, because plugins.convert.require_allow_network is set. "
             "Start scouthost with --allow-network to permit this."
         )
-    # A server that compresses an archive for transport and one that mislabels it cannot be told apart.
-    is_archive = url.path.endswith((".gz", ".tgz"))
-    headers = {"User-Agent": "scouthost"} | ({"Accept-Encoding": "identity"} if is_archive else {})
+    headers = {"User-Agent": "scouthost", "Accept-Encoding": replies.accepted_codings(url)}
+    if url.username or url.password:
+        # As a header, they go to this origin alone, and the URLs that the client logs or returns are without them.
+        headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
+        url = url.copy_with(userinfo=b"")
     with _client(headers) as client, _guarded(context, url, limits) as guard:
         with closing(_follow(client, url, guard)) as response:
-            _copy(context, response, response.iter_raw() if is_archive else response.iter_bytes(), sink, limits)
-        return Fetched(str(response.url), response.headers.get("content-type", ""))
+            _copy(context, response, replies.file_content(response, url), sink, limits)
+        return Fetched(credentials.for_result(str(response.url)), response.headers.get("content-type", ""))
+
+
+def _shown(url: httpx2.URL) -> str:
+    return credentials.for_message(str(url))
 
 
 def _client(headers: dict[str, str]) -> httpx2.Client:
     try:
         return httpx2.Client(timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), headers=headers)
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        # The error may quote a proxy's URL, with its credentials.
+        cause = re.sub(r"://\S*@", "://", str(error)).rstrip(".")
         raise TaskError(
-            f"the environment's network settings cannot be used: {str(error).rstrip('.')}. "
+            f"the environment's network settings cannot be used: {cause}. "
             "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
         ) from None
 
@@ -98,6 +114,14 @@ class _Guard:
                 stream.close()
                 raise
 
+    def wait(self, seconds: float) -> bool:
+        """Wait, and tell whether to go on. A wait that is long, or would pass the deadline, is not begun."""
+        if seconds > min(_LONGEST_WAIT_SECONDS, self._deadline - time.monotonic()):
+            return False
+        if self._cancel.wait(seconds):
+            raise Cancelled
+        return True
+
     def close(self) -> None:
         self._done.set()
         self._watcher.join()
@@ -124,23 +148,39 @@ def _guarded(context: Context, url: httpx2.URL, limits: Limits) -> Iterator[_Gua
     # Where a response has no stated length, a cut connection looks like its end.
     context.check_cancelled()
     if guard.is_late:
-        raise TaskError(f"{url} took over {limits.seconds:g} s. {limits.if_slow}")
+        raise TaskError(f"{_shown(url)} took over {limits.seconds:g} s. {limits.if_slow}")
     if failure:
-        raise TaskError(f"{url} could not be fetched: {str(failure).rstrip('.')}. Check the URL and the network.")
+        raise TaskError(
+            f"{_shown(url)} could not be fetched: {str(failure).rstrip('.')}. Check the URL and the network."
+        )
 
 
 def _follow(client: httpx2.Client, url: httpx2.URL, guard: _Guard) -> httpx2.Response:
     request = client.build_request("GET", url, extensions={"trace": guard.trace})
     for _ in range(_MOST_REDIRECTS + 1):
-        _check_host(parse_url(str(request.url)))
-        response = client.send(request, stream=True)
-        if response.is_success:
+        response = _send(client, request, guard)
+        if replies.is_whole_file(response):
             return response
         response.close()
         if response.next_request is None:
-            raise TaskError(f"{response.url} answered {response.status_code} {response.reason_phrase}. Check the URL.")
+            raise replies.refusal(response)
         request = response.next_request
-    raise TaskError(f"{url} redirects more than {_MOST_REDIRECTS} times. Give the address at which it ends.")
+    raise TaskError(f"{_shown(url)} redirects more than {_MOST_REDIRECTS} times. Give the address at which it ends.")
+
+
+def _send(client: httpx2.Client, request: httpx2.Request, guard: _Guard) -> httpx2.Response:
+    """Send a request, and send it again after each wait that the server asks for."""
+    retries = 0
+    while True:
+        _check_host(parse_url(str(request.url)))
+        response = client.send(request, stream=True)
+        wait = replies.seconds_to_wait(response)
+        if wait is None or retries == _MOST_RETRIES:
+            return response
+        response.close()
+        if not guard.wait(wait):
+            return response
+        retries += 1
 
 
 def _check_host(url: httpx2.URL) -> None:
@@ -163,7 +203,7 @@ def _check_address(address: str) -> None:
 def _copy(context: Context, response: httpx2.Response, chunks: Iterator[bytes], sink: BinaryIO, limits: Limits) -> None:
     length = response.headers.get("content-length", "")
     total = int(length) if length.isdecimal() else None
-    too_large = ParameterError(f"{response.url} is over {limits.megabytes:g} MB. {limits.if_large}")
+    too_large = ParameterError(f"{_shown(response.url)} is over {limits.megabytes:g} MB. {limits.if_large}")
     if total and total > limits.megabytes * 1e6:
         raise too_large
     size = 0

@@ -5,10 +5,18 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from html_to_markdown import ConversionError, ConversionOptions, InvalidInputError, PreprocessingOptions, convert
+from html_to_markdown import (
+    ConversionError,
+    ConversionOptions,
+    InvalidInputError,
+    PreprocessingOptions,
+    WarningKind,
+    convert,
+)
 from w3lib.encoding import html_to_unicode
 
 from scouthost import Context, ParameterError
+from scouthost_convert.web import credentials
 
 MOST_MEGABYTES = 50
 # Links resolve only against a URL, so these stand for the disk and the project until the result is written.
@@ -42,7 +50,8 @@ def choose_source(context: Context, html: str | None, file: Path | None, page: d
         return Source(page["text"], page["url"], page["format"] == "html")
     _check_size(len(html), "html")
     if len(html) < 4096 and re.fullmatch(r"[^<\n]*\.x?html?|[^\s<]*[./][^\s<.]+", html.strip(), re.IGNORECASE):
-        raise ParameterError(f"html is {html!r}, which is not HTML. Give a file as file, and a URL with its https://.")
+        shown = credentials.quoted(html)
+        raise ParameterError(f"html is {shown}, which is not HTML. Give a file as file, and a URL with its https://.")
     return Source(html)
 
 
@@ -50,14 +59,16 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
     if not source.is_html:
         return source.text
     if base_url and not re.match(r"[a-z][a-z0-9+.-]*://", base_url, re.IGNORECASE):
-        raise ParameterError(f"base_url is {base_url[:200]!r}. Give a whole URL, such as https://example.org/docs/.")
+        shown = credentials.quoted(base_url)
+        raise ParameterError(f"base_url is {shown}. Give a whole URL, such as https://example.org/docs/.")
     options = ConversionOptions(
-        base_url=base_url or source.url,
+        base_url=credentials.for_result(base_url) if base_url else source.url,
         compact_tables=True,
         extract_metadata=False,
         hidden_content="reachable",
         inline_data_media="alt_text_only",
         sup_symbol="^",  # Without one, ten to the sixth reads as 106.
+        sub_symbol="~",
         # The library's own cleaning also takes headers with the title in them, and pages that lie within a form.
         preprocessing=PreprocessingOptions(remove_navigation=False, remove_forms=False),
         exclude_selectors=["nav"],
@@ -69,6 +80,11 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
     except (ConversionError, InvalidInputError) as error:
         raise ParameterError(f"This cannot be read as HTML: {error}. Check what the file or URL holds.") from None
     for warning in result.warnings:
+        if warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED:
+            raise ParameterError(
+                "The HTML nests over 1,024 elements, as when tags are never closed, and the deeper text would be lost. "
+                "Close the tags, or split the page."
+            )
         context.warn(warning.message)
     markdown = (result.content or "").replace(_PROJECT, "./").replace(_DISK, "")
     if unread := markdown.count("\ufffd"):
