@@ -15,7 +15,7 @@ from support.mcp import connect, serve
 from support.projects import write_workflow
 from support.system import require
 
-CAUSES = {"full": "The disk is full", "read-only": "The file system is read-only", "no locks": "has no file locks"}
+CAUSES = {"full": "the disk is full", "read-only": "The file system is read-only", "no locks": "has no file locks"}
 
 # No file system without locks can be mounted without privileges, so this stands in for one that answers as Lustre does.
 WITHOUT_LOCKS = """
@@ -170,7 +170,7 @@ def test_however_little_room_is_left_the_answer_matches_the_file(root):
             assert trial["said"] == "success writing to ./a"
             assert trial["statuses"] == ["done"] or (not trial["statuses"] and "disk is full" in trial["warnings"][0])
         else:
-            assert "The disk is full" in trial["said"]
+            assert "the disk is full" in trial["said"]
         assert (trial["undone"], trial["ignores"]) == ("old", ["*\n", "*\n"])
     assert {(trial["content"], bool(trial["warnings"])) for trial in trials} >= {
         ("old", False),

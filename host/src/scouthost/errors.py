@@ -7,7 +7,7 @@ from contextlib import contextmanager
 _LONGEST_MESSAGE = 8000
 _FREE_SPACE = "Free some space, and try again."
 _STORAGE_FAULTS = {
-    errno.ENOSPC: ("The disk is full", _FREE_SPACE),
+    errno.ENOSPC: ("No space left: the disk is full", _FREE_SPACE),
     errno.EDQUOT: ("Your disk quota is used up", _FREE_SPACE),
     errno.EROFS: ("The file system is read-only", "Mount it for writing, or work in a copy on another disk."),
     errno.ENOLCK: (
