@@ -8,10 +8,13 @@ import shlex
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from scouthost.errors import AccessDenied, ParameterError
 from scouthost_hookspecs import ProtectedPath
+
+if TYPE_CHECKING:
+    from scouthost.autorun import Autorun, AutorunPath
 
 StrPath = str | os.PathLike[str]
 
@@ -50,7 +53,7 @@ class Access:
         writable: The root and the folders granted for writing, with links resolved.
         readable: Further folders, granted for reading only.
         network: Whether sandboxed commands may use the network.
-        git: Whether `.git` may be changed.
+        git: Whether `.git`, git's hooks and its configuration may be changed.
     """
 
     def __init__(self, root: Path, protected: Callable[[], Iterable[ProtectedPath]]) -> None:
@@ -85,6 +88,13 @@ class Access:
         """What stays read-only inside writable folders, besides `.git`. Paths are absolute, and may be links."""
         return tuple(ProtectedPath(self.root / each.path, each.reason, each.kind) for each in self._list_protected())
 
+    @property
+    def autorun(self) -> Autorun:
+        """The files from which git, clients and editors start programs. They too stay read-only, unless granted."""
+        from scouthost.autorun import Autorun
+
+        return Autorun([str(path) for path in self.writable], self.git)
+
     def check_read(self, path: StrPath, *, follow: bool = True) -> Path:
         """Return the path with its links resolved, or raise `AccessDenied`.
 
@@ -114,6 +124,7 @@ class Access:
             for each in self.protected
             for form in {self.resolve(each.path, follow=False), os.path.realpath(each.path)}
         ]
+        autorun = _AutorunGuard(self)
 
         def guard(real: str, given: StrPath) -> None:
             if not any(is_within(real, str(folder)) for folder in self.writable):
@@ -127,6 +138,7 @@ class Access:
             for form, reason in protected:
                 if is_within(folded, form):
                     raise AccessDenied(f"{self.relative(real)} is read-only to tools because {reason}.")
+            autorun.check(real)
 
         return guard
 
@@ -201,4 +213,63 @@ class Access:
         return AccessDenied(
             f"{subject} is outside the folders that tools may {verb} ({', '.join(map(str, granted))}). "
             f"Start scouthost with --allow-{verb} {shlex.quote(folder)} to permit this."
+        )
+
+
+class _AutorunGuard:
+    """Refuses writes to the files from which other programs start programs. It looks at each folder once."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._autorun = access.autorun
+        self._seen: set[str] = set()
+        # By resolved and case-folded path: the protected places, and the folders and links on the way to them.
+        self._places: dict[str, AutorunPath] = {}
+        self._ways: dict[str, AutorunPath] = {}
+
+    def check(self, real: str) -> None:
+        """Raise `AccessDenied` if a resolved path, which lies in a writable folder, is such a file or within one."""
+        # Only what lies below the narrowest grant counts, which is how naming such a file frees it.
+        grant = max((str(path) for path in self._access.writable if is_within(real, str(path))), key=len)
+        steps = []
+        step = real
+        while step != grant:
+            steps.append(step)
+            step = os.path.dirname(step)
+        for folder in (str(self._access.root), grant, *steps[1:]):
+            self._look_at(folder)
+        for step in reversed(steps):
+            if self._autorun.is_name(os.path.basename(step)):
+                raise self._refusal(real, step, is_gits=False)
+            if found := self._places.get(step.casefold()):
+                raise self._refusal(real, step, found.is_gits)
+        # A link that was put in the place of a folder on the way would choose what is started.
+        if (found := self._ways.get(real.casefold())) and (os.path.islink(real) or not os.path.isdir(real)):
+            place = os.path.realpath(found.path)
+            if Path(place) not in self._access.writable:
+                raise self._refusal(real, place, found.is_gits)
+
+    def _look_at(self, folder: str) -> None:
+        if folder in self._seen:
+            return
+        self._seen.add(folder)
+        found = self._autorun.paths_of(folder)
+        if Path(folder) in self._access.writable:
+            found += self._autorun.paths_above(folder)
+        for each in found:
+            place = os.path.realpath(each.path)
+            self._places[place.casefold()] = each
+            links = [] if place == each.path else _links_on(each.path)
+            for way in links:
+                self._ways[way.casefold()] = each
+            while (place := os.path.dirname(place)) != "/":
+                self._ways[place.casefold()] = each
+
+    def _refusal(self, real: str, place: str, is_gits: bool) -> AccessDenied:
+        shown = self._access.relative(place)
+        starter = "git starts" if is_gits else "clients, editors or shells start"
+        flag = "--allow-git" if is_gits else f"--allow-write {shlex.quote(shown)}"
+        return AccessDenied(
+            f"{self._access.relative(real)} is read-only because {starter} programs from "
+            f"{'it' if place == real else shown}, outside the sandbox. Start scouthost with {flag} to permit this."
         )
