@@ -65,7 +65,7 @@ class PathEngine:
                 "locations": list(each.roots),
                 "default_location": next(iter(each.roots)),
                 "roots": {location: root.format(workflow=workflow) for location, root in each.roots.items()},
-                "sandbox": True,
+                "sandbox": False,  # smoke runs, tests, probes and loaded drafts all run with the user's own rights
                 "capabilities": dict.fromkeys(_PREFIXED, False)
                 | {operation: True for operation, (_, served) in self._operations.items() if name in served},
                 "template": each.template,
