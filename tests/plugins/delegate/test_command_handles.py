@@ -1,6 +1,9 @@
 import asyncio
 import json
 import signal
+import subprocess
+import sys
+import textwrap
 import threading
 
 import attrs
@@ -56,6 +59,19 @@ def test_it_has_the_sandbox_and_the_policy_of_the_bash_task(root, home):
         bash("true", cwd=home)
     with using(granted(root, "ComputerUse", "Delegate delegate_watch")), pytest.raises(AccessDenied):
         bash("true")
+
+
+def test_what_a_handle_planted_is_set_aside_when_python_ends_first(root):
+    script = """
+        import time
+        from scouthost_delegate import bash
+        handle = bash("touch .mcp.json; echo ready; sleep 60")
+        while not handle.output():
+            time.sleep(0.01)
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], cwd=root, check=True, timeout=60)
+    assert not (root / ".mcp.json").exists()
+    assert len(list(root.glob("var/set_aside/*/.mcp.json.set-aside"))) == 1
 
 
 def test_without_a_sandbox_the_result_says_so(root, monkeypatch):
@@ -157,7 +173,7 @@ def test_a_background_job_outlives_the_cli_and_can_be_watched(root, host, cli, c
     result = delegate(host, "bash_result", job=job, tail=1)
     assert (result["exit_code"], result["output"], result["context"]) == (4, "ended\n", launch["context"])
     assert (root / result["output_file"]).read_text() == "begun\nended\n"
-    assert "created or redirected .git," in result["warning"]
+    assert ".git was set aside" in result["warning"]
 
 
 def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, host):
@@ -170,7 +186,7 @@ def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, ho
     assert delegate(host, "bash_result", job=job, timeout=30)["running"]
     killed = delegate(host, "bash_kill", job=job)
     assert killed["status"] == "aborted"
-    assert "created or redirected .git," in killed["warning"]
+    assert ".git was set aside" in killed["warning"]
     assert delegate(host, "watch_status", id=watch["id"])["state"] == "cancelled"
 
     log = root / delegate(host, "bash_result", job=job)["output_file"]
@@ -182,6 +198,6 @@ def test_a_background_job_can_be_followed_and_killed_with_var_elsewhere(root, ho
 
 
 @pytest.mark.parametrize("name", [".git", "plugins.toml"])
-def test_a_protected_path_that_it_planted_is_warned_of(name):
-    assert f"created or redirected {name}," in bash(f"touch {name}").wait().warning
+def test_a_protected_path_that_it_planted_is_set_aside(name):
+    assert f"{name} was set aside" in bash(f"touch {name}").wait().warning
     assert bash("true").wait().warning is None

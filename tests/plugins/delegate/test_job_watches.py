@@ -119,11 +119,12 @@ def test_a_bad_probe_cannot_fail_the_job(root, after, terms, error):
     assert error in event["observation_error"]
 
 
-def test_a_probe_that_plants_a_protected_path_is_warned_of(root, after):
+def test_a_probe_that_plants_a_protected_path_has_it_set_aside(root, after):
     set_status(root, "succeeded")
     watch(probe_command=f"touch plugins.toml; {PROBE}")
     (event,) = after(30)
-    assert "created or redirected plugins.toml," in event["warning"]
+    assert "plugins.toml was set aside" in event["warning"]
+    assert not (root / "plugins.toml").exists()
 
 
 def test_unread_progress_keeps_the_newest_and_attention_is_told_once(root, clock, after):

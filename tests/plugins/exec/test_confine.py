@@ -2,7 +2,7 @@
 
 import pytest
 
-from scouthost import AccessDenied, ParameterError, Process, TaskError
+from scouthost import AccessDenied, Host, ParameterError, Process, TaskError
 from scouthost_exec import confine
 from support.sandbox import write_program
 
@@ -15,7 +15,6 @@ def test_a_process_gets_the_policy_a_folder_and_variables(host, root, outside):
     assert process.wait().exit_status == 0
     assert process.stdout.text() == f"{root}/sub fast /mine\nheld\n"
     assert confined.warning is confined.final_warning() is None
-    assert tuple(confined) == (confined.command, confined.cwd, confined.env, None)
     assert "LD_LIBRARY_PATH" not in confined.env
 
 
@@ -24,6 +23,21 @@ def test_without_a_sandbox_it_gives_the_command_and_a_warning(host, monkeypatch)
     confined = confine(host, ["bash", "-c", "true"])
     assert confined.command == ["bash", "-c", "true"]
     assert "unconfined" in confined.warning
+
+
+def test_the_final_warning_sets_aside_what_was_planted_and_can_be_asked_again(host, root):
+    confined = confine(host, ["touch", ".envrc"])
+    Process(confined.command, cwd=confined.cwd, env=confined.env).wait()
+    assert ".envrc was set aside" in confined.final_warning()
+    (root / ".envrc").write_text("the user's own")
+    assert ".envrc was set aside" in confined.final_warning()
+    assert (root / ".envrc").exists()
+
+
+def test_a_project_that_turns_the_plugin_off_gets_no_command(root):
+    (root / "plugins.toml").write_text("[plugins.exec]\nenabled = false\n")
+    with pytest.raises(TaskError, match="need the plugin exec"):
+        confine(Host(root), ["true"])
 
 
 def test_refusals(host, outside, monkeypatch):

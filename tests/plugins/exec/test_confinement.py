@@ -167,11 +167,11 @@ def test_a_linked_var_works(host, root, outside):
     assert bash(root, "touch var/jobs/x")["exit_status"] == 1
 
 
-@pytest.mark.parametrize(("cmd", "name"), [("touch plugins.toml", "plugins.toml"), ("mkdir .git", ".git")])
-def test_what_no_mount_can_protect_is_reported(host, cmd, name):
-    job = host.job("ComputerUse", "bash", cmd=cmd)
-    job.run()
-    assert f"created or redirected {name}," in job.warnings[0]
+@pytest.mark.parametrize("flag", ["allow_read", "allow_write"])
+def test_a_granted_path_that_a_command_turns_into_a_link_opens_nothing(root, outside, flag):
+    host = Host(root, **{flag: ["notes"]})
+    host.job("ComputerUse", "bash", cmd=f"ln -s {outside} notes").run()
+    assert host.job("ComputerUse", "bash", cmd="cat notes/data.txt || echo held").run()["stdout"] == "held\n"
 
 
 def test_missing_linked_and_single_file_grants_are_tolerated(root, outside):

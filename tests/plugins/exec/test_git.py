@@ -2,6 +2,7 @@ import pytest
 
 from support.files import write_files
 from support.sandbox import bash, git, make_repository, output, write_program
+from support.system import require
 
 COMMIT = "echo b >> a.txt && git commit -qam Change"
 
@@ -59,7 +60,7 @@ def test_a_worktree_works_and_its_main_checkout_stays_hidden(repository):
 
 def test_a_planted_git_file_opens_no_other_repository(root, home, outside):
     make_repository(outside, home)
-    output(root, f"echo 'gitdir: {outside}/.git' > .git")
+    output(root, f"echo 'gitdir: {outside}/.git' > .git", allow_git=True)
     result = bash(root, "git log", allow_git=True)
     assert result["stdout"] == ""
     assert f"--allow-read {outside}/.git" in result["hint"]
@@ -113,3 +114,37 @@ def test_submodules_that_are_named_many_times_are_searched_once(root):
     write_files(root, {f"{'m/' * depth}.gitmodules": "path = m\n" * 20 for depth in range(12)})
     write_files(root, {f"{'m/' * 12}.git": "gitdir: elsewhere\n"})
     assert output(root, f"rm {'m/' * 12}.git || echo held") == "held\n"
+
+
+@pytest.mark.parametrize("level", [[], ["--local"]], ids=["global", "local"])
+def test_large_files_go_through_lfs(repository, level):
+    require("git-lfs")
+    git(repository, "lfs", "install", *level)
+    files = {".gitattributes": "*.bin filter=lfs -text\n", "same.bin": "same\n", "edited.bin": "first\n"}
+    write_files(repository, files)
+    git(repository, "add", ".")
+    git(repository, "commit", "-qm", "Add data")
+    write_files(repository, {"edited.bin": "later\n"})
+    # git takes the files' content through the filter only when their times have changed.
+    look = "touch -d 2001-01-01 *.bin; git status --short && git cat-file --filters HEAD:edited.bin"
+    # The machine's own configuration may have the filter too.
+    look = f"export GIT_CONFIG_NOSYSTEM=1; {look}"
+    assert output(repository, look) == " M edited.bin\nfirst\n"
+
+    commit = "export GIT_CONFIG_NOSYSTEM=1; git commit -qam Change; rm *.bin; git restore .; cat edited.bin"
+    assert output(repository, commit, allow_git=True) == "later\n"
+    assert git(repository, "show", "HEAD:edited.bin").startswith("version https://git-lfs.github.com/spec/v1")
+    assert git(repository, "cat-file", "--filters", "HEAD:edited.bin") == "later\n"
+
+
+def test_git_stops_at_a_global_filter_that_it_would_skip(repository, home):
+    git(repository, "config", "--global", "filter.hide.clean", "sed s/s3cret/hidden/")
+    write_files(home, {".config/git/attributes": "*.conf filter=hide\n"})
+    write_files(repository, {"db.conf": "s3cret\n"})
+    refused = bash(repository, "git config --list; git add db.conf", allow_git=True)
+    assert "The filter hide is set in the global git configuration" in refused["stderr"]
+    assert "git config filter.NAME.clean" in refused["hint"]
+    assert "s3cret" not in refused["stdout"]
+    assert git(repository, "ls-files") == "a.txt\n"
+    git(repository, "config", "filter.hide.clean", "sed s/s3cret/hidden/")
+    assert output(repository, "git add db.conf; git show :db.conf", allow_git=True) == "hidden\n"

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,19 +22,65 @@ def checks(root):
     return "\n".join(f"{each.level}: {each.message}" for each in host.plugins.collect("scouthost_checks", host=host))
 
 
-def test_without_bubblewrap_every_result_says_so(root, outside, no_bwrap):
+@pytest.mark.parametrize("task", ["bash", "delegate_bash", "delegate_probe"])
+def test_without_bubblewrap_nothing_runs(root, no_bwrap, task):
+    workflow, inputs = {
+        "bash": ("ComputerUse", {"cmd": "> ran"}),
+        "delegate_bash": ("Delegate", {"command": "> ran"}),
+        "delegate_probe": ("Delegate", {"job_id": "render", "probe_command": "> ran"}),
+    }[task]
+    with pytest.raises(TaskError, match=r'`sudo apt install bubblewrap`.*BWRAP_PATH=false, or sandbox = "off"'):
+        Host(root).job(workflow, task, **inputs).run()
+    assert not (root / "ran").exists()
+
+
+def test_without_bubblewrap_doctor_and_sandbox_paths_say_why(root, no_bwrap):
+    assert "error: No command can run, because there is no sandbox: bubblewrap is not installed" in checks(root)
+    paths = Host(root).job("ComputerUse", "sandbox_paths").run()
+    assert (paths["bwrap"], paths["network"], paths["writable"][0]["path"]) == (None, False, str(root))
+    assert paths["warning"].startswith("No command can run")
+
+
+def test_on_macos_nothing_runs_either(host, no_bwrap, monkeypatch):
+    monkeypatch.setattr("scouthost_exec.sandbox.bubblewrap.sys", SimpleNamespace(platform="darwin"))
+    with pytest.raises(TaskError, match=r"exists only for Linux.*BWRAP_PATH=false"):
+        host.job("ComputerUse", "bash", cmd="true").run()
+
+
+def test_when_the_person_does_without_it_every_result_says_so(root, outside, no_bwrap, monkeypatch):
+    monkeypatch.setenv("BWRAP_PATH", "false")
     for _ in range(2):
         result = bash(root, f"echo $(<{outside}/data.txt)")
         assert result["stdout"] == "outside\n"
-        assert "unconfined, with no sandbox, because bubblewrap is not installed" in result["warning"]
+        assert "unconfined, with no sandbox, because BWRAP_PATH" in result["warning"]
     assert "warning: Commands run unconfined" in checks(root)
 
 
-def test_required_refuses_without_it_and_needs_no_trust(root, no_bwrap):
+def test_a_cloned_project_cannot_lift_the_refusal(root, cli, no_bwrap):
+    write_files(root, {"plugins.toml": '[plugins.exec]\nsandbox = "off"\nbwrap_path = "false"\n'})
+    with pytest.raises(TaskError, match="no sandbox"):
+        bash(root, "true")
+    cli("trust")
+    assert "unconfined" in bash(root, "true")["warning"]
+
+
+def test_required_needs_no_trust(root, monkeypatch):
+    monkeypatch.setenv("BWRAP_PATH", "false")
     write_files(root, {"plugins.toml": '[plugins.exec]\nsandbox = "required"\n'})
-    with pytest.raises(TaskError, match=r'"required", but bubblewrap is not installed'):
+    with pytest.raises(TaskError, match=r'"required", but BWRAP_PATH'):
         bash(root, "> ran")
     assert not (root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("version", "is_old"), [("0.8.0", True), ("0.11.2", True), ("0.12.0", False), ("1.0.0", False)]
+)
+def test_doctor_advises_on_a_version_before_the_latest_security_fix(root, outside, bwrap, monkeypatch, version, is_old):
+    body = f'[ "$1" = --version ] && echo bubblewrap {version} || exec {bwrap} "$@"'
+    monkeypatch.setenv("BWRAP_PATH", str(write_program(outside / "bwrap", body)))
+    report = checks(root)
+    assert "ok: Commands run in a sandbox" in report
+    assert (f"warning: bubblewrap {version} is older than 0.12.0" in report) == is_old
 
 
 def test_the_variable_turns_it_off_unless_it_is_required(root, home, monkeypatch):

@@ -26,7 +26,10 @@ def assert_home_is_hidden(root, home):
         (".nvm/versions/node/v22/bin", ".nvm/versions/node/v22/lib/node_modules/data", []),
         (".cargo/bin", ".rustup/toolchains/data", []),
         (".local/bin", ".local/lib/python3.12/data", []),
-        ("work/other/bin", "work/other/lib/data", []),
+        ("opt/ruby/bin", "opt/ruby/share/data", ["opt/ruby/lib/ruby/3.3.0/set.rb"]),
+        ("opt/samtools/bin", "opt/samtools/libexec/data", ["opt/samtools/lib/libhts.so.3"]),
+        ("sdk/go/bin", "sdk/go/src/data", ["sdk/go/pkg/tool/compile", "sdk/go/bin/go", "sdk/go/VERSION"]),
+        ("work/other/node_modules/.bin", "work/other/node_modules/tool/data", []),
         ("bin", "bin/data", []),
     ],
 )
@@ -37,6 +40,31 @@ def test_a_toolchain_on_path_is_readable(root, home, monkeypatch, folder, needs,
     monkeypatch.setenv("PATH", str(home / folder), prepend=os.pathsep)
     assert output(root, f"tool; touch ~/{folder}/x || echo held") == "works\nheld\n"
     assert_home_is_hidden(root, home)
+
+
+@pytest.mark.parametrize(
+    ("folder", "others"),
+    [
+        ("bin", []),
+        ("bin", ["lib/modules/billing.js", "shims/node.js", "pkg/tool/main.go"]),
+        ("bin", ["lib/libother.so", "Makefile"]),
+        ("bin", ["pyvenv.cfg", "pyproject.toml"]),
+        (".bin", []),
+        (".", [".git/HEAD"]),
+    ],
+)
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_of_another_project_only_the_programs_are_shown(root, home, monkeypatch, folder, others, is_linked):
+    other = home / "work/other"
+    write_files(other, dict.fromkeys(["lib/settings.rb", "share/customers.csv", "notes.txt", *others], "private"))
+    program = write_program(other / folder / "tool", "echo works")
+    if is_linked:
+        (home / ".local/bin").mkdir(parents=True)
+        (home / ".local/bin/tool").symlink_to(program)
+    monkeypatch.setenv("PATH", str(home / ".local/bin" if is_linked else program.parent), prepend=os.pathsep)
+    result = bash(root, f"tool; cat {other}/lib/settings.rb {other}/share/customers.csv {other}/notes.txt")
+    assert result["stdout"] == "works\n"
+    assert f"--allow-read {other}/lib " in result["hint"]
 
 
 def test_home_on_path_is_not_shown(root, home, monkeypatch):

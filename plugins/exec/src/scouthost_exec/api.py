@@ -4,17 +4,16 @@ import os
 import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from scouthost import ParameterError, Process
 from scouthost_exec.sandbox.launch import Sandbox
-from scouthost_exec.sandbox.unguarded import Unguarded
 
 if TYPE_CHECKING:
     from scouthost import Host
 
 
-class Confined(NamedTuple):
+class Confined:
     """What to start: `Process(confined.command, cwd=confined.cwd, env=confined.env)`.
 
     Attributes:
@@ -24,14 +23,20 @@ class Confined(NamedTuple):
         warning: None in a sandbox. Otherwise it says why there is none: show it with the command's result.
     """
 
-    command: list[str]
-    cwd: Path
-    env: dict[str, str]
-    warning: str | None
+    def __init__(self, sandbox: Sandbox, command: Sequence[str], cwd: Path) -> None:
+        self.command = sandbox.command(command, cwd)
+        self.cwd = cwd
+        self.env = sandbox.env
+        self.warning = sandbox.warning
+        self._sandbox = sandbox
 
     def final_warning(self) -> str | None:
-        """For an ended command's result: `warning`, or that a protected path such as `.git` appeared meanwhile."""
-        return self.warning
+        """Call this once the command has ended, in whatever way, and show what it returns with the result.
+
+        It sets aside any protected path that the command created, such as `.git` or `.mcp.json`, and says so.
+        Without a sandbox it returns `warning`.
+        """
+        return self._sandbox.finish()
 
     def kill(self, process: Process, sig: int = signal.SIGTERM, grace: float = 2.0) -> None:
         """Signal the command and all that it started, but not the sandbox around them.
@@ -42,15 +47,6 @@ class Confined(NamedTuple):
         from scouthost_exec.ending import kill_tree
 
         kill_tree(process, self.warning is None, sig, grace)
-
-
-class _Watched(Confined):
-    """It has no fifth field, since callers may unpack the four."""
-
-    unguarded: Unguarded
-
-    def final_warning(self) -> str | None:
-        return " ".join(self.unguarded.warnings()) or self.warning
 
 
 def confine(
@@ -72,7 +68,7 @@ def confine(
 
     Raises:
         ParameterError: The command is empty, or `cwd` is missing or outside the policy.
-        TaskError: The sandbox is required but absent, or a trial launch of it failed.
+        TaskError: There is no bubblewrap and the person has not chosen to do without, or a trial launch of it failed.
     """
     if isinstance(command, str) or not command:
         raise ParameterError('Give the command as a list that starts with the program, such as ["bash", "-c", text].')
@@ -81,6 +77,4 @@ def confine(
         raise ParameterError(f"cwd: {cwd} is not a directory. Give an existing one.")
     sandbox = Sandbox(host, variables=env or {})
     sandbox.try_out()
-    confined = _Watched(sandbox.command(command, folder), folder, sandbox.env, sandbox.warning)
-    confined.unguarded = sandbox.unguarded
-    return confined
+    return Confined(sandbox, command, folder)

@@ -16,11 +16,14 @@ from scouthost_exec.scripts import BASH, PYTHON, RUBY, R, find_program
 if TYPE_CHECKING:
     from scouthost import Host
 
+# The release with bubblewrap's latest security fix, for GHSA-pxhw-h44j-8pfx.
+_LATEST_FIX = (0, 12, 0)
+
 
 def check_commands(host: Host) -> Iterator[Check]:
     for check in (_check_sandbox, _check_programs):
         try:
-            yield check(host)
+            yield from check(host)
         except ScouthostError as error:
             yield Check("error", " ".join(str(error).splitlines()))
     if is_within(str(host.root), os.path.realpath("/tmp")):
@@ -33,17 +36,25 @@ def check_commands(host: Host) -> Iterator[Check]:
         )
 
 
-def _check_sandbox(host: Host) -> Check:
+def _check_sandbox(host: Host) -> Iterator[Check]:
     program, warning = bubblewrap.choose(host)
     if not program:
-        return Check("warning", str(warning))
+        yield Check("warning", str(warning))
+        return
     # Not the project's own mounts: a check must not create its state folders.
     mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
     bubblewrap.try_out([program, *bubblewrap.ISOLATION, *mounts, "--", *bubblewrap.TRIAL], host, {})
-    return Check("ok", f"Commands run in a sandbox, with {program}")
+    yield Check("ok", f"Commands run in a sandbox, with {program}")
+    if (version := bubblewrap.version_of(program, host)) and version < _LATEST_FIX:
+        installed, fixed = (".".join(map(str, numbers)) for numbers in (version, _LATEST_FIX))
+        yield Check(
+            "warning",
+            f"bubblewrap {installed} is older than {fixed}, which fixed a way to write outside the sandbox "
+            "(GHSA-pxhw-h44j-8pfx). Upgrade it, unless your distribution has backported that fix.",
+        )
 
 
-def _check_programs(host: Host) -> Check:
+def _check_programs(host: Host) -> Iterator[Check]:
     """Each is optional, so a missing one is no error."""
     languages = {"bash": BASH, "python": PYTHON, "ruby": RUBY, "r": R}
     lacking = [
@@ -56,5 +67,6 @@ def _check_programs(host: Host) -> Check:
     if not find_chromium(host) and not any(downloads_folder().glob("chromium*")):
         lacking.append("playwright needs Chromium")
     if lacking:
-        return Check("warning", f"Some optional tasks cannot run yet: {'; '.join(lacking)}.")
-    return Check("ok", "Every command task has its programs")
+        yield Check("warning", f"Some optional tasks cannot run yet: {'; '.join(lacking)}.")
+    else:
+        yield Check("ok", "Every command task has its programs")

@@ -8,6 +8,7 @@ from itertools import islice
 
 from scouthost import AccessDenied, ParameterError
 from scouthost_exec.sandbox.git import named_folder
+from scouthost_exec.sandbox.git_settings import FILTER_WITHHELD
 from scouthost_exec.sandbox.grants import Grants
 from scouthost_exec.sandbox.launch import Sandbox
 from scouthost_exec.sandbox.paths import is_within, parents
@@ -31,6 +32,10 @@ _PATHS = (
 _SEARCHED_CHARS, _LONGEST_LINE, _MOST_LINES = 20_000, 1000, 20
 
 _START = "Start scouthost with"
+_OWN_FILTER = (
+    "git stopped rather than skip a filter. The user can permit it by setting its commands in the repository's own "
+    "configuration too, with `git config filter.NAME.clean COMMAND`."
+)
 
 
 def hint_for(sandbox: Sandbox, stdout: str, stderr: str, *, failed: bool) -> str | None:
@@ -43,6 +48,7 @@ def hint_for(sandbox: Sandbox, stdout: str, stderr: str, *, failed: bool) -> str
         finder.refused_write(printed),
         finder.hidden_path(printed),
         finder.hidden_repository() if "not a git repository" in printed else None,
+        _OWN_FILTER if FILTER_WITHHELD in printed else None,
         _no_network(printed) if not sandbox.network else None,
         _withheld_variable(_ends(stderr), sandbox) if failed else None,
     ]
@@ -66,8 +72,9 @@ class _Finder:
         if not any("read-only file system" in line.lower() for line in lines):
             return None
         return (
-            "The sandbox lets commands write only the project and /tmp, and neither .git nor scouthost's own files. "
-            f"{_START} --allow-write DIR for another folder, or --allow-git; sandbox_paths lists the rules."
+            "The sandbox lets commands write only the project and /tmp, and not git's, scouthost's, clients' or "
+            f"editors' own files. {_START} --allow-write PATH for another folder or such a file, or --allow-git; "
+            "sandbox_paths lists the rules."
         )
 
     def hidden_path(self, printed: str) -> str | None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scouthost import TaskError
 from scouthost_exec.sandbox import bubblewrap
 from scouthost_exec.sandbox.grants import Grant, gather
 from scouthost_exec.sandbox.paths import read_pointer
@@ -23,22 +25,27 @@ _NOTE = (
 
 def describe_sandbox(host: Host) -> dict[str, Any]:
     access = host.access
-    program, warning = bubblewrap.choose(host)
+    try:
+        program, warning = bubblewrap.choose(host)
+        is_unconfined = program is None
+    except TaskError as refusal:  # the file tools still follow the policy
+        program, warning, is_unconfined = None, str(refusal), False
     grants = gather(host, access.network)
     plan = Plan(grants)
     scratch = [Grant(TMP, grants.scratch, "dirs", {})] if program and not plan.shows(TMP) else []
+    autorun = [grant for grant in grants.autorun if Path(grant.real) not in access.writable]
     mounted = (line.split() for line in read_pointer("/proc/mounts").splitlines())
     return {
         "root": str(host.root),
         "pwd": str(host.root),
         "home": grants.home.path,
         "bwrap": program,
-        "network": access.network or not program,
+        "network": access.network or is_unconfined,
         "git": access.git,
         "note": _NOTE,
         "writable": _entries([*grants.writable, *scratch]),
         "readable": _entries([*grants.readable, *grants.tools]),
-        "protected": _entries(grants.protected),
+        "protected": _entries(grants.mountable([*grants.protected, *autorun])),
         "mounts": [_mount(mount) for mount in plan.mounts if program and mount.source],
         "realized_mounts": [
             {"source": source, "destination": destination, "type": kind, "mode": options[:2]}

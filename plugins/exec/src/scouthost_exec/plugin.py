@@ -1,11 +1,14 @@
 """The tasks' and settings' declarations. Their implementations load on first use."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from scouthost import Check, Context, InputFile, Setting, Workflow, hookimpl, task
+from scouthost import Check, Context, InputFile, ProtectedPath, Setting, Workflow, hookimpl, task
 
 if TYPE_CHECKING:
     from scouthost import Host
+
+SET_ASIDE = "var/set_aside"
 
 _INSTRUCTIONS = (
     "Each command is a fresh process in the project's folder, in a sandbox: it can write the project and /tmp, which "
@@ -124,7 +127,7 @@ def scouthost_settings() -> list[Setting]:
             "sandbox",
             Literal["auto", "required", "off"],
             "auto",
-            "Without bubblewrap, auto runs commands unconfined and required refuses; off never confines them.",
+            "auto confines commands unless BWRAP_PATH is false; required overrules even that; off never confines them.",
             needs_trust=lambda mode: mode != "required",
         ),
         Setting(
@@ -159,6 +162,11 @@ def scouthost_settings() -> list[Setting]:
             needs_trust=True,
         ),
     ]
+
+
+@hookimpl
+def scouthost_protected_paths() -> list[ProtectedPath]:
+    return [ProtectedPath(Path(SET_ASIDE), "it holds what commands wrote without a grant, for the user to look at")]
 
 
 @hookimpl

@@ -40,9 +40,14 @@ def run(
         own=[(str(files), "rw"), (str(stdout.log), "ro"), (str(stderr.log), "ro")],
         network=network,
     )
-    status = _wait_for(sandbox, command, seconds, stdout, stderr)
-    for warning in sandbox.unguarded.warnings():
-        context.warn(warning)
+    try:
+        status = _wait_for(sandbox, command, seconds, stdout, stderr)
+    except BaseException:
+        # A cancelled command has no result to hold the warning.
+        if warning := sandbox.finish():
+            context.warn(warning)
+        raise
+    warning = sandbox.finish()
 
     result: dict[str, Any] = {
         "stdout": cap_stdout(stdout.text(), stdout.lines),
@@ -60,7 +65,7 @@ def run(
 
         if hint := hint_for(sandbox, stdout.text(), stderr.text(), failed=status != 0):
             result["hint"] = hint
-    return result | ({"warning": sandbox.warning} if sandbox.warning else {})
+    return result | ({"warning": warning} if warning else {})
 
 
 def check_timeout(seconds: float) -> float:

@@ -44,7 +44,7 @@ class BashResult:
         output: stdout and stderr, merged.
         duration: In seconds.
         context: The same as the handle's.
-        warning: Why it ran with no sandbox, or which protected path, such as `.git`, appeared while it ran.
+        warning: Why it ran with no sandbox, or which protected path that it created, such as `.git`, was set aside.
     """
 
     exit_code: int
@@ -92,6 +92,7 @@ class BashHandle:
         self._result: Future[BashResult] = Future()
         self._result.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
         self._endings: list[threading.Thread] = []
+        self._is_abandoned = False
         started: Future[Process] = Future()
         self._thread = threading.Thread(target=self._attend, args=(started, cancel), name=_THREAD, daemon=True)
         self._thread.start()
@@ -167,7 +168,10 @@ class BashHandle:
         atexit.register(self._end_at_exit)
         started.set_result(process)
         try:
-            self._result.set_result(self._await_end(cancel))
+            result = self._await_end(cancel)
+            # Being killed because Python exits is no outcome of the command's, and a watch must not record it as one.
+            if not self._is_abandoned:
+                self._result.set_result(result)
         except Exception as error:
             self._result.set_exception(error)
         finally:
@@ -184,10 +188,11 @@ class BashHandle:
                 ending.join()
         finally:
             status, _, duration = self._process.wait(0)
+            warning = self._confined.final_warning()
             # Callbacks may start further commands, so this one no longer counts as live.
             self._thread.name = f"{_THREAD}-ended"
         exit_code = status if status >= 0 else 128 - status
-        return BashResult(exit_code, self.output(), duration, self._context, self._confined.final_warning())
+        return BashResult(exit_code, self.output(), duration, self._context, warning)
 
     def _await_callbacks(self) -> None:
         """A watch records the end in one. The wait is bounded, since a callback may itself wait for the caller."""
@@ -196,7 +201,10 @@ class BashHandle:
 
     def _end_at_exit(self) -> None:
         if self.running:
+            self._is_abandoned = True
             self.kill(signal.SIGKILL)
+            # Its thread still has to set aside what it wrote where it may not.
+            self._thread.join(_CALLBACK_SECONDS)
         else:
             self._await_callbacks()
 

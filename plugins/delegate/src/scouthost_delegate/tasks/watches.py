@@ -59,7 +59,10 @@ def delegate_probe(
         probe_timeout: Seconds that one probe may take.
     """
     from scouthost_delegate.watches.terms import Terms
+    from scouthost_exec import confine
 
+    # Without a sandbox the watch is refused now, rather than turn `unknown` at its first probe.
+    confine(context.host, ["true"])
     terms = Terms(
         source="probe",
         job_id=job_id,

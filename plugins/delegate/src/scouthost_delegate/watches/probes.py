@@ -40,7 +40,10 @@ def probe(host: Host, watch: Watch) -> Observation:
         )
     except ScouthostError as error:
         return unseen("The probe could not be started.", str(error))
-    finished = process.wait(watch.probe_timeout, cancel=host.caller.cancel)
+    try:
+        finished = process.wait(watch.probe_timeout, cancel=host.caller.cancel)
+    finally:
+        warning = confined.final_warning()
     if finished.timed_out:
         seen = unseen(f"The probe took over {watch.probe_timeout:g} s.", process.stderr.text())
     elif finished.exit_status:
@@ -49,7 +52,6 @@ def probe(host: Host, watch: Watch) -> Observation:
         seen = unseen(f"The probe printed over {_LONGEST_ANSWER} bytes.")
     else:
         seen = read_answer(process.stdout.data(), watch.job_id)
-    warning = confined.final_warning()
     return seen | ({"warning": warning} if warning else {})
 
 

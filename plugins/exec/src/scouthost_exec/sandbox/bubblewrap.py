@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,17 @@ if TYPE_CHECKING:
 ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 TRIAL = ("/bin/sh", "-c", "echo started")
 
-_WITHOUT = "To run commands unconfined instead, set BWRAP_PATH=false."
+_WITHOUT = (
+    'To run commands unconfined instead, with all your rights, set BWRAP_PATH=false, or sandbox = "off" under '
+    "[plugins.exec] in ~/.config/scouthost/plugins.toml."
+)
+_INSTALL_COMMANDS = {
+    "apt": "sudo apt install bubblewrap",
+    "dnf": "sudo dnf install bubblewrap",
+    "pacman": "sudo pacman -S bubblewrap",
+    "zypper": "sudo zypper install bubblewrap",
+    "apk": "sudo apk add bubblewrap",
+}
 _KERNEL_SWITCHES = (
     (
         "kernel.apparmor_restrict_unprivileged_userns",
@@ -47,7 +58,9 @@ class Choice(NamedTuple):
 
 
 def choose(host: Host) -> Choice:
-    settings = host.settings("exec")
+    """Raise a `TaskError` unless there is a bubblewrap, or the person has chosen to do without."""
+    if not (settings := host.settings("exec")):
+        raise TaskError("Commands need the plugin exec, which the settings turn off. Remove its `enabled = false`.")
     named = settings["bwrap_path"]
     if settings["sandbox"] == "off":
         reason = 'the settings say sandbox = "off"'
@@ -61,13 +74,25 @@ def choose(host: Host) -> Choice:
         return Choice(program)
     elif program := shutil.which("bwrap"):
         raise TaskError(f"{program} lies where commands can change it. If you trust it, name it in BWRAP_PATH.")
-    elif sys.platform == "linux":
-        reason = "bubblewrap is not installed (install the package bubblewrap)"
     else:
-        reason = "bubblewrap exists only for Linux"
+        raise TaskError(f"No command can run, because there is no sandbox: {_why_absent()} {_WITHOUT}")
     if settings["sandbox"] == "required":
         raise TaskError(f'The settings say sandbox = "required", but {reason}. Change one of the two.')
     return Choice(None, f"Commands run unconfined, with no sandbox, because {reason}.")
+
+
+def _why_absent() -> str:
+    if sys.platform != "linux":
+        return "bubblewrap exists only for Linux."
+    commands = (command for manager, command in _INSTALL_COMMANDS.items() if shutil.which(manager))
+    return f"bubblewrap is not installed. Install it, as with `{next(commands, _INSTALL_COMMANDS['apt'])}`."
+
+
+def version_of(program: str, host: Host) -> tuple[int, ...] | None:
+    process = Process([program, "--version"], cwd=host.root, env={})
+    process.wait(10)
+    found = re.search(r"bubblewrap (\d+)\.(\d+)\.(\d+)", process.stdout.text())
+    return tuple(map(int, found.groups())) if found else None
 
 
 def trusted_program(host: Host, name: str) -> str | None:

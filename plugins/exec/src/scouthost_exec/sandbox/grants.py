@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost import TaskError
 from scouthost_exec.sandbox.environment import search_path
-from scouthost_exec.sandbox.git import git_entries, named_folder, outside_repository
+from scouthost_exec.sandbox.git import named_folder, outside_repository, submodule_entries
 from scouthost_exec.sandbox.paths import follow, is_within
+from scouthost_exec.sandbox.survey import Survey
 from scouthost_exec.sandbox.toolchains import SYSTEM, Tool, toolchains
 
 if TYPE_CHECKING:
-    from scouthost import Host
+    from scouthost import Access, Host
 
 CACHE = "var/cache"
 
@@ -48,9 +49,10 @@ class Grants(NamedTuple):
         writable: By the policy.
         readable: By the policy.
         tools: System folders and toolchains, which are readable too.
-        protected: What stays read-only within the writable folders. It exists, or is in `state`.
+        protected: What stays read-only within the writable folders. It need not exist.
+        autorun: The files from which other programs start programs. Unlike the protected, a narrower grant frees them.
         state: Protected folders that must exist before a launch, or a command could plant them.
-        unguarded: Paths that the policy protects but no mount can, because they are missing or are links.
+        survey: Where protected names were looked for.
         repositories: git's folders.
         scratch: The folder that commands see as /tmp.
         home: The user's home folder, of which commands see only what is granted.
@@ -60,11 +62,16 @@ class Grants(NamedTuple):
     readable: list[Grant]
     tools: list[Grant]
     protected: list[Grant]
+    autorun: list[Grant]
     state: list[str]
-    unguarded: list[str]
+    survey: Survey
     repositories: list[str]
     scratch: str
     home: Grant
+
+    def mountable(self, protected: list[Grant]) -> list[Grant]:
+        """Those of some protected paths that will exist at the launch. For the rest, see `Unmounted`."""
+        return [grant for grant in protected if grant.real in self.state or os.path.exists(grant.real)]
 
 
 def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants:
@@ -73,6 +80,9 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
     home = Grant.of(os.path.abspath(os.path.expanduser("~")), "home")
     writable = [Grant.of(path, "root" if path == host.root else "allowed_paths") for path in access.writable]
     readable = [Grant.of(path, "read_paths") for path in access.readable]
+    # The policy's paths were resolved at the start, so a link on the way to one was made since, perhaps by a command.
+    writable = [grant for grant in writable if not grant.links]
+    readable = [grant for grant in readable if not grant.links]
     folders = [each.real for each in writable]
 
     entries = tuple(search_path(host.root))
@@ -84,13 +94,15 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
     state = [grant.real for grant, each in zip(protected, access.protected, strict=True) if each.kind == "state"]
     state = [folder for folder in state if is_within(folder, *folders)]
 
+    survey = Survey(access, folders, state)
     repositories = []
     if repository := outside_repository(root):
         repositories.append(repository)
         granted = writable if access.git else readable
         granted.append(Grant.of(repository, "git", named_folder(f"{root}/.git")))
     if not access.git:
-        found = {f"{root}/.git", *(entry for folder in folders for entry in git_entries(folder, state))}
+        found = {f"{root}/.git", *(entry for entry in survey.entries if entry.endswith("/.git"))}
+        found.update(entry for folder in folders for entry in submodule_entries(folder))
         repositories += [*sorted(found), *filter(None, map(named_folder, found))]
         protected += (Grant.of(path, "git") for path in dict.fromkeys(repositories))
 
@@ -98,13 +110,26 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
         writable=writable,
         readable=readable,
         tools=[tool for tool in tools if os.access(tool.real, os.F_OK)],
-        protected=[each for each in protected if each.real in state or os.path.exists(each.real)],
+        protected=protected,
+        autorun=_autorun(access, folders, [*survey.entries, *filter(os.path.lexists, repositories)]),
         state=state,
-        unguarded=[each.path for each in protected if _is_unguarded(each, state, folders)],
+        survey=survey,
         repositories=repositories,
-        scratch=_scratch(root),
+        scratch=scratch_folder(root),
         home=home,
     )
+
+
+def _autorun(access: Access, writable: list[str], entries: list[str]) -> list[Grant]:
+    """Ask the policy about each writable folder, and each in which one of the protected `entries` lies."""
+    autorun = access.autorun
+    origins = {entry: "autorun" for entry in entries if autorun.is_name(os.path.basename(entry))}
+    found = [each for folder in writable for each in autorun.paths_above(folder)]
+    for folder in dict.fromkeys([*writable, *map(os.path.dirname, entries)]):
+        found += autorun.paths_of(folder)
+    origins |= {each.path: "git" if each.is_gits else "autorun" for each in found}
+    grants = [Grant.of(path, origin) for path, origin in origins.items()]
+    return [grant for grant in grants if any(is_within(path, *writable) for path in (grant.real, *grant.links))]
 
 
 @lru_cache(maxsize=8)
@@ -126,12 +151,7 @@ def _stamps(folders: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
     return tuple(stamps)
 
 
-def _is_unguarded(protected: Grant, state: list[str], writable: list[str]) -> bool:
-    is_mountable = protected.path == protected.real and (protected.real in state or os.path.exists(protected.real))
-    return not is_mountable and is_within(protected.path, *writable)
-
-
-def _scratch(root: str) -> str:
+def scratch_folder(root: str) -> str:
     scratch = os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec", "tmp")
     # A cloned repository could bring a link here, which would make any folder writable.
     if os.path.realpath(scratch) != scratch:

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 from scouthost import make_ignored_folder
 from scouthost_exec.sandbox import bubblewrap, environment
-from scouthost_exec.sandbox.git import carried_configuration
-from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather
+from scouthost_exec.sandbox.baselines import running_baselines
+from scouthost_exec.sandbox.git_settings import carried_settings
+from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather, scratch_folder
 from scouthost_exec.sandbox.paths import is_redirectable
 from scouthost_exec.sandbox.plan import Mode, Plan
+from scouthost_exec.sandbox.set_aside import Unmounted
 from scouthost_exec.sandbox.toolchains import Tool
-from scouthost_exec.sandbox.unguarded import Unguarded
 
 if TYPE_CHECKING:
     from scouthost import Host
 
 
 class Sandbox:
-    """Where the settings call for no sandbox, it gives the plain command and a warning.
+    """Where the person chose to have no sandbox, it gives the plain command and a warning.
 
     Args:
         host: Gives the policy and the settings.
@@ -32,10 +33,9 @@ class Sandbox:
 
     Attributes:
         program: bubblewrap, or None.
-        warning: Why there is no sandbox.
+        warning: Why there is no sandbox; or, after `finish`, what was set aside.
         env: The environment to start the command line with.
         grants: What the plan was made from; None without a sandbox, as `plan` is.
-        unguarded: What is protected, but by no mount. Ask for its warnings once the command has ended.
     """
 
     def __init__(
@@ -52,12 +52,12 @@ class Sandbox:
         self.program, self.warning = bubblewrap.choose(host)
         self.grants: Grants | None = None
         self.plan: Plan | None = None
+        self._unmounted: Unmounted | None = None
         self.env = environment.inherited(self.network or not self.program)
         if self.program:
             self._prepare(tools, own)
         else:
             self.env |= environment.passed(["TMPDIR", "DISPLAY", "XAUTHORITY", "XDG_*", "GIT_CONFIG_GLOBAL"])
-        self.unguarded = Unguarded(host.access, self.grants.unguarded if self.grants else ())
         self.env |= environment.passed(host.settings("exec")["pass_env"])
         # Afterwards, since a pattern such as `*` would bring back the PATH that lacks the project's .venv.
         self.env |= environment.of_project(host.root) | dict(variables)
@@ -83,8 +83,16 @@ class Sandbox:
         if self.program:
             bubblewrap.try_out(self.command(bubblewrap.TRIAL, self.host.root), self.host, self.env)
 
+    def finish(self) -> str | None:
+        """Set aside what the ended command wrote where it may not, and return the warning for its result, if any."""
+        if self._unmounted:
+            unmounted, self._unmounted = self._unmounted, None
+            self.warning = unmounted.set_aside()
+        return self.warning
+
     def _prepare(self, tools: Iterable[Tool], own: Iterable[tuple[str, Mode]]) -> None:
         host = self.host
+        running = running_baselines(os.path.dirname(scratch_folder(str(host.root))))
         grants = gather(host, self.network, tools)
         make_ignored_folder(Path(os.path.realpath(host.root / CACHE)))
         for folder in (grants.scratch, *grants.state):
@@ -92,12 +100,14 @@ class Sandbox:
                 os.makedirs(folder, exist_ok=True)
         self.env |= environment.CACHES
         if git := bubblewrap.trusted_program(host, "git"):
-            configuration, ignores = carried_configuration(git, host.root, Path(grants.scratch).parent)
-            self.env["GIT_CONFIG_GLOBAL"] = str(configuration)
-            grants.tools.append(Grant.of(configuration, "git"))
-            if ignores and not is_redirectable(str(ignores), *(each.real for each in grants.writable)):
-                grants.tools.append(Grant.of(ignores, "git"))
+            carried = carried_settings(git, host.root, Path(grants.scratch).parent, host.access.git)
+            self.env |= carried.variables
+            grants.tools.append(Grant.of(carried.configuration, "git"))
+            for file in carried.files:
+                if not is_redirectable(str(file), *(each.real for each in grants.writable)):
+                    grants.tools.append(Grant.of(file, "git"))
         self.grants, self.plan = grants, Plan(grants, own)
+        self._unmounted = Unmounted(host.access, grants, self.plan, running)
         for path in self.plan.scratch_mount_points():
             _clear_mount_point(f"{grants.scratch}/{os.path.basename(path)}", os.path.isdir(path))
 

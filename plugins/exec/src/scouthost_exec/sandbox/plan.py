@@ -47,7 +47,8 @@ class Plan:
         self._show([(each, "rw") for each in grants.writable if os.path.exists(each.real)])
         readable = (each for each in (*grants.readable, *grants.tools) if not is_within(each.real, *writable))
         self._show([(each, "ro") for each in readable if os.path.exists(each.real) and each.real != TMP])
-        self._protect(grants.protected, writable)
+        self._protect_unless_granted(grants.mountable(grants.autorun), writable)
+        self._protect(grants.mountable(grants.protected), writable)
         self._mounts |= {path: Mount(path, mode, path, path) for path, mode in own}
         self.links = self._links([*grants.readable, *grants.tools, *grants.writable, grants.home])
         for folder in self.scratch_mount_points():
@@ -68,6 +69,11 @@ class Plan:
         """Whether a real path means in the sandbox what it means outside."""
         mount = self.covering(path)
         return mount is not None and mount.source == mount.destination
+
+    def is_writable(self, path: str) -> bool:
+        """Whether a command can change what lies at a real path."""
+        mount = self.covering(path)
+        return mount is not None and mount.mode == "rw" and mount.source == mount.destination
 
     def scratch_mount_points(self) -> set[str]:
         """The entries of /tmp that hold mounts, as when the project itself lies there.
@@ -108,12 +114,26 @@ class Plan:
             if mount.mode == "rw" and mount is not self._scratch and is_within(path, *reals):
                 self._mounts[path] = mount._replace(mode="ro")
         for grant in sorted(protected, key=lambda each: len(each.real)):
-            if (above := self.covering(grant.real)) and above.mode == "rw" and self.shows(grant.real):
-                self._mounts[grant.real] = Mount(grant.real, "ro", grant.real, grant.path)
-                # Renaming a parent would move the mount aside, but a mount point cannot be renamed.
-                for parent in parents(grant.real):
-                    if is_within(parent, *writable):
-                        self._mounts.setdefault(parent, Mount(parent, "rw", parent, parent))
+            self._make_read_only(grant, writable)
+
+    def _protect_unless_granted(self, autorun: list[Grant], writable: list[str]) -> None:
+        """Go from the outside in, so that for each path the narrowest rule holds."""
+        rules: dict[str, Grant | None] = {grant.real: grant for grant in autorun}
+        rules |= dict.fromkeys(writable)
+        for path in sorted(rules, key=len):
+            if grant := rules[path]:
+                self._make_read_only(grant, writable)
+            elif os.path.exists(path) and not self.is_writable(path):
+                self._mounts[path] = Mount(path, "rw", path, path)
+
+    def _make_read_only(self, grant: Grant, writable: list[str]) -> None:
+        if not self.is_writable(grant.real):
+            return
+        self._mounts[grant.real] = Mount(grant.real, "ro", grant.real, grant.path)
+        # Renaming a parent would move the mount aside, but a mount point cannot be renamed.
+        for parent in parents(grant.real):
+            if is_within(parent, *writable) and self.is_writable(parent):
+                self._mounts.setdefault(parent, Mount(parent, "rw", parent, parent))
 
     def _links(self, grants: list[Grant]) -> dict[str, str]:
         links = {link: target for grant in grants for link, target in grant.links.items()}

@@ -15,8 +15,29 @@ SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/gnu/store", "/snap"),
     *("/sys/devices/system/cpu", "/var/lib/gems", "/var/lib/texmf", "/var/cache/fontconfig"),
 )
-# A folder that holds one of these is all toolchain: a venv, conda, pyenv and its kin, Homebrew, Go, Java.
-_MARKS = ("pyvenv.cfg", "conda-meta", "shims", "Cellar", "pkg/tool", "lib/modules")
+# A folder is all toolchain if it holds every path of one of these rows. One name alone, such as `shims` or
+# `lib/modules`, is found in ordinary projects too.
+_WHOLE_TOOLCHAINS = (
+    ("pyvenv.cfg",),
+    ("conda-meta",),
+    ("shims", "versions"),  # pyenv, rbenv and their kin
+    ("shims", "installs"),  # asdf and mise
+    ("Cellar", "bin/brew"),
+    ("pkg/tool", "bin/go", "VERSION"),
+    ("lib/modules", "bin/java"),
+)
+# What an installation puts beside its `bin`: a language's library, a compiler's parts, or native libraries.
+_INSTALLED = (
+    *("lib*/p[yp]*[23]*/os.py", "lib*/python3*/site-packages", "lib/node_modules", "lib/ruby/gems", "lib/ruby/[0-9]*"),
+    *("lib*/R/library", "lib/perl5", "lib/[0-9]*/strict.pm", "lib*/gcc", "lib/clang", "lib/rustlib", "lib/julia"),
+    *("lib/ghc-*", "lib/erlang", "lib/elixir/ebin", "lib/ocaml", "lib/swift", "lib/dart", "libexec/git-core"),
+    *("share/cmake-*", "lib*/pkgconfig", "lib*/lib*.so*", "lib/*.jar", "share/man/man1"),
+)
+# What shows that a folder is somebody's work, whatever else it holds.
+_PROJECT_MARKS = (
+    *(".git", ".hg", ".svn", ".env", ".envrc", "pyproject.toml", "setup.py", "requirements.txt", "package.json"),
+    *("Gemfile", "Cargo.toml", "go.mod", "pom.xml", "build.gradle", "CMakeLists.txt", "Makefile", "workflow.py"),
+)
 _PREFIX_PARTS = ("lib", "lib64", "libexec", "include", "share")
 _USER_LIBRARIES = (".local/lib", ".gem/ruby", ".local/share/gem/ruby")
 
@@ -63,17 +84,43 @@ def program_folders(program: str, home: str) -> Iterator[Tool]:
 
 def _installation(programs: str, home: str) -> Iterator[Tool]:
     """A folder of programs, and what belongs to it in the folder above."""
-    yield Tool(programs)
+    if _is_project(programs):
+        yield from _programs_in(programs)
+    else:
+        yield Tool(programs)
+    yield from _toolchain_around(programs, home)
+
+
+def _toolchain_around(programs: str, home: str) -> Iterator[Tool]:
+    """Nothing unless the folder above really is a toolchain: a project has a `bin` and a `lib` too."""
     prefix, name = os.path.split(programs)
     if _holds_user_data(prefix, home):
         return
-    if _is_all_toolchain(prefix) or name == ".bin":
-        yield Tool(prefix)
+    if is_python_environment(prefix):
         yield from _python_environment(prefix, home)
+    elif _is_all_toolchain(prefix) or programs.endswith("/node_modules/.bin"):
+        yield Tool(prefix)
     elif os.path.basename(prefix) == ".cargo":  # not all of it: it holds the registry's token
         yield from (Tool(f"{prefix}/registry"), Tool(os.environ.get("RUSTUP_HOME") or f"{home}/.rustup"))
-    elif name in ("bin", "sbin"):
+    elif name in ("bin", "sbin") and _is_installation(prefix):
+        yield Tool(programs)
         yield from (Tool(f"{prefix}/{part}") for part in _PREFIX_PARTS)
+
+
+def _programs_in(folder: str) -> list[Tool]:
+    """The programs of a folder that also holds somebody's work, as when a checkout is itself on PATH."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        files = [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+        return [Tool(file.path) for file in files if os.access(file.path, os.X_OK)]
+    return []
+
+
+def _is_project(folder: str) -> bool:
+    return any(os.path.lexists(f"{folder}/{mark}") for mark in _PROJECT_MARKS)
+
+
+def _is_installation(prefix: str) -> bool:
+    return not _is_project(prefix) and any(glob.glob(pattern, root_dir=prefix) for pattern in _INSTALLED)
 
 
 def _holds_user_data(prefix: str, home: str) -> bool:
@@ -82,7 +129,7 @@ def _holds_user_data(prefix: str, home: str) -> bool:
 
 
 def _is_all_toolchain(prefix: str) -> bool:
-    return any(os.path.exists(f"{prefix}/{mark}") for mark in _MARKS)
+    return any(all(os.path.exists(f"{prefix}/{mark}") for mark in marks) for marks in _WHOLE_TOOLCHAINS)
 
 
 def _linked_programs(programs: str, home: str, writable: Sequence[str]) -> Iterator[Tool]:
@@ -95,14 +142,18 @@ def _linked_programs(programs: str, home: str, writable: Sequence[str]) -> Itera
         if os.path.isfile(real) and os.access(real, os.X_OK) and not is_redirectable(link, *writable):
             yield Tool(real, link)
             if os.path.basename(folder := os.path.dirname(real)) == "bin":
-                yield from _installation(folder, home)
+                yield from _toolchain_around(folder, home)
 
 
 def _python_environment(prefix: str, home: str) -> Iterator[Tool]:
     """A virtual or conda environment, and the Python that it was made from."""
     if not is_python_environment(prefix):
         return
-    yield Tool(prefix)
+    if _is_project(prefix):  # as after `python -m venv .`
+        yield from (Tool(f"{prefix}/{part}") for part in ("pyvenv.cfg", "bin", "include"))
+        yield from map(Tool, glob.glob(f"{glob.escape(prefix)}/lib*/p[yp]*3*"))
+    else:
+        yield Tool(prefix)
     configuration = read_pointer(f"{prefix}/pyvenv.cfg")
     ways = [f"{prefix}/bin/python"]
     ways += (f"{folder.strip()}/python3" for folder in re.findall(r"(?m)^home *= *(/.*)", configuration))
@@ -122,7 +173,7 @@ def _python_installation(python: str, home: str) -> Iterator[Tool]:
     libraries = [os.path.dirname(file) for file in glob.glob(f"{glob.escape(prefix)}/lib*/p[yp]*3*/os.py")]
     if not libraries and prefix != "/usr":
         return
-    if not _holds_user_data(prefix, home):
+    if not _holds_user_data(prefix, home) and not _is_project(prefix):
         yield Tool(prefix, python)
     elif programs == f"{prefix}/bin":
         yield Tool(real, python)
