@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from scouthost.processes.process import Process
     from scouthost.projects.parsing import parse_python
     from scouthost.projects.revision import ProjectCode
+    from scouthost.redaction.secrets import Secrets
     from scouthost.settings.trust import is_trusted
     from scouthost.state import make_ignored_folder
     from scouthost.tasks.declare import (
@@ -85,6 +86,7 @@ _HOMES = {
     "processes.process": ("Process",),
     "projects.parsing": ("parse_python",),
     "projects.revision": ("ProjectCode",),
+    "redaction.secrets": ("Secrets",),
     "settings.trust": ("is_trusted",),
     "state": ("make_ignored_folder",),
     "tasks.declare": (
@@ -141,6 +143,7 @@ __all__ = [
     "Resource",
     "ResultType",
     "ScouthostError",
+    "Secrets",
     "Setting",
     "StorageMap",
     "Submit",

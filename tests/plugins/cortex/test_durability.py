@@ -39,10 +39,13 @@ def in_processes(count, work):
 def test_eight_processes_in_two_projects_append_to_one_artifact(cortex, other):
     other.write(path="log", content="start")
     cortex.history(name="log")  # or each process would load the plugins anew
+    maps = ("other", None)
 
     def append(number):
         for line in range(5):
-            (cortex, other)[number % 2].write(path="log", content=f"{number}-{line}", mode="append")
+            (cortex, other)[number % 2].write(
+                path="log", content=f"{number}-{line}", mode="append", map=maps[number % 2]
+            )
             assert "external" not in cortex.history(name="log")
 
     assert in_processes(8, append) == [0] * 8
@@ -65,8 +68,9 @@ def test_of_eight_writers_that_expect_one_version_one_wins(cortex):
     assert cortex.all_texts("a") == ["start", str(codes.index(0))]
 
 
-def test_appends_follow_an_artifact_that_is_being_moved(cortex, other):
+def test_appends_follow_an_artifact_that_is_being_moved(cortex, other, monkeypatch):
     cortex.write(path="log", content="start")
+    monkeypatch.setenv("SCOUTHOST_CORTEX_WRITE_MAP", "other")  # so that both maps may be changed unnamed
 
     def work(number):
         for line in range(6):
@@ -160,9 +164,12 @@ def state_of(cortex, **others):
 )
 def test_the_next_call_of_another_project_finds_a_killed_change_whole(after_each_kill, other, task, inputs, after):
     seen = set()
-    for _ in after_each_kill(other, task, inputs, [other]):
+    for _ in after_each_kill(other, task, inputs | {"map": "other"}, [other]):
         seen.add(state := state_of(other))
-        assert len(list(other.artifacts.glob("*/*"))) == 3 * len(state)
+        assert len(list(other.artifacts.glob("[!.]*/*"))) == 3 * len(state)
+        if not state:
+            other.restore(name="d/a")
+            assert state_of(other) == (("d/a", "current", "one", "two"),)
     assert seen == {(("d/a", "current", "one", "two"),), after}
 
 

@@ -56,7 +56,7 @@ def test_a_job_is_stale_when_its_result_is_altered_or_gone(cortex, study):
     cortex.write(path="c", content="Six.", evidence=[study.id])
     study.path.write_text("7")
     assert cortex.flags("c")[0].endswith("gone or altered")
-    study.clean()
+    cortex.host.jobs.remove(study.id)
     assert cortex.flags("c")[0].endswith("no longer recorded")
     study.run()
     assert cortex.flags("c") == []
@@ -98,7 +98,7 @@ def test_in_a_shared_store_evidence_is_checked_in_its_own_project(cortex, root, 
     confined = Cortex(root.parent / "reader", caller=Caller(client="editor"))
     assert [line.split()[0] for line in confined.flags("c")] == ["[unchecked]"] * 2
 
-    cortex.move(type="artifacts", name="c", to="current")
+    cortex.move(type="artifacts", name="c", to="current", map="user")
     assert all("project" not in item for item in cortex.versions("c")[0]["evidence"])
 
 

@@ -68,13 +68,6 @@ def test_ambiguity_is_always_shown(cortex, other):
     assert cortex.read(name="a") == "# lines 1-1 of 1 (end)\nword theirs"
 
 
-def test_a_write_goes_to_the_map_that_has_the_name(cortex, other):
-    other.write(path="a", content="one")
-    assert cortex.write(path="a", content="two", mode="append").endswith("v2)")
-    assert other.all_texts("a") == ["one", "one\ntwo"]
-    assert not cortex.store.exists()
-
-
 @pytest.mark.parametrize("alias", ["", "  alias: ../other\n"])
 def test_read_only_stops_every_change(cortex, root, other, alias):
     other.write(path="a", content="one")
@@ -102,6 +95,24 @@ def test_read_only_stops_every_change(cortex, root, other, alias):
     assert fingerprint(other.store) == before
 
 
+def test_read_only_holds_through_a_link_to_a_type_folder(cortex, root, other):
+    other.write(path="a", content="one")
+    write_files(root, {"cortex_path_map.yaml": "maps: {other: {dir: ../other, read_only: true}}"})
+    cortex.store.mkdir(parents=True)
+    cortex.artifacts.symlink_to(other.artifacts)
+    with pytest.raises(AccessDenied, match="read-only"):
+        cortex.write(path="a", content="two")
+
+
+@pytest.mark.parametrize("granted", ["", "var/cortex"])
+def test_a_bad_map_file_opens_no_granted_store_to_file_tools(root, other, granted):
+    other.write(path="a", content="one")
+    write_files(root, {"cortex_path_map.yaml": "maps: [other"})
+    host = Host(root, allow_write=[other.host.root / granted])
+    with pytest.raises(AccessDenied, match="use cortex_write"):
+        host.job("ComputerUse", "write", path=str(other.artifacts / "a"), content="x").run()
+
+
 def test_read_only_holds_over_mcp_while_its_map_awaits_trust(root):
     write_files(root.parent, {".git/HEAD": "", "var/cortex/artifacts/a": "one"})
     write_files(root, {"cortex_path_map.yaml": "maps: {shared: {dir: .., read_only: true}}"})
@@ -111,7 +122,7 @@ def test_read_only_holds_over_mcp_while_its_map_awaits_trust(root):
     assert cortex.text("a") == "one"
 
 
-def test_order_and_settings(root, other, monkeypatch):
+def test_order_and_settings(root, other, monkeypatch, cli):
     Cortex(root).write(path="a", content="ours")
     other.write(path="a", content="theirs")
     write_files(root, {"cortex_path_map.yaml": "order: [other]\nmaps: {other: ../other}"})
@@ -120,6 +131,8 @@ def test_order_and_settings(root, other, monkeypatch):
     assert "not in the read order" in cortex.job.warnings[0]
 
     write_files(root, {"plugins.toml": '[plugins.cortex]\nread_maps = "other, current"\nwrite_map = "other"'})
+    assert Cortex(root).host.settings("cortex")["write_map"] == "current"  # a clone may not redirect writes
+    cli("trust")
     Cortex(root).write(path="c", content="x")
     assert Cortex(root).rows() == [("a", "other"), ("c", "other"), ("a", "current"), ("b", "current")]
     monkeypatch.setenv("SCOUTHOST_CORTEX_READ_MAPS", "current")
@@ -236,7 +249,7 @@ def test_a_move_never_makes_a_resource_the_sidecar_of_another(cortex, other, nam
     assert cortex.rows() == [(name, "other")]
 
 
-def test_a_brief_keeps_its_sidecar_and_remove_leaves_nothing(cortex, other):
+def test_a_brief_keeps_its_sidecar_and_remove_takes_both(cortex, other):
     cortex.brief(conversation="a", prompt="p", agent="Worker")
     cortex.rename(type="briefs", name="a", new_name="d/b")
     cortex.move(type="briefs", name="d/b", to="other")
@@ -244,4 +257,5 @@ def test_a_brief_keeps_its_sidecar_and_remove_leaves_nothing(cortex, other):
     assert other.remove(type="briefs", name="d/b") == (
         "Removed: 2 items (var/cortex/briefs/d/b, var/cortex/briefs/d/b.info)"
     )
-    assert names_in(other.store) == names_in(cortex.store) == ["briefs"]
+    assert names_in(cortex.store) == ["briefs"]
+    assert [path.name for path in (other.store / "briefs").iterdir()] == [".removed"]

@@ -77,10 +77,11 @@ def test_a_dry_run_lists_what_a_real_one_takes_and_changes_nothing(project, root
     host.job("ComputerUse", "write", path="new.txt", content="x").run()
     write_files(root, {"var/cache/rag/old.sqlite": "x", f"var/jobs/{id}.lock": ""})
     before = fingerprint(root)
-    listed = cli("job", "gc", "--dry-run", "--older-than", "0").stdout.splitlines()
+    options = ("--older-than", "0", "--only=jobs", "--only=journal", "--only=cache")
+    listed = cli("job", "gc", "--dry-run", *options).stdout.splitlines()
     assert fingerprint(root) == before
     assert listed[-1].startswith("Would delete: 7 ")
-    assert {line.split()[-1] for line in listed[:6]} == set(taken(project, "--older-than", "0"))
+    assert {line.split()[-1] for line in listed[:6]} == set(taken(project, *options))
     assert (list(host.jobs.ids()), list(host.journal.entries())) == ([], [])
 
 
@@ -158,6 +159,21 @@ def test_the_journal_loses_its_oldest_changes_and_the_rest_can_be_undone(project
     host.undo()
     host.undo()
     assert (root / "f").read_text()[0] == "b"
+
+
+def test_recent_undo_history_goes_only_when_it_is_named(project, root, host):
+    for text in ("old", "recent", "now"):
+        host.job("ComputerUse", "write", path="f", content=text).run()
+    plan = root / "var/journal/1/plan.json"
+    plan.write_text(json.dumps(json.loads(plan.read_text()) | {"time": time.time() - 31 * DAY}))
+    done = project.job("gc", *EVERYTHING)
+    assert "2 recent undo" in done.stdout
+    assert "--only journal" in done.stderr
+    assert [entry.number for entry in host.journal.entries()] == [3, 2]
+    host.undo()
+    assert (root / "f").read_text() == "recent"
+    taken(project, "--only=journal", "--older-than=0")
+    assert list(host.journal.entries()) == []
 
 
 def test_a_cache_folder_goes_whole_and_no_link_is_followed(project, root):

@@ -163,3 +163,16 @@ def test_the_page_in_chromium_is_self_contained_and_shows_users_text_as_text(pro
     for page in (failed, claim):
         assert not page.tags & {"script", "img", "link", "i"}
         assert all(re.fullmatch(r"#n\d+", address) for address in page.addresses)
+
+
+@pytest.mark.parametrize("format", ["tree", "mermaid", "json", "html"])
+def test_no_format_shows_a_secret(project, root, host, format):
+    (root / ".env").write_text('DB_PASSWORD="zq<9&zq-zqzq"\nPORT=8000')
+    # The second password lies where the tree and Mermaid cut a line.
+    text = f"8000 https://me:zqzq@lab/x {'.' * 20} zq<9&zq-zqzq {'.' * 25} zq<9&zq-zqzq"
+    job = host.job("W", "echo", text=text, fail=True)
+    with pytest.raises(TaskError):
+        job.run()
+    shown = project.job("prov", "--format", format, job.id).stdout
+    assert "8000" in shown
+    assert "zq" not in shown

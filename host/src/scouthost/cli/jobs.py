@@ -13,6 +13,7 @@ from scouthost.cli.completion import complete_job, complete_workflow
 from scouthost.cli.output import print_json, print_table, print_text
 from scouthost.cli.session import pass_host
 from scouthost.host import Host
+from scouthost.jobs.pins import check_not_cited
 from scouthost.jobs.record import JobRecord, Status
 
 _AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -79,10 +80,14 @@ def info(host: Host, job: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("jobs", nargs=-1, required=True, shell_complete=complete_job)
+@click.option("--force", is_flag=True, help="Delete them even if a claim or another record cites them.")
 @pass_host
-def clean(host: Host, jobs: tuple[str, ...]) -> None:
+def clean(host: Host, jobs: tuple[str, ...], force: bool) -> None:
     """Delete the results and records of JOBS, each given by its id or its path."""
-    for record in [host.jobs.get(job) for job in jobs]:
+    records = [host.jobs.get(job) for job in jobs]
+    if not force:
+        check_not_cited(host, [record.id for record in records])
+    for record in records:
         host.jobs.remove(record.id)
         print_text(f"Cleaned {record.id}")
 

@@ -13,6 +13,7 @@ from typing import Any
 from scouthost.errors import ParameterError, suggest
 from scouthost.jobs.cancelling import CancelWatch
 from scouthost.jobs.launch import Launch
+from scouthost.jobs.pins import Pins
 from scouthost.jobs.record import FORMAT, JobRecord
 from scouthost.locks import FileLock
 from scouthost.state import JOBS, make_ignored_folder
@@ -29,10 +30,12 @@ class JobStore:
 
     Attributes:
         folder: `var/jobs`, which may not exist yet.
+        pins: Which records cite which of its jobs.
     """
 
     def __init__(self, root: Path, result_types: Callable[[], Mapping[str, ResultType]]) -> None:
         self.folder = root / JOBS
+        self.pins = Pins(self)
         self.cancel_watch = CancelWatch()
         self._folder = str(self.folder)
         self._result_types = result_types

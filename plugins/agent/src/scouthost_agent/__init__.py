@@ -7,18 +7,18 @@ if TYPE_CHECKING:
     from scouthost_agent.agents import Agent, agent_names, find_agent
     from scouthost_agent.chats.reading import Message, parse_chat, read_chat
     from scouthost_agent.chats.writing import extend_chat, format_chat
-    from scouthost_agent.endpoints import Secrets
     from scouthost_agent.listener import JobLog, Listener
     from scouthost_agent.providers.api import Completion, Entry, ModelError, Provider, Request, StreamCut, ToolCall
+    from scouthost_agent.secrets import Secrets
     from scouthost_agent.turn import Reply, Turn
 
 _LAZY = {
     "agents": ("Agent", "agent_names", "find_agent"),
     "chats.reading": ("Message", "parse_chat", "read_chat"),
     "chats.writing": ("extend_chat", "format_chat"),
-    "endpoints": ("Secrets",),
     "listener": ("JobLog", "Listener"),
     "providers.api": ("Completion", "Entry", "ModelError", "Provider", "Request", "StreamCut", "ToolCall"),
+    "secrets": ("Secrets",),
     "turn": ("Reply", "Turn"),
 }
 

@@ -7,9 +7,9 @@ from typing import Any
 from scouthost import Context, ParameterError
 from scouthost_agent.chats.reading import MAX_CHAT_BYTES, Message, read_chat, read_text
 from scouthost_agent.chats.writing import extend_chat
-from scouthost_agent.endpoints import Secrets
 from scouthost_agent.listener import JobLog, Listener
 from scouthost_agent.providers.api import ModelError
+from scouthost_agent.secrets import Secrets
 from scouthost_agent.turn import Turn
 
 # A job's inputs are data, so this is how the command gets the stream of the job that it runs.

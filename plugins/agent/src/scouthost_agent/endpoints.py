@@ -14,7 +14,7 @@ from scouthost import ParameterError, suggest
 from scouthost_agent.providers.api import Provider
 
 if TYPE_CHECKING:
-    from scouthost import Context, Host
+    from scouthost import Host
 
 _ENDPOINT_KEYS = ("provider", "model", "base_url", "key_variable")
 _WAYS_IN = (
@@ -69,33 +69,13 @@ def choose_endpoint(host: Host, name: str | None = None, model: str | None = Non
     return endpoint
 
 
-class Secrets:
-    """The keys of every provider and endpoint, for taking them out of text."""
-
-    def __init__(self, host: Host) -> None:
-        variables: list[str | None] = []
-        if "agent" in host.plugins:  # Cortex saves briefs with this plugin switched off, too
-            variables += [name for each in _providers(host).values() for name in each.key_variables]
-            variables += [table.get("key_variable") for table in host.settings("agent")["endpoints"].values()]
-        keys = {key for name in variables if (key := _variable(name)) and not _is_placeholder(key)}
-        self._keys = sorted(keys, key=len, reverse=True)
-
-    @classmethod
-    def kept_from(cls, context: Context) -> Secrets:
-        """The keys, which from now on are also kept out of this job's record, whatever its inputs hold."""
-        secrets = cls(context.host)
-        context.conceal(secrets.redact)
-        return secrets
-
-    def redact(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, "[key removed]")
-        return text
-
-
-def _is_placeholder(key: str) -> bool:
-    """Local servers are given keys such as `ollama`. Removing that word would garble what the model reads."""
-    return len(key) < (16 if key.isalpha() else 10)
+def model_keys(host: Host) -> list[str]:
+    """Return the keys that the environment holds for any provider or endpoint."""
+    if "agent" not in host.plugins:  # Cortex saves briefs with this plugin switched off, too
+        return []
+    variables: list[str | None] = [name for provider in _providers(host).values() for name in provider.key_variables]
+    variables += [table.get("key_variable") for table in host.settings("agent")["endpoints"].values()]
+    return [key for name in variables if (key := _variable(name))]
 
 
 def _providers(host: Host) -> dict[str, Provider]:

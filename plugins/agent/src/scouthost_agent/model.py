@@ -4,9 +4,10 @@ import threading
 from concurrent.futures import Future, wait
 
 from scouthost import Caller, Cancelled
-from scouthost_agent.endpoints import Endpoint, Secrets
+from scouthost_agent.endpoints import Endpoint
 from scouthost_agent.listener import Listener
 from scouthost_agent.providers.api import Completion, ModelError, Request, StreamCut
+from scouthost_agent.secrets import Secrets
 
 _LONGEST_ERROR = 1000
 _CURES = {

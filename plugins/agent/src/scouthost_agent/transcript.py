@@ -9,7 +9,7 @@ from scouthost_agent.providers.api import Completion
 
 
 class Transcript:
-    """Every message passes through here, so this is where keys are taken out.
+    """Every message passes through here, so this is where secrets are taken out.
 
     Attributes:
         messages: The whole chat.
@@ -17,7 +17,7 @@ class Transcript:
         jobs: The ids of the tool calls' jobs so far.
     """
 
-    def __init__(self, start: Sequence[Message], file: Path | None, redact: Callable[[str], str]) -> None:
+    def __init__(self, start: Sequence[Message], file: Path | None, redact: Callable[[Message], Message]) -> None:
         self.messages: list[Message] = []
         self.usage = {"pt": 0, "ct": 0, "tt": 0}
         self.jobs: list[str] = []
@@ -35,7 +35,7 @@ class Transcript:
 
     def add(self, messages: Iterable[Message]) -> bool:
         """Add and save messages; return whether there were any."""
-        new = [Message(role, self._redact(content)) for role, content in messages]
+        new = [self._redact(message) for message in messages]
         self.messages += new
         if new and self._file:
             self._written.append(format_chat(new).encode())
@@ -43,6 +43,13 @@ class Transcript:
             draft.write_bytes(b"\n".join(self._written))
             draft.replace(self._file)
         return bool(new)
+
+    def redact_again(self) -> None:
+        """Take out of the earlier messages what has since become known as a secret."""
+        messages = self.messages
+        if any(self._redact(message) != message for message in messages):
+            self.messages, self._written = [], []
+            self.add(messages)
 
     def add_answer(self, answer: Completion, calls: Sequence[Message]) -> None:
         counts = {"pt": answer.prompt_tokens, "ct": answer.completion_tokens}

@@ -16,11 +16,12 @@ from scouthost_agent.chats.expanding import Expander, blaming
 from scouthost_agent.chats.history import call_message, entries_of, output_message, system_text
 from scouthost_agent.chats.options import options_of, take_limit
 from scouthost_agent.chats.reading import Message
-from scouthost_agent.endpoints import Secrets, choose_endpoint
+from scouthost_agent.endpoints import choose_endpoint
 from scouthost_agent.listener import Listener
 from scouthost_agent.model import call_model
 from scouthost_agent.offers import granted_part, offers_of
 from scouthost_agent.providers.api import Completion, Request, ToolCall
+from scouthost_agent.secrets import Secrets
 from scouthost_agent.toolbox import Output, Toolbox
 from scouthost_agent.transcript import Transcript
 
@@ -90,7 +91,7 @@ class Turn:
         self._max_turns = take_limit(self._options, "max_turns", self._settings)
         output_limit = take_limit(self._options, "max_tool_output", self._settings)
         offers = offers_of(host, self._chat)
-        self._toolbox = Toolbox(host, offers, output_limit, self._secrets.redact)
+        self._toolbox = Toolbox(host, offers, output_limit, self._secrets)
         self.specs: list[str] = [str(offer.tool.spec) for offer in offers]
         self.tools: list[str] = [each["name"] for each in self._toolbox.definitions]
         entries = entries_of(self._chat)
@@ -117,10 +118,12 @@ class Turn:
         Raises:
             ModelError: The model failed, retries included.
         """
-        record = Transcript(self._chat, transcript, self._secrets.redact)
+        record = Transcript(self._chat, transcript, self._secrets.redact_message)
         token = _depth.set(_depth.get() + 1)
         try:
             content, stop = self._loop(record, listener or Listener())
+            # A value that the model put into `.env` was no secret yet when its call was recorded.
+            record.redact_again()
         finally:
             _depth.reset(token)
         problems = {
@@ -191,7 +194,7 @@ class Turn:
         for call in calls:
             id = call.id if call.id not in taken else f"call_{uuid.uuid4().hex[:20]}"
             taken.add(id)
-            unique.append(ToolCall(id, call.name, self._secrets.redact(call.arguments)))
+            unique.append(ToolCall(id, call.name, call.arguments))
         return unique
 
     def _request(self, record: Transcript, states: dict[str, Any]) -> Request:

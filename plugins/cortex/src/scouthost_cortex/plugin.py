@@ -1,7 +1,7 @@
 """The hooks. All that they need loads on first use."""
 
 from collections.abc import Generator, Iterable
-from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scouthost import (
@@ -46,7 +46,12 @@ def scouthost_commands() -> list[CommandGroup]:
 def scouthost_settings() -> list[Setting]:
     return [
         Setting(
-            "write_map", str, "current", "The map that new resources go to.", variable="SCOUTHOST_CORTEX_WRITE_MAP"
+            "write_map",
+            str,
+            "current",
+            "The map that new resources go to.",
+            variable="SCOUTHOST_CORTEX_WRITE_MAP",
+            needs_trust=True,
         ),
         Setting(
             "read_maps",
@@ -79,8 +84,12 @@ def scouthost_storage_maps(host: "Host", store: str) -> Generator[None, _MapList
 @hookimpl
 def scouthost_protected_paths(host: "Host") -> list[ProtectedPath]:
     stores = [host.root / STORE]
-    with suppress(ScouthostError):  # a broken map file is for Cortex's own tasks to report
+    try:
         stores += (each.directory for each in host.storage_maps(STORE))
+    except ScouthostError:
+        # A broken map file is for Cortex's own tasks to report. Until it is mended, any granted folder may be a map's.
+        for folder in (Path.home() / ".scout", *host.access.writable):
+            stores.append(folder if folder.match(STORE) else folder / STORE)
     return [
         *(
             ProtectedPath(path, "it decides which stores they reach; edit it by hand", "settings")
@@ -93,8 +102,10 @@ def scouthost_protected_paths(host: "Host") -> list[ProtectedPath]:
 @hookimpl
 def scouthost_citations(host: "Host") -> list[Citation]:
     from scouthost_cortex.citations import citations
+    from scouthost_cortex.unpinned import unpinned_citations
 
-    return list(citations(host))
+    in_sight = list(citations(host))
+    return [*in_sight, *unpinned_citations(host, in_sight)]
 
 
 @hookimpl

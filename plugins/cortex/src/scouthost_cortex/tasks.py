@@ -14,36 +14,48 @@ Namespaces = Literal["all", "conversations", "briefs", "artifacts"]
 
 
 @task(name="continue", effect="write")
-def continue_(context: Context, chat: str, agent: str | None = None, conversation: str | None = None) -> str:
+def continue_(
+    context: Context, chat: str, agent: str | None = None, conversation: str | None = None, map: str | None = None
+) -> str:
     """Run one agent turn on a chat, and return the whole chat. Receipts name its jobs; call cortex_continue instead.
 
     Args:
         chat: The chat's text, ending with the message to answer.
         agent: The agent, or Agent/brief for one that a brief prepares.
         conversation: The conversation that it belongs to, beside which `file:` and `import:` lines look first.
+        map: The path map of that conversation.
     """
     from scouthost_cortex.chats.inference import run_turn
 
-    return run_turn(context, chat, agent, conversation)
+    return run_turn(context, chat, agent, conversation, map)
 
 
 @task(effect="write")
-def cortex_continue(context: Context, conversation: str, prompt: str, agent: str | None = None) -> dict[str, Any]:
+def cortex_continue(
+    context: Context, conversation: str, prompt: str, agent: str | None = None, map: str | None = None
+) -> dict[str, Any]:
     """Add a turn to a named conversation, new or old, and return the agent's answer with a receipt for its job.
 
     Args:
         conversation: Its name.
         prompt: What to ask.
         agent: The agent, or Agent/brief for one that a brief prepares.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.chats.turns import continue_conversation
 
-    return continue_conversation(context, conversation, prompt, agent)
+    return continue_conversation(context, conversation, prompt, agent, map)
 
 
 @task(effect="write")
 def cortex_brief(
-    context: Context, conversation: str, prompt: str, agent: str, tools: list[str] | None = None, reply: bool = False
+    context: Context,
+    conversation: str,
+    prompt: str,
+    agent: str,
+    tools: list[str] | None = None,
+    reply: bool = False,
+    map: str | None = None,
 ) -> dict[str, Any]:
     """Create or extend a brief: instructions and tools that prepare an agent, used later as Agent/brief.
 
@@ -53,10 +65,11 @@ def cortex_brief(
         agent: The agent that it is meant for.
         tools: Specs, each `Workflow [task [input | name=value ...]]`, to replace the brief's tools; [] removes them.
         reply: Have the agent answer, and keep its answer in the brief. Otherwise no model is called.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.chats.turns import extend_brief
 
-    return extend_brief(context, conversation, prompt, agent, tools, reply)
+    return extend_brief(context, conversation, prompt, agent, tools, reply, map)
 
 
 @task(effect="read")
@@ -120,8 +133,8 @@ def cortex_read(
     """
     from scouthost_cortex.store.names import clean_name
 
-    workspace = _workspace(context)
-    resource = workspace.find(type, clean_name(name), map=map, deleted=version is not None)
+    workspace = _workspace(context, map)
+    resource = workspace.find(type, clean_name(name), deleted=version is not None)
     if type == "artifacts":
         from scouthost_cortex.artifacts.reading import read_artifact
 
@@ -146,6 +159,7 @@ def cortex_write(
     agent: str | None = None,
     expected_version: int | None = None,
     evidence: list[str] | None = None,
+    map: str | None = None,
 ) -> str:
     """Create, replace or append to an artifact: a result worth keeping. Every earlier version stays.
 
@@ -156,10 +170,11 @@ def cortex_write(
         agent: Who writes, for the record.
         expected_version: Refuse unless the artifact is at this version; 0 means that it must be new.
         evidence: Job ids and files that the claim rests on. An append adds them, a replace sets them, [] clears them.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.artifacts.writing import Author
 
-    return Author(context, agent, expected_version, evidence).write(path, content, mode)
+    return Author(context, agent, expected_version, map, evidence).write(path, content, mode)
 
 
 @task(effect="write")
@@ -172,6 +187,7 @@ def cortex_edit(
     agent: str | None = None,
     expected_version: int | None = None,
     evidence: list[str] | None = None,
+    map: str | None = None,
 ) -> str:
     """Replace exact text in an artifact. It refuses if the text is absent, or occurs more than once without `all`.
 
@@ -183,10 +199,11 @@ def cortex_edit(
         agent: Who edits, for the record.
         expected_version: Refuse unless the artifact is at this version.
         evidence: Job ids and files to add to what the claim rests on, or to confirm as they are now; [] clears them.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.artifacts.writing import Author
 
-    return Author(context, agent, expected_version, evidence).edit(name, find, replace, all)
+    return Author(context, agent, expected_version, map, evidence).edit(name, find, replace, all)
 
 
 @task(effect="read")
@@ -197,6 +214,7 @@ def cortex_history(
     to_version: int | None = None,
     offset: int = 0,
     limit: int = 50,
+    map: str | None = None,
 ) -> str:
     """List an artifact's versions, newest first, with who made each and in which job; or show the diff of two.
 
@@ -206,32 +224,43 @@ def cortex_history(
         to_version: Show a diff up to this version; with only from_version, it is the present one.
         offset: Versions to skip in the list.
         limit: The most versions to list.
+        map: Look in this path map, not in the first that has the name.
     """
     from scouthost_cortex.artifacts.history import show_history
     from scouthost_cortex.display import Page
 
-    return show_history(_workspace(context), name, Page(offset, limit), from_version, to_version)
+    return show_history(_workspace(context, map), name, Page(offset, limit), from_version, to_version)
 
 
 @task(effect="write")
 def cortex_restore(
-    context: Context, name: str, version: int, agent: str | None = None, expected_version: int | None = None
+    context: Context,
+    name: str,
+    version: int | None = None,
+    agent: str | None = None,
+    expected_version: int | None = None,
+    type: Namespace = "artifacts",
+    map: str | None = None,
 ) -> str:
-    """Bring back an earlier version of an artifact, with its evidence, as a new version.
+    """Bring back an earlier version of an artifact, with its evidence, as a new version; or what was removed.
 
     Args:
-        name: The artifact.
-        version: The one to bring back, from cortex_history.
+        name: The resource.
+        version: The one to bring back, from cortex_history. Without it, the last cortex_remove of the name is undone.
         agent: Who restores it, for the record.
         expected_version: Refuse unless the artifact is at this version.
+        type: What it is.
+        map: Its path map. Needed to change one that is not this project's.
     """
-    from scouthost_cortex.artifacts.writing import Author
+    from scouthost_cortex.managing import restore
 
-    return Author(context, agent, expected_version).restore(name, version)
+    return restore(context, type, name, version, agent, expected_version, map)
 
 
 @task(effect="write")
-def cortex_rename(context: Context, type: Namespace, name: str, new_name: str, agent: str | None = None) -> str:
+def cortex_rename(
+    context: Context, type: Namespace, name: str, new_name: str, agent: str | None = None, map: str | None = None
+) -> str:
     """Give a resource another name in the same path map. Its history goes with it.
 
     Args:
@@ -239,14 +268,17 @@ def cortex_rename(context: Context, type: Namespace, name: str, new_name: str, a
         name: Its name now.
         new_name: A name that no searched map has.
         agent: Who renames it, for the record.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.managing import rename
 
-    return rename(context, type, name, new_name, agent)
+    return rename(context, type, name, new_name, agent, map)
 
 
 @task(effect="write")
-def cortex_move(context: Context, type: Namespace, name: str, to: str, agent: str | None = None) -> str:
+def cortex_move(
+    context: Context, type: Namespace, name: str, to: str, agent: str | None = None, map: str | None = None
+) -> str:
     """Move a resource to another path map under the same name. Its history goes with it.
 
     Args:
@@ -254,23 +286,25 @@ def cortex_move(context: Context, type: Namespace, name: str, to: str, agent: st
         name: Its name.
         to: A writable map, such as lib or user.
         agent: Who moves it, for the record.
+        map: The path map that has it now. Needed to take it from one that is not this project's.
     """
     from scouthost_cortex.managing import move
 
-    return move(context, type, name, to, agent)
+    return move(context, type, name, to, agent, map)
 
 
 @task(effect="write")
-def cortex_remove(context: Context, type: Namespace, name: str) -> str:
-    """Delete a resource with all its history, from the first path map that has it. This cannot be undone.
+def cortex_remove(context: Context, type: Namespace, name: str, map: str | None = None) -> str:
+    """Remove a resource with all its history. cortex_restore brings it back.
 
     Args:
         type: What it is.
         name: Its name.
+        map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.managing import remove
 
-    return remove(context, type, name)
+    return remove(context, type, name, map)
 
 
 def all_tasks() -> list[Task[..., Any]]:
@@ -291,10 +325,10 @@ def all_tasks() -> list[Task[..., Any]]:
     ]
 
 
-def _workspace(context: Context) -> "Workspace":
+def _workspace(context: Context, map: str | None = None) -> "Workspace":
     from scouthost_cortex.store.workspace import Workspace
 
-    return Workspace(context.host, context.warn)
+    return Workspace(context.host, context.warn, map)
 
 
 def _types(type: str) -> tuple[str, ...]:

@@ -30,12 +30,12 @@ def call_message(call: ToolCall) -> Message:
         arguments: Any = parse_arguments(call.arguments)
     except ParameterError:
         arguments = call.arguments
-    return _json_message("function_call", {"name": call.name, "arguments": arguments, "id": call.id})
+    return json_message("function_call", {"name": call.name, "arguments": arguments, "id": call.id})
 
 
 def output_message(call: ToolCall, text: str, failed: bool, job: str | None) -> Message:
     more = ({"error": True} if failed else {}) | ({"step": job} if job else {})
-    return _json_message("function_call_output", {"name": call.name, "content": text, "id": call.id, **more})
+    return json_message("function_call_output", {"name": call.name, "content": text, "id": call.id, **more})
 
 
 def system_text(messages: Iterable[Message]) -> str:
@@ -102,7 +102,7 @@ def _read_record(role: str, content: str) -> dict[str, Any]:
     return record
 
 
-def _json_message(role: str, record: dict[str, Any]) -> Message:
+def json_message(role: str, record: dict[str, Any]) -> Message:
     return Message(role, _as_text(record))
 
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from scouthost import Context, ParameterError
 from scouthost_cortex.artifacts import evidence
 from scouthost_cortex.artifacts.artifact import BY_HAND, Artifact
+from scouthost_cortex.citations import pin_version
+from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.shelf import MAX_SIZE, Resource
 from scouthost_cortex.store.sidecar import Record, client_of, timestamp
@@ -16,17 +18,26 @@ class Author:
     """One call that changes an artifact: who makes it, on what grounds, and from which version."""
 
     def __init__(
-        self, context: Context, agent: str | None, expected_version: int | None, cites: Sequence[str] | None = None
+        self,
+        context: Context,
+        agent: str | None,
+        expected_version: int | None,
+        map: str | None,
+        cites: Sequence[str] | None = None,
     ) -> None:
         self._context = context
-        self._agent = agent
+        self._screen = Screen(context)
+        self._agent = self._screen.agent(agent)
         self._expected_version = expected_version
-        self._workspace = Workspace(context.host, context.warn)
+        self._workspace = Workspace(context.host, context.warn, map)
+        for reference in cites or ():
+            self._screen.check("The evidence", reference)
         # Before any lock is taken, since a large file takes a while to digest.
         self._evidence = None if cites is None else evidence.gather(context.host, cites)
 
     def write(self, name: str, text: str, mode: str) -> str:
-        name, content = clean_name(name), _encoded(text)
+        name, text = clean_name(name), self._screen.text(text)
+        content = _encoded(text)
         with self._opening(lambda: self._workspace.place("artifacts", name)) as artifact:
             if mode == "append" and artifact.content:
                 earlier = _text_of(artifact)
@@ -44,13 +55,15 @@ class Author:
                 find, replace = _in_style_of(text, find), _in_style_of(text, replace)
             count = _count_matches(name, text, find, everywhere)
             _check_size(len(text) + count * (len(replace) - len(find)))
-            self._save(artifact, _encoded(text.replace(find, replace)), "edit", self._cited(artifact))
+            # The whole text is screened, since the replacement may complete a secret or a URL.
+            edited = self._screen.text(text.replace(find, replace))
+            self._save(artifact, _encoded(edited), "edit", self._cited(artifact))
         return self._report(artifact, "edited", f"{count} occurrence{'s' * (count != 1)} replaced, ")
 
     def restore(self, name: str, version: int) -> str:
         name = clean_name(name)
         with self._opening(lambda: self._workspace.find("artifacts", name, deleted=True)) as artifact:
-            content = artifact.content_at(version)
+            content = self._screen.content(artifact.content_at(version))
             # The old text gets its old grounds back, with the digests that they had then.
             grounds = {"restored_from": version, "evidence": evidence.standing(artifact.versions[:version])}
             self._save(artifact, content, "restore", grounds)
@@ -60,6 +73,7 @@ class Author:
     def _opening(self, locate: Callable[[], Resource]) -> Iterator[Artifact]:
         with self._workspace.changing(locate) as resource:
             resource.check_changeable()
+            self._screen.check_name(resource)
             artifact = Artifact(resource, self._workspace.access)
             if artifact.has_foreign_info:
                 raise ParameterError(
@@ -78,7 +92,7 @@ class Author:
 
     def _save(self, artifact: Artifact, content: bytes, mode: str, grounds: Record) -> None:
         _check_size(len(content))
-        entry = {
+        entry: Record = {
             "job": self._context.job,
             "agent": self._agent,
             "mode": mode,
@@ -86,7 +100,9 @@ class Author:
             "timestamp": timestamp(),
             "size": len(content),
         }
-        artifact.save(content, entry | client_of(self._context) | grounds, appends=mode == "append")
+        entry |= client_of(self._context) | grounds
+        pin_version(self._context, artifact.resource, entry)
+        artifact.save(content, entry, appends=mode == "append")
 
     def _report(self, artifact: Artifact, verb: str, detail: str = "") -> str:
         facts = f"{detail}{artifact.versions[-1]['size']} bytes, v{len(artifact.versions)}"

@@ -7,7 +7,7 @@ from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.workspace import Workspace
 
 
-def run_turn(context: Context, chat: str, agent: str | None, conversation: str | None) -> str:
+def run_turn(context: Context, chat: str, agent: str | None, conversation: str | None, map: str | None) -> str:
     """Return the whole chat as the model had it, with all that the turn added."""
     Secrets.kept_from(context)
     workspace = Workspace(context.host, context.warn)
@@ -20,7 +20,8 @@ def run_turn(context: Context, chat: str, agent: str | None, conversation: str |
         preparation = anchored(Chat.load(resource, workspace.access).messages, resource, workspace.access)
         messages, folder = _briefed(messages, preparation), resource.path.parent
     if conversation:
-        folder = workspace.place("conversations", clean_name(conversation)).path.parent
+        stored = Workspace(context.host, context.warn, map).place("conversations", clean_name(conversation))
+        folder = stored.path.parent
     own_tools = [f"Cortex {task}" for task in context.host.workflow("Cortex").tasks if task != "continue"]
     turn = Turn(context.host, messages, agent=name or "default", tools_if_granted=own_tools, folder=folder)
     # If the turn fails or is killed, this file shows how far it came.

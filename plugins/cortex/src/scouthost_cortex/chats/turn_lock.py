@@ -24,7 +24,8 @@ def taking_turn(context: Context, workspace: Workspace, locate: Callable[[], Res
     try:
         while True:
             resource = locate()
-            workspace.writable(resource.shelf, resource).folder.mkdir(parents=True, exist_ok=True)
+            workspace.check_may_change(resource)
+            resource.shelf.folder.mkdir(parents=True, exist_ok=True)
             with _lock(resource, _patience(context, resource)):
                 if locate() == resource:  # it may have moved while we waited
                     resource.check_changeable()

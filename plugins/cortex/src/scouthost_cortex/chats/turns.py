@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import attrs
 
 from scouthost import Context, Grant, Host, ParameterError, ScouthostError, TaskError, ToolSpec
-from scouthost_agent import Message, Secrets, extend_chat, format_chat, parse_chat
+from scouthost_agent import Message, extend_chat, format_chat, parse_chat
 from scouthost_cortex.chats.chat import Chat, anchored
 from scouthost_cortex.chats.turn_lock import taking_turn
+from scouthost_cortex.citations import pin_messages
+from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.commits import committing
 from scouthost_cortex.store.names import INFO, clean_name
 from scouthost_cortex.store.shelf import MAX_SIZE, Resource
@@ -32,23 +34,31 @@ class Exchange(NamedTuple):
         return {"agent_meta": edges, "content": self.answer}
 
 
-def continue_conversation(context: Context, name: str, prompt: str, agent: str | None) -> dict[str, Any]:
-    workspace, name = Workspace(context.host, context.warn), clean_name(name)
-    prompt = _checked_prompt(context, prompt)
+def continue_conversation(
+    context: Context, name: str, prompt: str, agent: str | None, map: str | None
+) -> dict[str, Any]:
+    screen = Screen(context)
+    workspace, name = Workspace(context.host, context.warn, map), clean_name(name)
+    prompt = _checked_prompt(screen, prompt)
     with taking_turn(context, workspace, lambda: workspace.place("conversations", name)) as resource:
+        screen.check_name(resource)
         earlier = _load_with_room(workspace, resource, prompt)
-        exchange = _ask(context, resource, earlier.text, prompt, agent=agent, conversation=name)
+        exchange = _ask(context, resource, earlier.text, prompt, agent=agent, conversation=name, map=map)
+        pin_messages(context, resource, exchange.messages)
         _save(workspace, resource, lambda chat: extend_chat(chat.text, exchange.messages))
     return exchange.receipt()
 
 
 def extend_brief(
-    context: Context, name: str, prompt: str, agent: str, tools: Sequence[str] | None, reply: bool
+    context: Context, name: str, prompt: str, agent: str, tools: Sequence[str] | None, reply: bool, map: str | None
 ) -> dict[str, Any]:
-    workspace, name = Workspace(context.host, context.warn), clean_name(name)
-    prompt = _checked_prompt(context, prompt)
+    screen = Screen(context)
+    workspace, name = Workspace(context.host, context.warn, map), clean_name(name)
+    prompt = _checked_prompt(screen, prompt)
     if not agent.strip():
         raise ParameterError("agent is empty. Name the agent that the brief is for, or `default`.")
+    for spec in tools or ():
+        screen.check("The tool spec", spec)
     block = None if tools is None else [line for spec in tools for line in _tool_lines(spec)]
 
     def equipped(chat: Chat) -> str:
@@ -57,6 +67,7 @@ def extend_brief(
         return format_chat([*block, *(each for each in chat.messages if each.role not in _TOOL_ROLES)])
 
     with taking_turn(context, workspace, lambda: workspace.place("briefs", name)) as resource:
+        screen.check_name(resource)
         earlier = _load_with_room(workspace, resource, prompt)
         info = parse_info(resource, resource.read(workspace.access, resource.info))
         if reply:
@@ -65,15 +76,16 @@ def extend_brief(
         else:
             exchange = Exchange([Message("user", prompt)], "Conversation saved")
         info.pop("client", None)
-        info |= {"agent": agent, "job": exchange.job, "timestamp": timestamp()} | client_of(context)
+        info |= {"agent": screen.agent(agent), "job": exchange.job, "timestamp": timestamp()} | client_of(context)
+        pin_messages(context, resource, exchange.messages)
         _save(workspace, resource, lambda chat: extend_chat(equipped(chat), exchange.messages), info)
     return exchange.receipt()
 
 
-def _checked_prompt(context: Context, prompt: str) -> str:
+def _checked_prompt(screen: Screen, prompt: str) -> str:
     if not prompt.strip():
         raise ParameterError("prompt is empty. Give the text for the agent.")
-    return Secrets.kept_from(context).redact(prompt)
+    return screen.text(prompt)
 
 
 def _tool_lines(spec: str) -> list[Message]:

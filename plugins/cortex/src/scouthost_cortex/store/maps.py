@@ -56,7 +56,7 @@ def _from_file(host: Host, file: MapFile, name: str, earlier: StorageMap | None)
             raise ParameterError(f"In {file.path}, the map {name} has no dir. Give the root of its project.")
         return attrs.evolve(earlier, writable=earlier.writable and not read_only)
     rank = earlier.rank if earlier else _MAP_FILE_RANK
-    if host.caller.client is None or file.is_trusted or _is_granted(host, directory, writing=not read_only):
+    if host.caller.client is None or file.is_trusted or _may_read(host, directory):
         return StorageMap(name, directory, not read_only, rank)
     reason = (
         f"The map :{name} ({owner_of(directory)}) lies outside the project, so over MCP it is not used. "
@@ -66,19 +66,24 @@ def _from_file(host: Host, file: MapFile, name: str, earlier: StorageMap | None)
     return WithheldMap(name, host.root / STORE / ".withheld", False, rank, reason)
 
 
-def _is_granted(host: Host, directory: Path, *, writing: bool) -> bool:
-    folders = host.access.writable if writing else (*host.access.writable, *host.access.readable)
-    shelves = (Path(os.path.realpath(directory / type)) for type in TYPES)
-    return all(any(shelf.is_relative_to(folder) for folder in folders) for shelf in shelves)
+def _may_read(host: Host, directory: Path) -> bool:
+    folders = (*host.access.writable, *host.access.readable)
+    return all(any(shelf.is_relative_to(folder) for folder in folders) for shelf in _type_folders(directory))
 
 
 def _with_read_only_shared(maps: list[StorageMap], file: MapFile | None) -> list[StorageMap]:
-    """A store that is read-only under one name is so under all."""
+    """A store that is read-only under one name is so under all, and through a link to one of its type folders."""
     stores = [each.directory for each in maps if not each.writable]
     if file:  # a withheld map no longer says where its store is
         stores += (each.directory for each in file.maps.values() if each.directory and each.read_only)
-    closed = set(map(os.path.realpath, stores))
+    closed = {folder for store in stores for folder in _type_folders(store)}
+    if not closed:
+        return maps
     return [
-        attrs.evolve(each, writable=False) if closed and os.path.realpath(each.directory) in closed else each
+        each if closed.isdisjoint(_type_folders(each.directory)) else attrs.evolve(each, writable=False)
         for each in maps
     ]
+
+
+def _type_folders(store: Path) -> list[Path]:
+    return [Path(os.path.realpath(store / type)) for type in TYPES]

@@ -1,6 +1,7 @@
 """The stores as one call sees them: finding a resource, and getting the right to change it."""
 
 import os
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,18 +15,26 @@ from scouthost_cortex.store.map_file import map_name, misnamed_map_files
 from scouthost_cortex.store.maps import WithheldMap, is_searched
 from scouthost_cortex.store.names import check_not_reserved
 from scouthost_cortex.store.places import MAP_FILE, STORE, TYPES, owner_of
+from scouthost_cortex.store.removed import last_removed
 from scouthost_cortex.store.shelf import Resource, Shelf, cannot_read
 
 T = TypeVar("T")
 
 
 class Workspace:
-    """Opening one finishes any change that was killed in a store that it may write."""
+    """Opening one finishes any change that was killed in a store that it may write.
 
-    def __init__(self, host: Host, warn: Callable[[str], object]) -> None:
+    Args:
+        host: Acts for the caller.
+        warn: Takes each warning.
+        map: The map that the caller named. Resources are then sought there alone, and may be changed there.
+    """
+
+    def __init__(self, host: Host, warn: Callable[[str], object], map: str | None = None) -> None:
         self.host = host
         self.access = host.access
         self.warn = warn
+        self._named = map_name(map) if map else None
         self._maps = {each.name: each for each in host.storage_maps(STORE)}
         self._refusals: dict[str, str] = {}
         self._shelves: dict[str, list[Shelf]] = {}
@@ -72,9 +81,14 @@ class Workspace:
         """What has this name in the searched maps. The first is the one that counts."""
         return [each for shelf in self.shelves(type) if (each := Resource(shelf, name)).exists()]
 
-    def find(self, type: str, name: str, *, map: str | None = None, deleted: bool = False) -> Resource:
+    def places(self, type: str, name: str) -> list[Resource]:
+        """Return where a name is sought, in order: in the named map, or else in the searched ones."""
+        shelves = self.shelves(type) if self._named is None else [self.shelf(type, self._named)]
+        return [Resource(shelf, name) for shelf in shelves]
+
+    def find(self, type: str, name: str, *, deleted: bool = False) -> Resource:
         """The first resource of this name. With `deleted`, the sidecar of one that was deleted by hand will do."""
-        places = [Resource(shelf, name) for shelf in ([self.shelf(type, map)] if map else self.shelves(type))]
+        places = self.places(type, name)
         if found := next((each for each in places if each.exists()), None):
             return found
         remains = next((each for each in places if os.path.isfile(each.info) and os.path.isdir(each.files)), None)
@@ -84,23 +98,24 @@ class Workspace:
             hint = (
                 "Its file was deleted by hand: cortex_history lists its versions, and cortex_restore brings one back."
             )
+        elif any(map(last_removed, places)):
+            hint = "It was removed: cortex_restore brings it back."
         elif others := [each for other in TYPES for each in self.copies(other, name)]:
             hint = f"There is one among the {others[0].shelf.type} of :{others[0].shelf.map.name}."
         else:
             hint = suggest(name, (each for shelf in self.shelves(type) for each in self.names(shelf)))
-        raise ParameterError(f"There is no {type[:-1]} {name}{f' in :{map_name(map)}' if map else ''}. {hint}")
+        where = f" in :{self._named}" if self._named else ""
+        raise ParameterError(f"There is no {type[:-1]} {name}{where}. {hint}")
 
     def place(self, type: str, name: str) -> Resource:
-        """Where a write to this name goes: to the resource that a read finds, or else to the write map."""
-        if copies := self.copies(type, name):
+        """Return where a write goes: to the named map, to the resource that a read finds, or to the write map."""
+        if self._named is None and (copies := self.copies(type, name)):
             return copies[0]
-        resource = Resource(self.shelf(type, self.host.settings("cortex")["write_map"]), name)
+        resource = Resource(self.shelf(type, self._named or self._write_map), name)
         if not resource.exists():
             check_not_reserved(name)
         if not is_searched(resource.shelf.map):
-            self.warn(
-                f"The write map :{resource.shelf.map.name} is not in the read order, so {name} will not be found."
-            )
+            self.warn(f"The map :{resource.shelf.map.name} is not in the read order, so {name} will not be found.")
         return resource
 
     def notes(self, resource: Resource) -> list[str]:
@@ -115,7 +130,10 @@ class Workspace:
         """Lock the shelf of the resource that `locate` gives, and any others, against all who would change them."""
         while True:
             resource = locate()
-            shelves = {shelf.folder: self.writable(shelf, resource) for shelf in (*others, resource.shelf)}
+            self.check_may_change(resource)
+            for shelf in others:
+                self._check_writable(shelf, resource)
+            shelves = {shelf.folder for shelf in (*others, resource.shelf)}
             new = [folder for folder in shelves if not folder.exists()]
             with ExitStack() as locks:
                 for folder in sorted(shelves):  # in one order, so that two moves cannot wait for each other
@@ -127,16 +145,50 @@ class Workspace:
                     yield resource
                     return
 
-    def writable(self, shelf: Shelf, resource: Resource) -> Shelf:
+    def check_may_change(self, resource: Resource) -> None:
+        """Refuse a change that the resource's map forbids, or one to another project's copy that nobody asked for."""
+        shelf = resource.shelf
+        if shelf.map.writable and not self._was_chosen(shelf):
+            raise ParameterError(
+                f"{resource} was not changed: it is in the map :{shelf.map.name} ({shelf.map.directory}), which is not "
+                f"this project's store. Give map={shelf.map.name} to change that copy, or map=current for one of "
+                "this project's own."
+            )
+        self._check_writable(shelf, resource)
+
+    @property
+    def _write_map(self) -> str:
+        return map_name(self.host.settings("cortex")["write_map"])
+
+    def _was_chosen(self, shelf: Shelf) -> bool:
+        """Return whether a shelf is the project's own, or one that the call or the user's `write_map` names."""
+        names = [name for name in ("current", self._named, self._write_map) if name in self._shelves]
+        return any(self.shelf(shelf.type, name).folder == shelf.folder for name in names if name)
+
+    def _is_granted(self, shelf: Shelf) -> bool:
+        """Return whether the caller may write there. A person may; an MCP client or an agent only as tools may."""
+        caller = self.host.caller
+        if caller.client is None and caller.grant.specs is None:
+            return True
+        if shelf.map.name == "current" and caller.client is None:
+            return True  # the user may keep the project's own store elsewhere, behind a link
+        return any(shelf.folder.is_relative_to(folder) for folder in self.access.writable)
+
+    def _check_writable(self, shelf: Shelf, resource: Resource) -> None:
         if not shelf.map.writable:
             raise AccessDenied(
-                f"{resource} was not changed: the map :{shelf.map.name} is read-only. Use another name or map, "
-                f"or remove read_only from {MAP_FILE}."
+                f"{resource} was not changed: the map :{shelf.map.name} is read-only. Use another name, give "
+                f"map=current for a copy of this project's own, or remove read_only from {MAP_FILE}."
+            )
+        if not self._is_granted(shelf):
+            store = shelf.folder.parent if shelf.folder.name == shelf.type else shelf.folder
+            raise AccessDenied(
+                f"{resource} was not changed: the map :{shelf.map.name} lies outside the folders that tools may "
+                f"write. Start scouthost with --allow-write {shlex.quote(str(store))} to permit this."
             )
         nearest = next(each for each in (shelf.folder, *shelf.folder.parents) if os.path.exists(each))
         if not os.access(nearest, os.W_OK):
             raise AccessDenied(f"{resource} was not changed: you may not write to {nearest}. Check its permissions.")
-        return shelf
 
     def steadily(self, resource: Resource, read: Callable[[], T]) -> T:
         """Read a resource with its sidecars as they stood at one moment, without a lock, which would be a write."""
@@ -187,7 +239,7 @@ class Workspace:
         if self.host.caller.client is None or not (root.is_relative_to(owner) or owner.is_relative_to(root)):
             return None
         # A repository can ship its store as a link to anywhere.
-        granted = (owner, *self.access.writable, *(() if storage_map.writable else self.access.readable))
+        granted = (owner, *self.access.writable, *self.access.readable)
         for shelf in shelves:
             if not any(shelf.folder.is_relative_to(folder) for folder in granted):
                 return (

@@ -45,7 +45,8 @@ def gc(
 ) -> None:
     """Delete jobs, undo history and caches by age, size or superseded code, and sweep up after killed jobs.
 
-    A job stays if it is running or if a stored record cites it, and so does all that such a job rests on.
+    A job stays if it is running or if it is pinned or a record cites it, and so does all that such a job rests on.
+    The undo history of the last 30 days stays too, unless `--only journal` names it.
     """
     used_before = None if older_than is None else time.time() - parse_age(older_than)
     size_limit = None if max_size is None else parse_size(max_size)
@@ -54,16 +55,23 @@ def gc(
     pieces = _take_stock(host)
     with redirect_stdout(sys.stderr):  # the project's code may print as it loads
         limits = Limits(used_before, size_limit, superseded_jobs(host, pieces) if superseded else ())
+    if "journal" not in only:
+        keeping.keep(pieces, keeping.recent_changes(pieces), keeping.RECENT_UNDO)
     # Asked last, to leave the least time for a new citation.
     keeping.keep(pieces, cited := keeping.cited_names(host), "cited")
-    taken = list(_delete(host, choose(pieces, stores, limits), dry_run))
+    taken = list(_delete(host, pieces, choose(pieces, stores, limits), dry_run))
     if "jobs" in stores:
         swept = host.jobs.sweep(cited, dry_run=dry_run)
         taken += [Taken(host.access.relative(path), stock.measure(path)[0], "leftover") for path in swept]
+        if not dry_run:
+            host.jobs.pins.sweep()
     gone = {each.name for each in taken}
     left = [piece for piece in pieces.values() if piece.store in stores and piece.name not in gone]
     if size_limit is not None and sum(piece.size for piece in left) > size_limit:
-        host.caller.observer.warning(f"What has to stay is more than {max_size}.")
+        warning = f"What has to stay is more than {max_size}."
+        if any(piece.kept_for == keeping.RECENT_UNDO for piece in left):
+            warning += f" The undo history of the last {keeping.RECENT_DAYS} days goes only with --only journal."
+        host.caller.observer.warning(warning)
     _report(taken, left, dry_run, as_json)
 
 
@@ -76,8 +84,13 @@ def _take_stock(host: Host) -> dict[str, Piece]:
     return pieces
 
 
-def _delete(host: Host, chosen: Mapping[Piece, str], dry_run: bool) -> Iterator[Taken]:
+def _delete(host: Host, pieces: Mapping[str, Piece], chosen: Mapping[Piece, str], dry_run: bool) -> Iterator[Taken]:
     for piece, reason in chosen.items():
+        # Deleting can take minutes, in which a claim may come to cite a job.
+        if piece.record and (pin := host.jobs.pins.get(piece.name)) and pin.sources:
+            keeping.keep(pieces, [piece.name], "cited")
+        if piece.kept_for:
+            continue
         try:
             if not dry_run:
                 piece.delete()

@@ -1,11 +1,15 @@
 """What must stay, whatever the limits say."""
 
 import math
+import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from scouthost import Host, JobRecord, ParameterError, TaskError
 from scouthost_jobs.gc.stock import Piece, cache_entry_of
+
+RECENT_UNDO = "recent undo"
+RECENT_DAYS = 30
 
 
 def check_plugins(host: Host, excused: Collection[str]) -> None:
@@ -19,13 +23,14 @@ def check_plugins(host: Host, excused: Collection[str]) -> None:
 
 
 def cited_names(host: Host) -> set[str]:
+    """Return the jobs that are pinned, and the jobs and cache entries that the records in sight cite."""
     try:
+        names = {pin.job for pin in host.jobs.pins.all()}
         citations = [each for given in host.plugins.call("scouthost_citations", host=host) for each in given]
     except Exception as error:
         raise TaskError(
             f"Nothing was deleted, since not all records that may cite jobs can be read: {error}"
         ) from error
-    names = set()
     for name in (name for each in citations for name in (*each.jobs, *each.files)):
         names.add(id := host.jobs.id_of(name) or cache_entry_of(name))
         # The path that `--detach` printed stands for the job that the run then recorded.
@@ -49,6 +54,12 @@ def running_names(records: Collection[JobRecord]) -> set[str]:
 
 def _process(info: Mapping[str, Any]) -> tuple[str, int]:
     return info["hostname"], info["pid"]
+
+
+def recent_changes(pieces: Mapping[str, Piece]) -> list[str]:
+    """Return the undo history that someone may still want. Unlike a job, it cannot be computed again."""
+    since = time.time() - RECENT_DAYS * 86_400
+    return [piece.name for piece in pieces.values() if piece.store == "journal" and piece.used >= since]
 
 
 def keep(pieces: Mapping[str, Piece], names: Iterable[str], reason: str) -> None:

@@ -2,10 +2,10 @@
 
 import click
 
-from scouthost import Host
+from scouthost import Host, Secrets
 from scouthost.cli import complete_job, pass_host, print_json
 from scouthost_jobs.prov import mermaid, plain
-from scouthost_jobs.prov.graph import trace
+from scouthost_jobs.prov.graph import trace, without_secrets
 
 
 @click.command()
@@ -19,13 +19,14 @@ def prov(host: Host, target: str, format: str, limit: int) -> None:
     TARGET is a job, or a record that cites jobs or files: cortex:artifacts/NAME, cortex:conversations/NAME or kb:NAME.
     The record's path will do, or the end of its name.
     """
-    graph = trace(host, target, limit or None)
+    secrets = Secrets(host)
+    graph = without_secrets(trace(host, target, limit or None), secrets)
     if format == "json":
         print_json(plain.as_json(graph))
     elif format == "html":
         from scouthost_jobs.prov.page import as_html
 
-        click.echo(as_html(graph).encode(errors="backslashreplace"))
+        click.echo(as_html(graph, secrets).encode(errors="backslashreplace"))
     elif format == "mermaid":
         click.echo((text := "\n".join(mermaid.as_mermaid(graph))).encode())
         if len(text) > mermaid.MOST_CHARACTERS or sum(len(item.links) for item in graph.values()) > mermaid.MOST_LINKS:

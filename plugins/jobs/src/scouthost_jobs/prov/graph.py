@@ -3,12 +3,12 @@
 import json
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
-from scouthost import Citation, Host, JobRecord, ParameterError, suggest
+from scouthost import Citation, Host, JobRecord, ParameterError, Secrets, suggest
 
 Kind = Literal["job", "record", "file"]
 
@@ -75,6 +75,16 @@ def trace(host: Host, target: str, limit: int | None) -> Graph:
                 graph[found.name].status = found.status
             item.links.append(Link(label, found.name))
     return graph
+
+
+def without_secrets(graph: Graph, secrets: Secrets) -> Graph:
+    """Return the graph with its names and inputs redacted. It must be done before any of them is cut or escaped."""
+    safe: Graph = {}
+    for item in graph.values():
+        name, title, inputs = secrets.redact(item.name), secrets.redact(item.title), secrets.redact_data(item.inputs)
+        links = [Link(label, secrets.redact(target)) for label, target in item.links]
+        safe.setdefault(name, replace(item, name=name, title=title, inputs=inputs, links=links))
+    return safe
 
 
 class _Tracer:
