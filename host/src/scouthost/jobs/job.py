@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import ParameterError
+from scouthost.errors import ParameterError, explaining_storage_faults
 from scouthost.jobs.graph import build_graph
 from scouthost.jobs.inputs import check_inputs
 from scouthost.jobs.node import DEFAULT_NAME, Node, Request
 from scouthost.jobs.orders import Outcome
+from scouthost.jobs.pins import check_not_cited
 from scouthost.jobs.plan import PlannedJob, Verdict, assess, describe_plan
 from scouthost.jobs.record import JobRecord, Status
 from scouthost.jobs.scheduler import RunOptions, Scheduler
@@ -60,6 +61,7 @@ class Job:
             raise ParameterError(f"{name[:130]!r} is not a job name. Use up to 120 letters, digits, _, - and dots.")
         return Job(self._host, *self._address, self._inputs, name, self._unlisted)
 
+    @explaining_storage_faults()
     def run(
         self,
         *,
@@ -111,8 +113,9 @@ class Job:
         return describe_plan(graph, self._assess(graph, clean), self._host.jobs)
 
     def clean(self) -> None:
-        """Delete the job's result and record, so that the next run computes it."""
+        """Delete the job's result and record, so that the next run computes it. A cited job is refused."""
         if record := self.record:
+            check_not_cited(self._host, [record.id])
             self._host.jobs.remove(record.id)
         self._outcome = None
 

@@ -5,19 +5,29 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from scouthost.access import is_within
-from scouthost.errors import Cancelled, DefinitionError, ParameterError, ScouthostError, TaskError
+from scouthost.errors import (
+    Cancelled,
+    DefinitionError,
+    ParameterError,
+    ScouthostError,
+    StorageError,
+    TaskError,
+    explaining_storage_faults,
+)
 from scouthost.jobs.arguments import build_arguments
 from scouthost.jobs.cancelling import JobCancel
 from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
 from scouthost.jobs.node import code_of
 from scouthost.jobs.orders import Order, Outcome
-from scouthost.jobs.store import JobStore
+from scouthost.jobs.pins import check_not_cited
+from scouthost.jobs.store import JobStore, partial_path
 from scouthost.projects import unhashed
 from scouthost.projects.faults import describe_exception
 from scouthost.projects.opens import noting_opens, noting_runs, project_files
@@ -41,9 +51,9 @@ def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
             raise TaskError(
                 f"The code of {task} differs in the worker: it was edited after the run began. Run it again."
             )
+        return compute(host, task, order).to_json()
     except ScouthostError as error:
         return Outcome(host.jobs, record_of(order), is_recorded=False).fail(error).to_json()
-    return compute(host, task, order).to_json()
 
 
 def replay(store: JobStore, order: Order) -> Outcome | None:
@@ -59,6 +69,7 @@ def replay(store: JobStore, order: Order) -> Outcome | None:
     return Outcome(store, record.info, is_recorded=True, replayed=True) if same else None
 
 
+@explaining_storage_faults()
 def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
     store, id = host.jobs, order["id"]
     if order["effect"] == "read":
@@ -69,6 +80,11 @@ def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
         if os.path.exists(f"{store.location(id)}.info"):
             if outcome := replay(store, order) or _delivered_before(store, order):
                 return outcome
+            if order.get("recompute"):
+                try:
+                    check_not_cited(host, [id])
+                except ParameterError as error:
+                    return Outcome(store, record_of(order), is_recorded=False).fail(error)
             store.clear(id)
         store.launch(id).forget()
         store.write_info(id, info := record_of(order))
@@ -117,7 +133,7 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
         if notes.conceal:
             info.update(notes.conceal(info))
         if order["effect"] != "read" or notes.has_files or (task.format is FILE and status == "done"):
-            outcome.record()
+            _record(host.jobs, outcome)
 
     token = running_jobs.set((*running_jobs.get(), context))
     try:
@@ -142,6 +158,21 @@ def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outc
     finally:
         running_jobs.reset(token)
     return outcome
+
+
+def _record(store: JobStore, outcome: Outcome) -> None:
+    """Record a job that has ended. What a `write` job did is done, so a full disk must not turn it into a failure."""
+    try:
+        outcome.record()
+    except StorageError as error:
+        location = store.location(outcome.id)
+        # The record would say `aborted`, and half a result only takes up room.
+        for leftover in (f"{location}.info", partial_path(location)):
+            with suppress(OSError):
+                os.unlink(leftover)
+        if outcome.info["effect"] != "write" and not outcome.failed:
+            raise
+        outcome.info["warnings"].append(f"The job has ended, but could not be recorded. {error}")
 
 
 def _call(host: Host, task: TaskInfo, order: Order, context: Context, info: dict[str, Any]) -> Any:
