@@ -82,7 +82,8 @@ def test_cells_are_what_the_sheet_shows(tsv, date_1904):
     ids=["formulas and another order", "prefixes"],
 )
 def test_xml_of_other_writers(tsv, pattern, replacement):
-    assert read(tsv, rewritten(sheet(CELLS), pattern, replacement)) == ([text for *_, text in CELLS], [])
+    calculated = rewritten(sheet(CELLS), b' fullCalcOnLoad="1"', b"")
+    assert read(tsv, rewritten(calculated, pattern, replacement)) == ([text for *_, text in CELLS], [])
 
 
 def test_libreoffice_counts_no_29_february_1900(tsv):

@@ -50,16 +50,17 @@ def test_replay_does_not_import_polars(tsv, root):
 
 
 def test_project_task_takes_and_returns_a_table(host, root):
-    write_files(root, {"workflow.py": WORKFLOW, "t.tsv": "#: :type=:list\n" + TABLE})
+    write_files(root, {"workflow.py": WORKFLOW, "t.tsv": "#: :type=:list\n#k\tv\nx\t2\ny\n"})
     job = host.job("Loud", "shout", table="t.tsv")
     table = job.run()
     assert job.path.suffix == ".tsv"
-    assert "overwritten" in job.warnings[0]
+    assert "Ragged" in job.warnings[0]
     job.clean()
-    assert table == {"X": ["2"]}
+    assert table == {"X": ["2"], "Y": [""]}
     assert host.job("Loud", "shout", table=table).run() == table
     assert host.job("Loud", "shout", table=host.job("ComputerUse", "tsv_read", file="t.tsv")).run() == {
-        "X": [["1", "2"]]
+        "X": [["2"]],
+        "Y": [[]],
     }
 
 

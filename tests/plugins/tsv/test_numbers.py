@@ -1,6 +1,7 @@
-"""Numbers as spreadsheets write them are read rightly, or with a warning that names the cast that does."""
+"""Numbers as spreadsheets write them are read rightly, or refused with the line and the cast that does."""
 
 import random
+import re
 
 import pytest
 
@@ -44,11 +45,6 @@ def column(values):
     return "#: :type=:single\n#k\tv\n" + "".join(f"k{at}\t{value}\n" for at, value in enumerate(values))
 
 
-def ordered(tsv, text, **inputs):
-    outcome = tsv("sort", text, just_keys=True, **inputs)
-    return outcome.result["keys"], outcome.warnings
-
-
 @pytest.mark.parametrize(("cast", "numbers"), [("decimal_point", POINT), ("decimal_comma", COMMA)])
 def test_notation_gives_plain_numbers_that_ruby_reads(tsv, cast, numbers):
     outcome = tsv("read", column(numbers), cast=cast, type="single")
@@ -59,17 +55,17 @@ def test_notation_gives_plain_numbers_that_ruby_reads(tsv, cast, numbers):
 @pytest.mark.parametrize(
     ("cast", "texts"),
     [
-        ("decimal_point", ["1,5", "0,200", "1.200,5", "5 MIO", "A1", "1-2", "--1", "(1", "1e999", "nan", "$"]),
+        ("decimal_point", ["1,5", "0,200", "1.200,5", "5 MIO", "A1", "1-2", "--1", "(1", "1e999", "$"]),
         ("decimal_comma", ["1.5", "0.200", "1,200.5", "18.06.1815", "1.2000", "37:30", "1,2,3"]),
     ],
 )
 def test_notation_makes_no_number_of_other_text(tsv, cast, texts):
-    outcome = tsv("read", column(texts), cast=cast, type="single")
-    assert set(outcome.result.values()) == {None}
-    assert outcome.warned(f"made empty: {len(texts)} (")
+    for text in texts:
+        with pytest.raises(ParameterError, match=re.escape(f"t.tsv, line 4: {text!r} in v is not a number")):
+            tsv("read", column(["1", text]), cast=cast, type="single")
 
 
-def test_unread_value_keeps_its_place_in_a_cell(tsv):
+def test_missing_value_keeps_its_place_in_a_cell(tsv):
     assert tsv("read", "#k\tv\nx\t1,5|n/a|2\ny\t\n", cast="decimal_comma").result == {"x": [[1.5, None, 2]], "y": [[]]}
 
 
@@ -85,27 +81,38 @@ def test_formatted_amounts_come_back(tsv):
 @pytest.mark.parametrize(
     ("cast", "value", "cure"),
     [
-        ("to_f", "$4,197.30", "pass cast=decimal_point (for $1,200.5) to tsv_read"),
-        ("to_f", "15.678,15 €", "pass cast=decimal_comma ("),
-        ("to_i", "2,48%", "pass cast=decimal_comma ("),
-        ("to_f", "1,200", "pass cast=decimal_point (for $1,200.5) or cast=decimal_comma ("),
-        ("to_i", "2.5", "pass cast=to_f to tsv_read"),
-        ("decimal_point", "1,5", "pass cast=decimal_comma ("),
+        ("to_f", "$4,197.30", "Pass cast=decimal_point (for $1,200.5) to tsv_read"),
+        ("to_f", "15.678,15 €", "Pass cast=decimal_comma ("),
+        ("to_i", "2,48%", "Pass cast=decimal_comma ("),
+        ("to_f", "1,200", "Pass cast=decimal_point (for $1,200.5) or cast=decimal_comma ("),
+        ("to_i", "2.5", "Pass cast=to_f to tsv_read"),
+        ("decimal_point", "1,5", "Pass cast=decimal_comma ("),
     ],
 )
-def test_warning_names_the_cast_that_reads_the_value(tsv, cast, value, cure):
-    assert tsv("read", column([value]), cast=cast).warned(repr(value), cure)
+def test_refusal_names_the_cast_that_reads_the_value(tsv, cast, value, cure):
+    with pytest.raises(ParameterError, match=f"{re.escape(repr(value))}.*{re.escape(cure)}"):
+        tsv("read", column([value]), cast=cast)
 
 
 @pytest.mark.parametrize("cast", ["to_f", "to_i"])
-def test_thousands_point_is_not_silently_decimal(tsv, cast):
-    doubt = ("Values of Km", "mark thousands", "'12.000'", "cast=decimal_comma")
-    assert tsv("read", "Who;Km\nCy;12.000\n", sep=";", header_hash="", cast=cast).warned(*doubt)
+def test_doubtful_point_is_refused_with_both_casts(tsv, cast):
     prepared = str(tsv("read", TRIPS, sep=";", header_hash="").result)
-    assert tsv("query", prepared, keys=["Cy"], field="Km", cast=cast).warned(*doubt)
-    assert tsv("query", prepared, keys=["Cy"], column="Km", cast=cast).warned(*doubt)
-    assert tsv("sort", "#Who\tKm\tSum\nCy\t12.000\t1.200,50 €\n", column="Km", cast=cast).warned(*doubt)
-    assert tsv("sort", "#Who\tKm\nBo\t950\nCy\t12.000\n", column="Km", cast=cast).warned(*doubt)
+    for task, text, inputs in [
+        ("read", "Who;Km\nCy;12.000\n", {"sep": ";", "header_hash": ""}),
+        ("read", "#Who\tKm\nCy\t12.000\n", {}),
+        ("query", prepared, {"keys": ["Cy"], "field": "Km"}),
+        ("query", prepared, {"keys": ["Cy"], "column": "Km"}),
+        ("sort", "#Who\tKm\tSum\nCy\t12.000\t1.200,50 €\n", {"column": "Km"}),
+        ("sort", "#Who\tKm\nBo\t950\nCy\t12.000\n", {"column": "Km"}),
+    ]:
+        with pytest.raises(ParameterError, match=r"line \d: '12.000' in Km.*cast=decimal_comma.*cast=decimal_point"):
+            tsv(task, text, cast=cast, **inputs)
+
+
+def test_doubt_is_judged_by_the_whole_column(tsv):
+    with pytest.raises(ParameterError, match="thousands"):
+        tsv("query", column(["1.234", "950"]), keys=["k0"], cast="to_f")
+    assert tsv("query", column(["1.200", "0.5"]), keys=["k0"], cast="to_f").result["queries"][0]["value"] == 1.2
 
 
 def test_decimal_comma_settles_the_doubt(tsv):
@@ -114,10 +121,14 @@ def test_decimal_comma_settles_the_doubt(tsv):
         answer = tsv("query", prepared, keys=["Ana"], cast="decimal_comma", **inputs)
         assert (answer.result["queries"][0]["value"], answer.warnings) == (value, [])
     for text in (prepared, prepared.replace("#: ", "#: :cast=:to_f#")):
-        assert ordered(tsv, text, column="Km", cast="decimal_comma") == (["Bo", "Ana", "Cy"], [])
+        assert tsv("sort", text, column="Km", cast="decimal_comma", just_keys=True).result["keys"] == [
+            "Bo",
+            "Ana",
+            "Cy",
+        ]
 
 
-@pytest.mark.parametrize("values", [["1.200", "950.000"], ["1.234", "950"], ["1.200", "0.5", "950"]])
+@pytest.mark.parametrize("values", [["1.200", "950.125"], ["1.234", "0.950"], ["1.200", "0.5", "950"]])
 def test_plain_decimals_raise_no_doubt(tsv, values):
     text = "#k\tv\tnote\n" + "".join(f"k{value}\t{value}\ta, b for 1,200\n" for value in values)
     assert tsv("read", text, field="v", cast="to_f").warnings == []
@@ -135,28 +146,48 @@ def test_file_declares_only_rubys_casts(tsv):
         tsv("info", column(["1,5"]), cast="decimal_comma")
 
 
-@pytest.mark.parametrize(
-    ("values", "advice"),
-    [
-        (["9", "10", "NA", ""], "Pass cast=to_f to sort"),
-        (["-1", "-2"], "Pass cast=to_f to sort"),
-        (["$9.00", "$1,000.00"], "Pass cast=decimal_point (for $1,200.5) to sort"),
-        (["9,5", "10", "11"], "Pass cast=decimal_comma ("),
-        (["950", "1.200"], "cast=decimal_comma"),
-        (["04/08/2005", "10/12/2004"], "Write them as 2024-01-31"),
-        (["37:30:00", "100:00:00"], "holds times"),
-    ],
-)
-def test_text_sort_of_numbers_says_how_to_sort_them(tsv, values, advice):
-    assert tsv("sort", column(values), column="v").warned("v was sorted as text", advice)
+@pytest.mark.parametrize("cast", ["to_i", "to_f", "decimal_point", "decimal_comma"])
+def test_missing_values_are_null(tsv, cast):
+    missing = ["", " ", "NA", "n/a", "NaN", "NULL", "None", "#N/A", "-", ".", "?", "\\N"]
+    outcome = tsv("read", column(["7", *missing]), cast=cast, type="single")
+    assert (list(outcome.result.values()), outcome.warnings) == ([7, *[None] * len(missing)], [])
 
 
-@pytest.mark.parametrize("values", [["004", "100"], ["TP53", "7"], ["2024-01-31", "2023-12-01"], ["08:30", "17:00"]])
-def test_text_sort_that_is_right_is_silent(tsv, values):
-    assert ordered(tsv, column(values), column="v")[1] == []
+def test_numbers_as_people_type_them(tsv):
+    typed = {" 42": 42, "+5": 5, "007": 7, "1e3": 1000, "12.0": 12, "1_000": 1000, "\u22123": -3, "\uff11\uff12": 12}
+    for cast in ("to_i", "to_f"):
+        assert list(tsv("read", column(typed), cast=cast, type="single").result.values()) == list(typed.values())
 
 
-def test_sort_says_that_keys_are_never_cast(tsv):
-    keys, (warning,) = ordered(tsv, "#k\tv\n9\ta\n10\tb\n", cast="to_i")
-    assert keys == ["10", "9"]
-    assert "key_field" in warning
+@pytest.mark.parametrize("text", ["12abc", "abc", "0x1A", "1__0", "1_2", "3.5e-2x", "<5", "inf", "1e999"])
+@pytest.mark.parametrize("cast", ["to_i", "to_f"])
+def test_text_among_numbers_is_refused_with_its_line(tsv, cast, text):
+    with pytest.raises(ParameterError, match=re.escape(f"t.tsv, line 6: {text!r} in b is not a number")):
+        tsv("read", f"#k\ta\tb\nx\t1\t2\n\n# note\ny\t3\t4\nz\t5\t6|{text}\n", cast=cast)
+
+
+def test_refusal_counts_the_lines_of_quoted_cells(tsv):
+    with pytest.raises(ParameterError, match="line 6: 'many' in N"):
+        tsv("read", 'Report\nk,Note,N\nx,"two\nlines",1\n\ny,a,many\n', sep=",", key_field="Note", cast="to_i")
+
+
+def test_declared_cast_is_as_strict_but_its_file_can_be_inspected(tsv):
+    text = "#: :type=:single#:cast=:to_i\n#Gene\tLength\nTP53\t393aa\nMYC\t088\n"
+    with pytest.raises(ParameterError, match=r"line 3: '393aa'.*first line"):
+        tsv("query", text, keys=["TP53"])
+    assert tsv("info", text).result["unique_keys"] == 2
+
+
+def test_column_of_text_stays_text(tsv):
+    text = "#k\tCountry\tN\tDay\nx\tNA\tNA\t2024-01-31\ny\tDE\t2\t2024-02-01\n"
+    outcome = tsv("read", text, cast="to_i", type="list")
+    assert (outcome.result, outcome.warnings) == ({"x": ["NA", None, "2024-01-31"], "y": ["DE", 2, "2024-02-01"]}, [])
+    for file in (text, str(outcome.result)):
+        answer = tsv("query", file, keys=["x"], cast="to_i", type="list").result["queries"][0]
+        assert answer["value"] == ["NA", None, "2024-01-31"]
+
+
+def test_cast_says_when_it_leaves_quantities_as_text(tsv):
+    outcome = tsv("read", "#k\tMass\tN\nx\t5 kg\t1\n", cast="to_f", type="list")
+    assert outcome.result == {"x": ["5 kg", 1.0]}
+    assert outcome.warned("only text", "1 ('Mass')")

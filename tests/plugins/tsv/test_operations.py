@@ -16,7 +16,7 @@ def values(outcome):
 
 def test_ragged_rows_keep_their_length_and_lose_nothing(tsv):
     outcome = tsv("read", RAGGED)
-    assert outcome.lines[1:] == ["x\t1|3\t2", "short\t4", "long\t5\t6\t7"]
+    assert outcome.lines[1:] == ["x\t1|3\t2|", "short\t4", "long\t5\t6\t7"]
     assert outcome.warned("fewer than 3 cells: 2 ('x', 'short')")
     assert outcome.warned("more than 3 cells: 1 ('long')")
     assert values(tsv("query", RAGGED, keys=["short", "long"])) == [[["4"]], [["5"], ["6"], ["7"]]]
@@ -43,12 +43,8 @@ def test_merge_takes_booleans_and_words(tsv, merge, row):
 @pytest.mark.parametrize(
     ("text", "inputs", "warning"),
     [
-        (GENES, {"cast": "to_i"}, "Values of Drug that are not whole numbers"),
-        (GENES, {"cast": "to_f"}, ": 6 ('a', 'b', 'c', ...)"),
-        ("#k\ta\nx\t1e999\n", {"cast": "to_f"}, ": 1 ('1e999')"),
         ("#: :type=:double\n" + GENES, {"type": "list"}, "keeps the first: 2 ('KRAS', 'BRAF')"),
         (GENES, {"type": "single"}, "Fields that were dropped"),
-        ("#k\ta\tb\nx\t1\t\nx\t2\t3\n", {}, "no longer line up across fields: 1 ('x')"),
         (GENES, {"key_field": "Score", "one2one": True}, "surplus one2one dropped: 1 ('3')"),
         ("#k\ta\nx\tp||q\n", {"key_field": "a"}, "cannot be a key: 1 ('p||q')"),
         ("#: :type=:list\n#k\ta\nx\tp|q\n", {}, "read back as several values: 1 ('x')"),
@@ -63,9 +59,9 @@ def test_each_loss_is_counted(tsv, text, inputs, warning):
 @pytest.mark.parametrize(
     ("cast", "cells", "expected"),
     [
-        ("to_f", "1e16|0.00001234|1.5e-7|.5|nan|inf|-0", "1.0e+16|1.234e-05|1.5e-07|0.5|0.0|0.0|-0.0"),
+        ("to_f", "1e16|0.00001234|1.5e-7|.5|nan|-0", "1.0e+16|1.234e-05|1.5e-07|0.5||-0.0"),
         ("to_i", f"-0|+007|{'9' * 25}", f"0|7|{'9' * 25}"),
-        ("to_i", f"-0x|-007|+{'9' * 50}", f"0|-7|{'9' * 50}"),
+        ("to_i", f"-0|-007|+{'9' * 50}", f"0|-7|{'9' * 50}"),
     ],
 )
 def test_numbers_are_written_as_ruby_writes_them(tsv, cast, cells, expected):
@@ -106,7 +102,7 @@ def test_query_by_key_column_and_with_no_keys(tsv):
 def test_double_cells_sort_by_their_first_value(tsv):
     assert tsv("sort", GENES, column="Drug", just_keys=True).result["keys"] == ["KRAS", "EGFR", "BRAF"]
     by_number = tsv("sort", "#: :cast=:to_i\n#k\ta\nx\t10|1\ny\t9\nz\t\n", column="a", just_keys=True)
-    assert by_number.result["keys"] == ["z", "y", "x"]
+    assert by_number.result["keys"] == ["y", "x", "z"]
 
 
 def test_pages_of_ties_hold_each_key_once(tsv):
@@ -124,11 +120,11 @@ def test_unmapped_keys_are_dropped_and_counted(tsv):
     assert outcome.warned("more than one Id", ": 1 ('EGFR')")
 
 
-def test_unmapped_value_leaves_its_cell(tsv):
+def test_unmapped_value_keeps_its_place(tsv):
     files = {"t.tsv": "#k\tTarget (Gene)\nx\tA|B\ny\tA\n", "ids.tsv": "#Gene\tId\nB\t2\n"}
     outcome = tsv("translate", files, **TO_ID)
-    assert outcome.lines == ["#k\tId", "x\t2", "y\t"]
-    assert outcome.warned("no longer line up", ": 1 ('A')")
+    assert outcome.lines == ["#k\tId", "x\t|2", "y\t"]
+    assert outcome.warned("places are now empty", ": 1 ('A')")
 
 
 def test_attach_counts_what_did_not_match(tsv):
@@ -149,7 +145,7 @@ def test_text_attached_to_numbers_is_not_read_back_as_one(tsv, cast, number, tex
     files = {"s.tsv": f"#: :cast=:to_{cast}#:type=:list\n#Gene\tN\nA\t1\n", "o.tsv": f"#Gene\tName\nA\t{text}\n"}
     outcome = tsv("attach", files, **BY_GENE)
     assert outcome.result["A"] == [number, text]
-    assert outcome.warned("has no cast", f"1 ('{text}')")
+    assert outcome.warned("has no cast", f"Name such as '{text}'")
 
 
 def test_numbers_attached_to_numbers_keep_the_cast(tsv):
@@ -196,8 +192,31 @@ def test_wide_table_keeps_each_value_in_its_column(tsv):
     rows = [
         ["#k", *(f"c{at}" for at in range(100))],
         ["x", *(f"{at}|1" for at in range(100))],
-        ["y", "many", *[""] * 99],
+        ["y", "NA", *[""] * 99],
     ]
-    outcome = tsv("query", "".join("\t".join(row) + "\n" for row in rows), keys=["x", "y"], cast="to_i")
-    assert values(outcome) == [[[at, 1] for at in range(100)], [[0], *[[]] * 99]]
-    assert outcome.warned("Values of c0 to c99", "'many'")
+    rows[1][50], rows[2][50] = "few", "many"
+    text = "".join("\t".join(row) + "\n" for row in rows)
+    first, second = [[at, 1] for at in range(100)], [[]] * 100
+    first[49], second[49] = ["few"], ["many"]
+    assert values(tsv("query", text, keys=["x", "y"], cast="to_i")) == [first, second]
+    with pytest.raises(ParameterError, match="line 2: 'x' in c70"):
+        tsv("read", text.replace("70|1", "70|x"), cast="to_i")
+
+
+def test_select_may_name_its_column(tsv):
+    text = "#k\tSoil\tNote\nx\tacid\t\ny\tchalk\tacid\n"
+    assert list(tsv("read", text, select="Soil=acid").result) == ["x"]
+    assert list(tsv("read", text + "z\tclay\tSoil=acid\n", select="Soil=acid").result) == ["z"]
+    with pytest.raises(ParameterError, match="cannot compare with >"):
+        tsv("read", text, select="Soil > 5")
+
+
+def test_info_counts_lines_as_well_as_keys(tsv):
+    info = tsv("info", "#k\tv\nx\t1\n# note\nx\t2\ny\t3\n").result
+    assert (info["data_lines"], info["unique_keys"]) == (3, 2)
+
+
+def test_merge_of_text_with_numbers_has_no_cast(tsv):
+    top = "#: :cast=:to_i#:type=:single\n#k\tv\n"
+    outcome = tsv("merge", {"l.tsv": top + "x\t1\n", "r.tsv": top + "y\tone\n"}, left="l.tsv", right="r.tsv")
+    assert outcome.result == {"x": "1", "y": "one"}

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,8 +34,12 @@ def test_rekeying_and_merging(tmp_path, rows, rekey, merge, one2one):
     expected = {}
     for key in dict.fromkeys(key for key, _ in entries):
         own = [row for each, row in entries if each == key]
-        gap = [""] if one2one else []
-        merged = [[value for row in own for value in row[at] or gap] for at in (0, 1)]
+        merged = [[], []]
+        for row in own:
+            places = max(1, *map(len, row))
+            for column, cell in zip(merged, row, strict=True):
+                stays_whole = cell and rekey and not one2one
+                column += cell if stays_whole else cell + [""] * (places - len(cell))
         expected[key] = merged if merge and len(own) > 1 else own[-1]
     table = opened(tmp_path / "t.tsv", as_text(rows), key_field="A" if rekey else None, merge=merge, one2one=one2one)
     assert list(table.items()) == list(expected.items())
@@ -44,7 +47,7 @@ def test_rekeying_and_merging(tmp_path, rows, rekey, merge, one2one):
 
 @given(rows, st.sampled_from(["single", "list", "flat", "double"]))
 def test_dump_reads_back(tmp_path, rows, type):
-    table = opened(tmp_path / "t.tsv", as_text(rows), type=type)
+    table = opened(tmp_path / "t.tsv", as_text(rows), type=type, merge=type in ("flat", "double"))
     again = opened(tmp_path / "t.tsv", str(table))
     assert (again.header, list(again.items())) == (table.header, list(table.items()))
 
@@ -59,14 +62,13 @@ def test_csv_agrees_with_the_standard_library(tmp_path, pairs, quoting):
     assert read_rows(tmp_path / "t.csv", sep=",", type="list", warn=len).rows() == expected
 
 
-@given(st.lists(st.text("019_-+ x", min_size=1, max_size=45), min_size=1, max_size=6))
-def test_to_i_reads_the_leading_digits(tmp_path, texts):
-    prefixes = [re.match(r" *[+-]?\d+(_\d+)*", text) for text in texts]
-    table = opened(tmp_path / "t.tsv", f"#k\tv\nx\t{'|'.join(texts)}\n", cast="to_i")
-    assert str(table).split("\t")[-1] == "|".join(str(int(each[0])) if each else "0" for each in prefixes) + "\n"
+@given(st.lists(st.integers(-(10**45), 10**45), min_size=1, max_size=6), st.sampled_from(["{}", " {:+} ", "{:_}"]))
+def test_to_i_loses_no_digit(tmp_path, numbers, form):
+    table = opened(tmp_path / "t.tsv", f"#k\tv\nx\t{'|'.join(map(form.format, numbers))}\n", cast="to_i")
+    assert str(table).split("\t")[-1] == "|".join(map(str, numbers)) + "\n"
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6))
 def test_to_f_loses_no_digit(tmp_path, numbers):
-    table = opened(tmp_path / "t.tsv", f"#k\tv\nx\t{'|'.join(map(repr, numbers))}\n", cast="to_f")
-    assert opened(tmp_path / "t.tsv", str(table))["x"] == [numbers]
+    table = opened(tmp_path / "t.tsv", f"#k\tv\nx\t{'|'.join(map(repr, numbers))}|0.5\n", cast="to_f")
+    assert opened(tmp_path / "t.tsv", str(table))["x"] == [[*numbers, 0.5]]

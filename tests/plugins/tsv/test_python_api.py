@@ -38,7 +38,7 @@ def test_frame_round_trip(columns):
 def test_from_polars_warns_outside_a_job():
     frame = pl.DataFrame({"n": [1, 2], "k": ["x", "x"], "s": ["a\nb", None]})
     with pytest.warns(UserWarning, match="line break|overwritten") as caught:
-        assert Table.from_polars(frame, key_field="k") == {"x": ["2", None]}
+        assert Table.from_polars(frame, key_field="k", merge=False) == {"x": ["2", None]}
     assert len(caught) == 2
     assert Table.from_polars(frame, key_field="k", type="double", warn=len) == {"x": [["1", "2"], ["a b", ""]]}
 
@@ -47,6 +47,7 @@ def test_from_polars_warns_outside_a_job():
     ("frame", "options"),
     [
         (pl.DataFrame(), {}),
+        (pl.DataFrame({"k": ["x", "x"], "a": [1, 2]}), {}),
         (pl.DataFrame({"k": [["x"]]}), {}),
         (pl.DataFrame({"k": ["x"], "a": [{"b": 1}]}), {}),
         (pl.DataFrame({"k": ["x"], "a\tb": [1]}), {}),
@@ -116,4 +117,6 @@ def test_an_identifier_of_any_format_maps_through_any_file():
 def test_keys_that_only_share_a_hash_stay_apart():
     # Among this many keys, about ten pairs share the 32 bits by which repeats are found.
     frame = pl.select(k=pl.int_range(300_000).cast(pl.String)).with_columns(v="k")
-    assert Table.from_polars(pl.concat([frame, frame.head(5)])).to_polars().equals(frame)
+    assert Table.from_polars(pl.concat([frame, frame.head(5)]), warn=len).to_polars().equals(frame)
+    gaps = frame.with_columns(v=pl.lit([], pl.List(pl.String)), w=pl.lit(["a", "b"]))
+    assert Table.from_polars(gaps).to_polars().equals(gaps)

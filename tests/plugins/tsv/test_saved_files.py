@@ -3,7 +3,6 @@
 import datetime
 import gzip
 import io
-import zipfile
 from importlib.resources import files
 
 import pytest
@@ -57,6 +56,8 @@ SAME = {
     "some quoted": (CSV.replace(",", "\t").replace("\t x", ", x"), {"quoted": True, **NO_MARKER}),
     "semicolons": ('Gene;Note;Score\n007;"é, x";1e5\nKRAS;;9\n', {"sep": ";", **NO_MARKER}),
     "a line that names the separator": ("sep=;\n" + PLAIN.replace("\t", ";"), {}),
+    "a declared sep2": ("#: :sep2=;\n" + CLEAN, {}),
+    "a remark with a tab below the header": (CLEAN.replace("\n", "\n# Unit:\tmm\n", 1), {}),
     "a tab typed in a shell": (CLEAN, {"sep": r"\t"}),
     "skip": ("a\tb\tc\n" + PLAIN, {"skip": 1, **NO_MARKER}),
     "xlsx": (workbook(Genes=ROWS), {}),
@@ -78,6 +79,7 @@ TITLED = {
     "padded": ("Report,,\n,,\n" + CSV, COMMAS),
     "with a comma": ("Report, 2024\n\n" + CSV, COMMAS),
     "with details": ("Report\nExported:,today\n\n" + CSV, COMMAS),
+    "in a Markdown fence": ("```csv\nReport\n" + CSV + "```\n", COMMAS),
     "in a sheet": (workbook(Genes=[["Report"], [], *ROWS]), {}),
 }
 
@@ -97,6 +99,9 @@ REFUSED = {
     "latin-1": (CLEAN.encode("latin-1"), {}, "not utf-8 text at line 2.*encoding"),
     "utf-16": (CLEAN.encode("utf-16"), {}, 'starts as UTF-16 does: open it with encoding="utf-16"'),
     "utf-16 without a mark": ("#a\tb\n".encode("utf-16-le"), {}, 'encoding="utf-16"'),
+    "aligned": ("NAME   STATE\nnorth  running\n", NO_MARKER, 'aligned with spaces.*sep="spaces"'),
+    "aligned, with a gap": ("A  B  C\nx     1\n", {"sep": "spaces"}, "line 2: spaces do not divide"),
+    "pipe in a new key": ("k,Id\nx,db|Q1\n", {"key_field": "Id", **COMMAS}, r'type=list.*sep2="\|"'),
     "unknown encoding": (CLEAN, {"encoding": "rot13"}, "not an encoding"),
     "cut gzip": (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged gzip"),
     "cut workbook": (workbook(Genes=ROWS)[:200], {}, "cannot be read as a workbook"),
@@ -123,7 +128,7 @@ DOUBTFUL = {
     "two possible headers": ("#a\tb\tc\n" + CLEAN, {}, "as many cells"),
     "quotes in a tab file": (CLEAN + 'x\t"a, b"\t1\n', {}, "quoted=true"),
     "header in two rows": ("Names,,Values\n" + CSV, COMMAS, "skip"),
-    "comment with commas": ("# by A,B,C\n" + CSV, COMMAS, "If that is a comment, open it with skip"),
+    "comment with commas": ("# by A,B,C\n" + CSV, COMMAS, "skipped as comments: 1"),
     "title of two cells": ("Report,2024\n" + CSV, COMMAS, "If a title was taken for the header"),
     "joined files": (CSV + CSV, COMMAS, "Copies of the header"),
     "semicolons, and a comma in a name": ("Gene;Price, EUR\nA;1,5\n", COMMAS, 'sep=";"'),
@@ -131,11 +136,12 @@ DOUBTFUL = {
     "utf-8 as another encoding": (CLEAN, {"encoding": "cp1252"}, "seems to be UTF-8"),
     "pipe in a csv cell": ("k,a\nx,p | q\n", COMMAS, "several values: 1 ('x'). If it is text, open it with type=list"),
     "pipe in a sheet's cell": (workbook(S=[["k", "a"], ["x", "p | q"]]), {}, "type=list"),
+    "pipe below a plain header": ("k\ta\nx\tp | q\n", NO_MARKER, "type=list"),
     "pipes": (PLAIN.replace("\t", "|"), NO_MARKER, 'sep="|"'),
     "spaces around a key": (CLEAN + " x\ta\t1\n", {}, "Keys with spaces around them, which were kept: 1"),
     "spaces around a name": ("#a\tb \n", {}, "names with spaces"),
     "empty key": (CLEAN + "\ta\t1\n", {}, "empty key"),
-    "declared sep2": ("#: :sep2=;\n" + CLEAN, {}, 'Pass sep2=";"'),
+    "declared sep2": ("#: :sep2=;\n" + CLEAN, {"sep2": "|"}, 'Pass sep2=";"'),
     "more sheets": (workbook(Genes=ROWS, More=ROWS), {}, "Other sheets: 1 ('More')"),
     "error cell": (workbook(Errors=ROWS), {}, "read as empty: 1 ('B2')"),
     "empty file": ("", {}, "no header and no rows"),
@@ -145,6 +151,64 @@ DOUBTFUL = {
 @pytest.mark.parametrize(("data", "inputs", "message"), DOUBTFUL.values(), ids=DOUBTFUL)
 def test_doubt_is_never_silent(tsv, data, inputs, message):
     assert tsv("read", data, **inputs).warned("t.tsv: ", message)
+
+
+@pytest.mark.parametrize(
+    ("text", "inputs", "lines"),
+    [
+        ("a\tb\nx\t1\t2\ny\t3\t4\n", NO_MARKER, ["#\ta\tb", "x\t1\t2", "y\t3\t4"]),
+        ('"a","b"\n"1",5,6\n"2",7,8\n', COMMAS, ["#\ta\tb", "1\t5\t6", "2\t7\t8"]),
+        ("#site,orchard\n#unit,mm\nday,rain\nmon,4\n", COMMAS, ["#day\train", "mon\t4"]),
+        ("#site,orchard\nday,sky,wind\nmon,grey,west\n", COMMAS, ["#day\tsky\twind", "mon\tgrey\twest"]),
+        ("#day,rain\nsun,NA\nmon,4\n", COMMAS, ["#day\train", "sun\tNA", "mon\t4"]),
+        ("A   Full name\nx   Ana Bo\n", {"sep": "spaces", **NO_MARKER}, ["#A\tFull name", "x\tAna Bo"]),
+        ("  PID CMD\n    7 sh\n", {"sep": "spaces", **NO_MARKER}, ["#PID\tCMD", "7\tsh"]),
+        ("k,v\nx,1\nk,v\ny,2\n", COMMAS, ["#k\tv", "x\t1", "y\t2"]),
+        ("k,Id\nx,p|q\n", {"key_field": "Id", "sep2": "|", **COMMAS}, ["#Id\tk", "p\tx", "q\tx"]),
+    ],
+    ids=["R", "R csv", "# lines", "narrow # line", "# header", "aligned", "ps", "joined files", "pipes as meant"],
+)
+def test_names_stand_above_their_own_columns(tsv, text, inputs, lines):
+    assert tsv("read", text, **inputs).lines == lines
+
+
+def test_declared_sep2_is_followed(tsv):
+    assert tsv("read", "#: :sep2=;\n#k\tv\nx\t1;2\n").result == {"x": [["1", "2"]]}
+
+
+SALES = "Firm,Land,Sales\nShell,NL,10.5\nEni,IT,4.25\n"
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Total,all,14.75",
+        "TOTAL:,all,99",
+        ",Summe,14.8",
+        "Grand total,all,1",
+        "Total,,",
+        "Total sales,,$14.75\nSource: us",
+    ],
+)
+def test_closing_total_is_left_out_and_named(tsv, closing):
+    outcome = tsv("read", f"{SALES}{closing}\n", sep=",")
+    assert list(outcome.result) == ["Shell", "Eni"]
+    assert outcome.warned("totals", "left out", "total_row=false")
+    assert len(tsv("read", file="t.tsv", sep=",", total_row=False).result) > 2
+
+
+def test_subtotals_go_with_their_total(tsv):
+    outcome = tsv("read", SALES + "Subtotal,,14.75\nBP,UK,1\nSubtotal,,1\nTotal,,15.75\n", sep=",")
+    assert list(outcome.result) == ["Shell", "Eni", "BP"]
+
+
+def test_row_that_is_only_called_total_is_data(tsv):
+    outcome = tsv("read", SALES + "Total,FR,7\n", sep=",")
+    assert outcome.result["Total"] == [["FR"], ["7"]]
+    assert outcome.warned("kept as data", "total_row=true")
+    assert "Total" not in tsv("read", file="t.tsv", sep=",", total_row=True).result
+    prepared = tsv("read", "#: :type=:double\n#k\tv\nx\t1\ny\t2\nTotal\t3\n")
+    assert ("Total" in prepared.result, prepared.warnings) == (True, [])
 
 
 def test_breaks_in_csv_cells_become_spaces(tsv):
@@ -172,7 +236,7 @@ def test_empty_corner_cell_is_no_margin(tsv):
 
 
 def test_one_empty_key_is_reported_once(tsv):
-    table = tsv("read", CSV + ",Total,9\n", sep=",")
+    table = tsv("read", CSV + ",Other,9\n", sep=",")
     assert table.warned("empty key")
     assert tsv("info", str(table.result)).warnings == []
     assert tsv("info", f"{table.result}\tMean\t4\n").warned("empty key", ": 2 (")
@@ -193,17 +257,6 @@ def test_workbook_numbers_and_dates_are_exact(tsv):
     row = ["a", 1e-12, 1.23456789012345, 12, datetime.date(2024, 1, 2), datetime.time(9, 30), True, "0.10"]
     outcome = tsv("read", workbook(S=[list("kabcdefg"), row]))
     assert outcome.lines[1] == "a\t1e-12\t1.23456789012345\t12\t2024-01-02\t09:30:00\ttrue\t0.10"
-
-
-def test_formula_without_a_value_is_not_silently_empty(tsv):
-    uncalculated = io.BytesIO()
-    saved = workbook(S=[["k", "a", "b"], ["x", "=1+1", "=2-2"]])
-    with zipfile.ZipFile(io.BytesIO(saved)) as parts, zipfile.ZipFile(uncalculated, "w") as archive:
-        for name in parts.namelist():
-            archive.writestr(name, parts.read(name).replace(b"1+1</f><v>0</v>", b"1+1</f><v />"))
-    outcome = tsv("read", uncalculated.getvalue())
-    assert outcome.lines[1] == "x\t\t0"
-    assert outcome.warned("never calculated", ": 1 ('B2')")
 
 
 def test_python_takes_a_sheet_by_number(root):

@@ -1,4 +1,4 @@
-"""Cases whose expected results were recorded from Ruby Scout."""
+"""Cases whose expected results were recorded from Ruby Scout. Those in which Scout is wrong are left out."""
 
 import json
 from pathlib import Path
@@ -24,5 +24,7 @@ def test_result_is_scouts(case, tsv, root):
         else:
             assert {key: result[key] for key in expected} == expected
         if rewritten := expected if task == "edit" else case.get("after"):
-            files[case["inputs"]["file"]] = rewritten["text"]
+            # Scout saves its own preamble, which states the default sep2. An edit here leaves that line as it was.
+            text = rewritten["text"].replace(":sep2=|#", "") if task == "edit" else rewritten["text"]
+            files[case["inputs"]["file"]] = text
     assert tree(root) == {name: text.encode() for name, text in files.items()}

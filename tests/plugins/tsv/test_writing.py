@@ -42,11 +42,30 @@ def test_edit_takes_json_as_models_send_it(tsv):
     assert tsv("edit", GENES, key="007", field="Score", value="1.50").lines[2] == "007\t\t1.50"
 
 
-def test_edit_names_the_comments_it_drops_and_can_be_undone(tsv, host, root):
-    text = "# from the lab\n#Gene\tScore\nKRAS\t9\n# end\n"
-    assert tsv("edit", text, **EDIT).warned("no longer has: 2 ('# from the lab', '# end')", "undo")
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_edit_changes_only_its_line_and_can_be_undone(tsv, host, root, ending):
+    text = "\ufeff# from the lab\n#Gene\tScore\nEGFR\t1\n\nKRAS\t9\t\n# why\nEGFR\t2\nTotal\t12".replace("\n", ending)
+    outcome = tsv("edit", text, **EDIT)
+    assert (root / "t.tsv").read_bytes() == text.replace("KRAS\t9", "KRAS\t1").encode()
+    assert (outcome.result["KRAS"], outcome.warnings) == ([["1"]], [])
     host.undo()
-    assert (root / "t.tsv").read_text() == text
+    assert (root / "t.tsv").read_bytes() == text.encode()
+
+
+def test_edit_refuses_a_key_that_is_on_several_lines(tsv, root):
+    text = "#: :type=:list\n#Gene\tScore\nKRAS\t7\nEGFR\t3\nKRAS\t8\n"
+    with pytest.raises(ParameterError, match=r"on 2 lines of t\.tsv, such as 3, 5"):
+        tsv("edit", text, **EDIT)
+    assert tsv("edit", file="t.tsv", **EDIT | {"key": "EGFR"}).result == {"KRAS": [["7", "8"]], "EGFR": [["1"]]}
+    assert (root / "t.tsv").read_text() == text.replace("3", "1")
+
+
+def test_edit_writes_the_files_own_separators(tsv, root):
+    text = "#: :sep=;#:sep2=,\n#Gene;Score\nKRAS;7,8\n"
+    tsv("edit", text, **EDIT | {"value": "1|2"})
+    assert (root / "t.tsv").read_text() == text.replace("7,8", "1,2")
+    with pytest.raises(ParameterError, match="is a separator"):
+        tsv("edit", file="t.tsv", **EDIT | {"value": "a;b"})
 
 
 @pytest.mark.parametrize(("task", "inputs"), [("edit", {"key": "x", "field": "a", "value": "5"}), ("info", {})])
@@ -56,12 +75,13 @@ def test_rewrite_leaves_cells_as_written_under_a_cast(tsv, root, task, inputs):
     assert ((root / "t.tsv").read_text(), outcome.warnings) == (text, [])
 
 
-def test_edit_warns_of_what_a_cast_will_make_of_the_new_value(tsv):
-    outcome = tsv("edit", "#: :cast=:to_i\n#k\ta\tb\nx\tNA\t1\n", key="x", field="b", value="2.5")
-    assert len(outcome.warnings) == 1
-    assert outcome.warned("From now on", "Values of b", "1 ('2.5')")
-    with pytest.warns(UserWarning, match="not whole numbers"):
-        assert outcome.result["x"] == [[0], [2]]
+def test_edit_refuses_what_the_cast_would_and_can_mend_it(tsv):
+    text = "#: :cast=:to_i\n#k\tName\tN\nx\tAna\t1\ny\tBo\t2\n"
+    for field, value, message in (("N", "2.5", "not a whole number"), ("Name", "7", "'Bo' in Name")):
+        with pytest.raises(ParameterError, match=message):
+            tsv("edit", text, key="x", field=field, value=value)
+    tsv("edit", text + "v\tCy\t3a\nw\tDi\t4a\n", key="v", field="N", value="3")
+    assert tsv("edit", file="t.tsv", key="w", field="N", value="NA").result["w"] == [["Di"], []]
 
 
 def test_a_new_cast_reads_the_digits_that_the_old_one_hid(tsv):
@@ -69,22 +89,38 @@ def test_a_new_cast_reads_the_digits_that_the_old_one_hid(tsv):
     assert tsv("read", file="t.tsv").result["x"] == [[1.5]]
 
 
+def test_info_changes_only_the_top_for_new_names(tsv, root):
+    rows = "x\t1\r\n# below\r\nx\t2"
+    tsv("info", "#: :source=lab\r\n# above\r\n#k\tv\r\n" + rows, namespace="Hsa", rename_fields=["w"])
+    top = "#: :namespace=Hsa#:sep2=|#:source=lab#:type=:double\r\n# above\r\n#k\tw\r\n"
+    assert (root / "t.tsv").read_bytes() == (top + rows).encode()
+    tsv("info", "x\t1\n", new_key_field="k")
+    assert (root / "t.tsv").read_text() == "#: :sep2=|#:type=:double\n#k\tfield_1\nx\t1\n"
+
+
+def test_info_keeps_comments_when_it_reshapes_and_names_lost_columns(tsv, root):
+    outcome = tsv("info", "#: :source=lab\n#k\tv\tw\nx\t1\t2\n# below\n", fields=["w"], new_type="flat")
+    assert (root / "t.tsv").read_text() == "#: :sep2=|#:source=lab#:type=:flat\n# below\n#k\tw\nx\t2\n"
+    assert outcome.warned("no longer has: 1 ('v')", "undo")
+
+
 @pytest.mark.parametrize(
-    ("text", "inputs", "lost"),
+    ("data", "inputs", "message"),
     [
-        ("#k\tv\n# below\nx\t1\n", {}, "1 ('# below')"),
-        ("a\tb\n#k\tv\nx\t1\n", {"skip": 1}, "1 ('a\\tb')"),
-        ("#: :type=:list#:source=lab\n#k\tv\nx\t1\n", {}, "1 ('source=lab')"),
-        ("#k\tv\tw\nx\t1\t2\n", {"type": "flat"}, "1 ('w')"),
+        (b"k,v\nx,1\n", {"sep": ","}, "is a CSV file"),
+        (b"sep=,\nk,v\nx,1\n", {}, "is a CSV file"),
+        (b"k\nx\n", {"file": "t.csv"}, "is a CSV file"),
+        (b"#k;v\nx;1\n", {"sep": ";"}, "separated by ';'"),
+        (b"k\tv\nx\t1\n", {"header_hash": ""}, "header without #"),
+        (b"#k\tv\nx\t\xe9\n", {"encoding": "cp1252"}, "is cp1252 text"),
+        (b"a\tb\n#k\tv\nx\t1\n", {"skip": 1}, "title or a total"),
+        (b"#k\tv\nx\t1\ny\t2\nTotal\t3\n", {}, "title or a total"),
     ],
 )
-def test_rewrite_names_all_that_it_leaves_out(tsv, text, inputs, lost):
-    assert tsv("info", text, namespace="Hsa", **inputs).warned(f"no longer has: {lost}", "undo")
-
-
-def test_rewrite_says_that_the_encoding_changed(tsv, root):
-    assert tsv("info", "#k\tv\nx\té\n".encode("cp1252"), encoding="cp1252", namespace="Hsa").warned("now UTF-8")
-    assert (root / "t.tsv").read_bytes().endswith("é\n".encode())
+def test_info_turns_no_other_file_into_scout_tsv(tsv, root, data, inputs, message):
+    with pytest.raises(ParameterError, match=f"{message}.*tsv_export"):
+        tsv("info", data, namespace="Hsa", **inputs)
+    assert list(tree(root).values()) == [data]
 
 
 def test_gzipped_file_stays_gzipped(tsv, root):
@@ -112,17 +148,16 @@ def test_edits_at_once_are_all_kept(root):
 def test_info_rewrites_only_when_asked(tsv, root):
     assert tsv("info", "#k\tv\nx\t1\n", cast="", namespace="", rename_fields=[]).result["cast"] is None
     assert (root / "t.tsv").read_text() == "#k\tv\nx\t1\n"
-    outcome = tsv("info", "#k\tv\nx\tmany\n", cast="to_i")
-    assert (root / "t.tsv").read_text().endswith("x\tmany\n")
-    assert len(outcome.warnings) == 1
-    assert outcome.warned("From now on", "'many'")
+    with pytest.raises(ParameterError, match="line 3: 'many'"):
+        tsv("info", "#k\tv\nx\t1\ny\tmany\n", cast="to_i")
+    assert (root / "t.tsv").read_text().startswith("#k")
 
 
 def test_info_does_not_fuse_values_under_another_sep2(tsv, root):
     with pytest.raises(ParameterError, match='sep2=";"'):
-        tsv("info", "#: :sep2=;\n#k\tv\nx\t1;2\n", namespace="Hsa")
-    tsv("info", file="t.tsv", namespace="Hsa", sep2=";")
-    assert (root / "t.tsv").read_text().endswith("x\t1|2\n")
+        tsv("info", "#: :sep2=;\n#k\tv\nx\t1;2\n", namespace="Hsa", sep2="|")
+    tsv("info", file="t.tsv", namespace="Hsa")
+    assert tsv("read", file="t.tsv").result == {"x": [["1", "2"]]}
 
 
 def test_export_formats(tsv, root):
@@ -137,7 +172,7 @@ def test_export_formats(tsv, root):
 @pytest.mark.parametrize("type", ["single", "list", "flat", "double"])
 @pytest.mark.parametrize("cast", ["", "to_f"])
 def test_parquet_reads_back_as_the_same_table(tsv, root, type, cast):
-    text = str(tsv("read", GENES, type=type, cast=cast).result)
+    text = str(tsv("read", GENES, type=type, cast=cast, field="Score" if type == "flat" else None).result)
     tsv("export", text, target="t.parquet")
     tsv("export", file="t.parquet", target="back.tsv")
     assert (root / "back.tsv").read_text() == text
@@ -197,15 +232,50 @@ def test_export_guards_its_target(tsv, root):
     assert (root / "mine.tsv").read_text() == GENES
 
 
-def test_plain_export_warns_of_formulas(tsv):
-    outcome = tsv("export", "#k\t=B1\nx\t=A1\ny\t-5\n", target="a.tsv", format="tsv")
-    assert outcome.warned("Rows", "formula: 1 ('x')")
-    assert outcome.warned("Column names", "formula: 1 ('=B1')")
+@pytest.mark.parametrize(
+    "text",
+    ["", "# Notes\n\nSome words.\n", "#!/bin/sh\nls\n", "all:\n\tcc a.c\n\tls\n", "#Notes\nSome words.\n", '{"a": 1}'],
+)
+def test_export_refuses_a_file_that_is_no_table(tsv, root, text):
+    with pytest.raises(ParameterError, match="not a table"):
+        tsv("export", text, target="a.tsv")
+    assert not (root / "a.tsv").exists()
 
 
-def test_plain_export_warns_of_quotes_that_a_spreadsheet_would_take_off(tsv):
-    outcome = tsv("export", '#: :type=:list\n#k\ta\nx\t"so"\ny\t5" disk\n', target="a.tsv", format="tsv")
-    assert outcome.warned("starts with a quote", ": 1 ('x')")
+@pytest.mark.parametrize("text", ["#Gene\nKRAS\n", "#k\tv\n", "x\t1\ny\t2\t3\n"])
+def test_export_takes_the_barest_tables(tsv, text):
+    assert tsv("export", text, target="a.tsv").result["path"] == "a.tsv"
+
+
+FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-1+1", " =A1", '"=1+1"']
+HARMLESS = ["-5", "+1.5e-3", "-5|-3", "-", "-01:15:00", "a=b"]
+
+
+@pytest.mark.parametrize("type", ["list", "flat", "double"])
+def test_export_keeps_formulas_as_text_and_reads_back_the_same(tsv, root, type):
+    cells = [*FORMULAS, "'tis", *HARMLESS]
+    table = tsv("read", "#k\t=B1\n" + "".join(f"{cell}\t{cell}\n" for cell in cells), type=type, quoted=False).result
+    tsv("export", str(table), target="a.tsv")
+    _, header, *lines = (root / "a.tsv").read_text().splitlines()
+    assert header == "#k\t'=B1"
+    assert lines[:8] == [*(f"'{cell}\t'{cell}" for cell in [*FORMULAS, "'tis"]), "-5\t-5"]
+    assert "'" not in "".join(lines[7:])
+    assert str(tsv("read", file="a.tsv", type=type).result) == str(table)
+
+
+def test_edit_keeps_an_exported_file_safe(tsv, root):
+    tsv("export", "#k\tv\n=x\t1\n", target="a.tsv")
+    assert tsv("edit", file="a.tsv", key="=x", field="v", value="=2").result == {"=x": [["=2"]]}
+    assert (root / "a.tsv").read_text().endswith("'=x\t'=2\n")
+
+
+def test_plain_export_marks_formulas_unless_told_not_to(tsv, root):
+    text = 'k\t=B1\nx\t=A1\ny\t-5\nz\t"so"\n'
+    outcome = tsv("export", "#" + text, target="a.tsv", format="tsv")
+    assert (root / "a.tsv").read_text() == 'k\t\'=B1\nx\t\'=A1\ny\t-5\nz\t"""so"""\n'
+    assert outcome.warned("Rows", "apostrophe in front: 1 ('x')", "escape_formulas=false")
+    tsv("export", file="t.tsv", target="b.tsv", format="tsv", escape_formulas=False)
+    assert (root / "b.tsv").read_text() == text
 
 
 def test_persist_keeps_a_columnar_copy(host, root):

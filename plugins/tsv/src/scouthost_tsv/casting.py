@@ -1,168 +1,222 @@
-"""Values as numbers. Ruby's `to_i` and `to_f` take the longest decimal prefix of a text, or else 0."""
+"""Casting columns. Each is all numbers, perhaps with some missing, or all text. Anything else is refused."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+import attrs
 import polars as pl
 
+from scouthost import ParameterError
 from scouthost_tsv import notations
-from scouthost_tsv.choices import AnyCast, Cast, Notation
-from scouthost_tsv.grid import PIPE, Grid, map_values
-from scouthost_tsv.losses import report
+from scouthost_tsv.choices import AnyCast
+from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, map_values, to_text
+from scouthost_tsv.losses import report, shorten
+from scouthost_tsv.numerals import is_missing, number_texts, read_numbers, ruby_cast
 from scouthost_tsv.options import Warn
 
 if TYPE_CHECKING:
     from scouthost_tsv.reading.source import Source
 
-_DIGITS = "[0-9]+(?:_[0-9]+)*"
-_PREFIX = {
-    "to_i": rf"^(?-u:\s)*([+-]?{_DIGITS})",
-    "to_f": rf"^(?-u:\s)*([+-]?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][+-]?{_DIGITS})?)",
-}
-_WHOLE = {cast: rf"{prefix}(?:\.0*)?\s*$" for cast, prefix in _PREFIX.items()}
-# Identifiers that would pass for numbers, but not come back from one: 007, 1_2, and more digits than a float holds.
-_CODES = {"to_i": "^0[0-9]|_", "to_f": "^0[0-9]|_|^[0-9]{16,}$"}
+# Identifiers that would pass for numbers, but not come back from one: 007, 1_200, and more digits than a float holds.
+_CODES = {"to_i": r"(?:^|\|)0[0-9]|_", "to_f": r"(?:^|\|)(?:0[0-9]|[0-9]{16})|_"}
 _EXAMPLES = {"decimal_point": "$1,200.5", "decimal_comma": "1.200,5 €"}
-# A warning may also come from tsv_info or tsv_edit, or from a cast that the file declares.
+_QUANTITY = r"^\s*[+-]?[0-9][0-9.,]*\s*[^0-9\s:/.,-][^0-9]*$"
+# A refusal may also come from tsv_info or tsv_edit, or from a cast that the file declares.
 _WHERE = "to tsv_read, tsv_query or tsv_sort"
-_SAMPLE = 1000
+_SETTLE_THE_POINT = f"Pass cast=decimal_comma (1.200 is 1200) or cast=decimal_point (it is 1.2) {_WHERE}."
 
 
-def cast_grid(grid: Grid, cast: AnyCast, warn: Warn, source: Source | None = None) -> Grid:
-    """Rewrite each value as the number that it stands for. Its `source` may show that to be a misreading."""
+@attrs.frozen
+class Origin:
+    """Where a grid came from.
 
-    def cast_cells(cells: pl.Series, name: str) -> pl.Series:
-        def rewrite(values: pl.Series) -> pl.Series:
-            return number_texts(prepare(values, cast, name, warn, source), ruby_cast(cast))
+    Attributes:
+        source: Its file, which gives a refusal its line.
+        all_rows: If the grid has only some of the file's rows, a function that gives them all.
+    """
 
-        return map_values(cells, rewrite) if grid.is_multivalued else rewrite(cells)
-
-    return Grid(grid.header._replace(cast=ruby_cast(cast)), grid.frame.with_columns(grid.map_cells(cast_cells)), False)
-
-
-def foretell_cast(grid: Grid, cast: Cast, warn: Warn) -> None:
-    """For cells that are saved as they are written: warn of what the cast will make of them."""
-    cast_grid(grid, cast, lambda loss: warn(f"From now on, when it is read: {loss}"))
+    source: Source | None = None
+    all_rows: Callable[[], Grid] | None = None
 
 
-def ruby_cast(cast: AnyCast) -> Cast:
-    """The cast that reads what `prepare` gives."""
-    return "to_i" if cast == "to_i" else "to_f"
+class _Survey(NamedTuple):
+    """What one column holds, as a cast sees it.
+
+    Attributes:
+        has_numbers: Some value is a number to this cast, or would be to another.
+        has_missing_words: Some value is a word such as NA.
+        has_quantities: Some value is digits with a unit, such as 5 kg.
+        text: The first value that is neither a number nor missing, in the row `text_row`.
+        pointed: The first value such as 1.200, in the row `pointed_row`, unless another shows the point to be decimal.
+        has_short_integers: Some value is like 950, as it would be if points marked thousands.
+        are_pointed_round: Each value such as 1.200 ends in a zero, which a decimal has no need of.
+    """
+
+    has_numbers: bool = False
+    has_missing_words: bool = False
+    has_quantities: bool = False
+    text: str | None = None
+    text_row: int = 0
+    pointed: str | None = None
+    pointed_row: int = 0
+    has_short_integers: bool = False
+    are_pointed_round: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return self.text is not None and not self.has_numbers
+
+    @property
+    def speaks_for_all_rows(self) -> bool:
+        """Whether these values would be read in the same way whatever the column's other rows hold."""
+        return self.pointed is None and (self.has_numbers or not (self.text or self.has_missing_words))
 
 
-def prepare(values: pl.Series, cast: AnyCast, column: str, warn: Warn, source: Source | None) -> pl.Series:
-    """The values as Ruby's cast must get them, with a warning of each kind that it will not read as it was meant."""
-    if cast == "decimal_point" or cast == "decimal_comma":
-        return _from_notation(values, cast, column, warn)
-    if len(texts := _non_numbers(values, cast)):
-        kind = "whole numbers" if cast == "to_i" else "numbers"
-        what = f"Values of {column} that are not {kind}, which {cast} cut to their first digits or made 0"
-        report(warn, texts, what, _cure(texts))
-    what = f"Values of {column} whose point {cast} took for a decimal point, though it seems to mark thousands"
-    cure = f"Pass cast=decimal_comma (1.200 is 1200) or cast=decimal_point (it is 1.2) {_WHERE}."
-    report(warn, _grouped(values, source), what, cure)
-    return values
+def cast_grid(grid: Grid, cast: AnyCast, warn: Warn, origin: Origin, cells: Sequence[str] | None = None) -> Grid:
+    """Rewrite each value as the number that it stands for, in those columns (by default all) that hold numbers."""
+    return _rewrite(grid, number_columns(grid, cells or grid.cells, cast, warn, origin), cast)
 
 
-def _from_notation(values: pl.Series, notation: Notation, column: str, warn: Warn) -> pl.Series:
-    plain = notations.plain_numbers(values, notation)
-    is_unread = _quickly(plain, "to_f").is_null() & values.is_not_null()
-    if len(texts := values.filter(is_unread & (values.str.strip_chars() != ""))):
-        what = f"Values of {column} that are not numbers such as {_EXAMPLES[notation]}, which {notation} made empty"
-        report(warn, texts, what, _cure(texts))
-    return plain.set(is_unread, "")
-
-
-def _cure(texts: pl.Series) -> str:
-    casts = casts_that_read(texts.head(_SAMPLE))
-    return f"For those that are numbers, pass {casts} {_WHERE}." if casts else ""
-
-
-def casts_that_read(texts: pl.Series) -> str:
-    """For a message: the cast that makes numbers of the most of these texts, or both that do. Empty if none does."""
-    likeliest = notations.likeliest_notations(texts)
-    if not likeliest:
-        return ""
-    are_plain = _quickly(texts, "to_f").count() >= notations.plain_numbers(texts, likeliest[0]).count()
-    is_ambiguous = "decimal_comma" in likeliest and len(notations.may_have_thousands_point(texts)) > 0
-    if are_plain and not is_ambiguous:
-        return "cast=to_f"
-    return " or ".join(f"cast={notation} (for {_EXAMPLES[notation]})" for notation in likeliest)
-
-
-def _grouped(values: pl.Series, source: Source | None) -> pl.Series:
-    """The values such as 1.200, if the column or its file gives cause to think that they are 1200."""
-    doubtful = notations.may_have_thousands_point(values)
-    if doubtful.is_empty() or notations.look_grouped(values, doubtful) or (source and source.may_have_decimal_commas):
-        return doubtful
-    return doubtful.clear()
-
-
-def _non_numbers(values: pl.Series, cast: Cast) -> pl.Series:
-    doubtful = values.filter(_quickly(values, cast).is_null() & (values != ""))
-    is_whole = doubtful.str.contains(_WHOLE[cast])
-    return doubtful.filter(~is_whole | _prefixes(doubtful, cast).cast(pl.Float64).is_infinite())
+def number_columns(grid: Grid, columns: Sequence[str], cast: AnyCast, warn: Warn, origin: Origin) -> list[str]:
+    """Return those of the columns that hold numbers. Refuse one that also holds text, or that has two readings."""
+    surveys = in_full = _survey(grid, columns, cast)
+    if origin.all_rows and (unsure := [name for name in columns if not surveys[name].speaks_for_all_rows]):
+        all_rows = origin.all_rows()
+        in_full = surveys | _survey(all_rows, [name for name in unsure if name in all_rows.cells], cast)
+    numeric = [column for column in columns if not in_full[column].is_text]
+    for column in numeric:
+        survey = surveys[column]
+        if survey.text is not None:
+            place = _place(grid, column, survey.text_row, survey.text, origin.source)
+            raise ParameterError(f"{place} {_why_not_read(survey.text, cast, origin.source)}")
+        if survey.pointed is not None and _is_point_doubtful(in_full[column], origin.source):
+            place = _place(grid, column, survey.pointed_row, survey.pointed, origin.source)
+            raise ParameterError(f"{place} has a point that may mark either thousands or decimals. {_SETTLE_THE_POINT}")
+    if not (origin.source and origin.source.header.cast):
+        # Names beside numbers are expected to stay text. These are the columns that the cast may have been meant for.
+        texts = [name for name in columns if in_full[name].is_text and (in_full[name].has_quantities or not numeric)]
+        what = f"Columns that hold only text, which {cast} left as it is"
+        report(warn, [grid.name_of(name) for name in texts], what, "If they are numbers with a unit, take it off.")
+    return numeric
 
 
 def keep_cast_if_true(grid: Grid, new_cells: list[str], warn: Warn) -> Grid:
-    """Take the cast off a table that has gained text, which the next reader would otherwise turn into numbers."""
+    """Take the cast off a table that has gained text, which the next reader would refuse or turn into numbers."""
     if (cast := grid.header.cast) is None:
         return grid
-    for cell in new_cells:
-        values = grid.frame[cell].str.split(PIPE).explode() if grid.is_multivalued else grid.frame[cell]
-        is_code = values.str.contains(_CODES[cast])
-        changed = [_non_numbers(values.filter(~is_code), cast), values.filter(is_code), _grouped(values, None)]
-        if len(texts := pl.concat(changed)):
-            report(warn, texts, f"The result has no cast, since {cast} would change values of {grid.name_of(cell)}")
+    for cell, survey in _survey(grid, new_cells, cast).items():
+        codes = grid.frame[cell].filter(grid.frame[cell].str.contains(_CODES[cast]))
+        example = survey.text or (codes[0] if len(codes) else None)
+        if example is None and _is_point_doubtful(survey, None):
+            example = survey.pointed
+        if example is None and survey.has_missing_words and not survey.has_numbers:
+            example = grid.frame[cell].filter(grid.frame[cell] != "")[0]
+        if example is not None:
+            name = grid.name_of(cell)
+            warn(f"The result has no cast, since {cast} does not suit values of {name} such as {shorten(example)!r}.")
             return grid.with_header(grid.header._replace(cast=None))
-    return grid
+    return _rewrite(grid, new_cells, cast)
 
 
-def numbers(values: pl.Series, cast: Cast) -> pl.Series:
-    """Values as numbers; an empty one is null. Whole numbers get the narrowest of Int64, Int128 and Float64."""
-    quick = _quickly(values, cast)
-    slow = (quick.is_null() & (values != "")).arg_true()
-    if slow.is_empty():
-        return quick
-    prefixes = _prefixes(values.gather(slow), cast)
-    for dtype in (pl.Int64, pl.Int128) if cast == "to_i" else ():
-        if not (parsed := prefixes.cast(dtype, strict=False)).has_nulls():
-            return quick.cast(dtype).scatter(slow, parsed)
-    floats = prefixes.cast(pl.Float64)
-    return quick.cast(pl.Float64).scatter(slow, floats.set(floats.is_infinite(), 0.0))
+def _rewrite(grid: Grid, cells: list[str], cast: AnyCast) -> Grid:
+    def rewrite_cells(column: pl.Series) -> pl.Series:
+        if not grid.is_multivalued:
+            return number_texts(column, cast)
+        # A cell whose only value is missing is an empty cell, as it will be once the table is saved and read.
+        return map_values(column, lambda values: number_texts(values, cast)).replace("", None)
+
+    frame = grid.frame.with_columns(grid.map_cells(rewrite_cells, cells))
+    return grid.with_header(grid.header._replace(cast=ruby_cast(cast))).with_frame(frame)
 
 
-def number_texts(values: pl.Series, cast: Cast) -> pl.Series:
-    """Values as Ruby writes their numbers. Null stays null, and an empty value stays empty."""
-    parsed = numbers(values, cast)
-    if cast == "to_f":
-        texts = float_texts(parsed)
-    elif parsed.dtype.is_integer():
-        texts = parsed.cast(pl.String)
-    else:
-        texts = _prefixes(values, cast).str.replace(r"^\+?(-?)0*([0-9])", "${1}${2}").replace("-0", "0")
-    return texts.zip_with(parsed.is_not_null(), values).alias(values.name)
+def _survey(grid: Grid, columns: Sequence[str], cast: AnyCast) -> dict[str, _Survey]:
+    surveys = dict.fromkeys(columns, _Survey())
+    for batch, stack in grid.stacks(columns):
+        values = stack.to_frame("value").with_row_index(ROW)
+        if grid.is_multivalued and batch != [KEY] and stack.str.contains(PIPE, literal=True).any():
+            values = values.with_columns(pl.col("value").str.split(PIPE)).explode("value")
+        # Row numbers run on through the stack, so they also tell the column.
+        height = max(len(grid.frame), 1)
+        values = values.with_columns(column=pl.col(ROW) // height, row=pl.col(ROW) % height)
+        for position, survey in _survey_values(values, cast).items():
+            surveys[batch[position]] = survey
+    return surveys
 
 
-def float_texts(floats: pl.Series) -> pl.Series:
-    """polars writes 0.00001 and 1e+16 where Ruby has 1.0e-05 and 1.0e+16."""
-    texts = floats.cast(pl.String)
-    far = ((floats != 0) & ~floats.abs().is_between(1e-4, 1e16, closed="left")).arg_true()
-    if far.is_empty():
-        return texts
-    scientific = texts.gather(far).str.replace(r"^(-?)0\.0000([1-9])([0-9]*)$", "${1}${2}.${3}e-5")
-    scientific = scientific.str.replace(r"^(-?[0-9])\.?e", "${1}.0e").str.replace("e-([0-9])$", "e-0${1}")
-    return texts.scatter(far, scientific)
+def _survey_values(values: pl.DataFrame, cast: AnyCast) -> dict[int, _Survey]:
+    """Survey a frame of `column`, `row` and `value`. Columns that hold nothing are left out."""
+    value = pl.col("value")
+    is_number = read_numbers(values["value"], cast).is_not_null()
+    numbers, others = values.filter(is_number), values.filter(~is_number & (values["value"] != ""))
+    is_word = is_missing(others["value"])
+    findings = [
+        numbers.group_by("column").agg(has_numbers=pl.len() > 0),
+        others.filter(is_word).group_by("column").agg(has_missing_words=pl.len() > 0),
+    ]
+    if len(texts := others.filter(~is_word)):
+        texts = texts.with_columns(is_foreign=notations.is_in_any_notation(texts["value"]))
+        first = {"text": to_text(value.first()), "text_row": pl.first(ROW)}
+        findings.append(texts.group_by("column").agg(has_quantities=value.str.contains(_QUANTITY).any(), **first))
+        findings.append(texts.filter("is_foreign").group_by("column").agg(has_numbers=pl.len() > 0))
+    if cast in ("to_i", "to_f") and numbers["value"].str.contains(".", literal=True).any():
+        findings.append(_survey_points(numbers))
+    columns: dict[int, _Survey] = {}
+    for finding in findings:
+        for row in finding.iter_rows(named=True):
+            position = row.pop("column")
+            columns[position] = columns.get(position, _Survey())._replace(**row)
+    return columns
 
 
-def _quickly(values: pl.Series, cast: Cast) -> pl.Series:
-    """The values that are plainly numbers, which nearly all are; null for the others."""
-    if cast == "to_i":
-        return values.cast(pl.Int64, strict=False)
-    floats = values.cast(pl.Float64, strict=False)
-    return floats.set(~floats.is_finite().fill_null(True), None)
+def _survey_points(numbers: pl.DataFrame) -> pl.DataFrame:
+    """Describe the columns in which every point stands as it does in 1.200."""
+    value = pl.col("value")
+    pointed = numbers.filter(value.str.contains(".", literal=True))
+    columns = (
+        pointed.with_columns(may_group=value.str.contains(notations.MAY_HAVE_THOUSANDS_POINT))
+        .group_by("column")
+        .agg(
+            pl.col("may_group").all(),
+            pointed=value.first(),
+            pointed_row=pl.first(ROW),
+            are_pointed_round=value.str.ends_with("0").all(),
+        )
+        .filter("may_group")
+        .drop("may_group")
+    )
+    beside = numbers.join(columns, on="column", how="semi").filter(value.str.contains("^[+-]?[1-9][0-9]{0,2}$"))
+    return columns.with_columns(has_short_integers=pl.col("column").is_in(beside["column"].unique().implode()))
 
 
-def _prefixes(values: pl.Series, cast: Cast) -> pl.Series:
-    return values.str.extract(_PREFIX[cast]).str.replace_all("_", "", literal=True).fill_null("0")
+def _is_point_doubtful(survey: _Survey, source: Source | None) -> bool:
+    if survey.pointed is None:
+        return False
+    if survey.has_short_integers or (source is not None and source.may_have_decimal_commas):
+        return True
+    # Trailing zeros alone do not outweigh a file's own word that it holds Ruby's numbers.
+    return survey.are_pointed_round and not (source and source.header.cast)
+
+
+def _place(grid: Grid, column: str, row: int, value: str, source: Source | None) -> str:
+    key = grid.keys[row]
+    line = source.line_with(key, value) if source else None
+    where = f"{source.name}, line {line}" if source and line else f"The row {shorten(key)!r}"
+    return f"{where}: {shorten(value)!r} in {grid.name_of(column)}"
+
+
+def _why_not_read(text: str, cast: AnyCast, source: Source | None) -> str:
+    texts = pl.Series([text])
+    readers = [
+        f"cast={name} (for {_EXAMPLES[name]})" for name in notations.NOTATIONS if read_numbers(texts, name).count()
+    ]
+    if cast == "to_i" and read_numbers(texts, "to_f").count():
+        if texts.str.contains(notations.MAY_HAVE_THOUSANDS_POINT).any():
+            return f"is not a whole number, unless its point marks thousands. {_SETTLE_THE_POINT}"
+        return f"is not a whole number. Pass cast=to_f {_WHERE}."
+    if readers:
+        return f"is not a number as {cast} reads them. Pass {' or '.join(readers)} {_WHERE}."
+    is_declared = source is not None and source.header.cast == cast
+    otherwise = "take the cast out of the file's first line" if is_declared else "leave that column out with fields"
+    return f"is not a number, though the column holds numbers. Correct it or make it NA, or else {otherwise}."

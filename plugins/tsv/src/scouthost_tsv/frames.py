@@ -9,19 +9,35 @@ from typing import Any
 import polars as pl
 
 from scouthost import ParameterError, suggest
-from scouthost_tsv.casting import float_texts, numbers
 from scouthost_tsv.choices import Cast
 from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_by_row, to_cell, to_text
 from scouthost_tsv.header import Header, Labels, relabel, with_names
+from scouthost_tsv.numerals import float_texts, to_numbers
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.separators import without_breaks
+
+_NUMBER = r"(?:[+-]?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)?"
+_ONLY_NUMBERS = rf"^{_NUMBER}(?:\|{_NUMBER})*$"
 
 
 def to_frame(grid: Grid) -> pl.DataFrame:
     """Named columns, with lists for multivalued cells and numbers under a cast."""
-    columns = [grid.keys, *grid.map_cells(lambda cells, _: _typed(grid, cells))]
+    numeric = cells_of_numbers(grid)
+    texts = [cell for cell in grid.cells if cell not in numeric]
+    typed = grid.map_cells(lambda cells: _typed(grid, cells, grid.header.cast), list(numeric))
+    typed += grid.map_cells(lambda cells: _typed(grid, cells, None), texts)
+    columns = [grid.keys, *sorted(typed, key=lambda column: int(column.name))]
     names = _distinct(with_names(grid.header, len(grid.cells)).columns)
     return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+
+def cells_of_numbers(grid: Grid) -> set[str]:
+    """Return the columns that the table's cast has made into numbers. It leaves a column of text as it is."""
+    if grid.header.cast is None or not grid.cells:
+        return set()
+    pattern = _ONLY_NUMBERS if grid.is_multivalued else f"^{_NUMBER}$"
+    answers = grid.frame.select(pl.col(grid.cells).str.contains(pattern).all()).row(0, named=True)
+    return {cell for cell, has_only_numbers in answers.items() if has_only_numbers}
 
 
 def _distinct(names: tuple[str, ...]) -> Iterator[str]:
@@ -37,14 +53,13 @@ def _distinct(names: tuple[str, ...]) -> Iterator[str]:
         yield f"{name}_{numbers_used[name]}"
 
 
-def _typed(grid: Grid, cells: pl.Series) -> pl.Series:
-    cast = grid.header.cast
+def _typed(grid: Grid, cells: pl.Series, cast: Cast | None) -> pl.Series:
     if not grid.is_multivalued:
-        return numbers(cells, cast) if cast else cells
+        return to_numbers(cells, cast) if cast else cells
     lists = cells.str.split(PIPE)
     if cast:
         values = lists.to_frame("value").with_row_index(ROW).explode("value")
-        values = values.with_columns(numbers(values["value"], cast))
+        values = values.with_columns(to_numbers(values["value"], cast))
         lists = values.group_by(ROW, maintain_order=True).agg("value")["value"]
     elif cells.str.contains("\t", literal=True).any():
         lists = lists.list.eval(to_text(pl.element()))

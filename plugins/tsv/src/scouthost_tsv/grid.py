@@ -7,7 +7,7 @@ tab, which no value can hold. A `flat` table has one cell.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import attrs
@@ -88,19 +88,23 @@ class Grid:
         fields, at = self.header.fields, int(column)
         return fields[at] if at < len(fields) else str(at + 1)
 
-    def map_cells(self, change: Callable[[pl.Series, str], pl.Series]) -> list[pl.Series]:
-        """Each value column after `change`, which also gets a name for its warnings.
+    def stacks(self, columns: Sequence[str]) -> Iterator[tuple[list[str], pl.Series]]:
+        """Yield batches of these columns, each with its columns laid end to end.
 
-        A call to polars costs more than a short column does, so a wide table's columns are stacked and changed at once.
+        A call to polars costs more than a short column does, so a wide table's columns are best handled many at once.
         """
-        cells, height = self.cells, len(self.frame)
-        size = 1 if len(cells) <= _NARROW else max(_STACKED_CELLS // max(height, 1), 1)
+        size = 1 if len(columns) <= _NARROW else max(_STACKED_CELLS // max(len(self.frame), 1), 1)
+        for start in range(0, len(columns), size):
+            batch = list(columns[start : start + size])
+            yield batch, pl.concat([self.frame[column] for column in batch], rechunk=len(batch) > 1)
+
+    def map_cells(self, change: Callable[[pl.Series], pl.Series], cells: Sequence[str]) -> list[pl.Series]:
+        """Return each of these columns after `change`, which must treat each row on its own."""
+        height = len(self.frame)
         changed = []
-        for start in range(0, len(cells), size):
-            batch = cells[start : start + size]
-            name = " to ".join(dict.fromkeys([self.name_of(batch[0]), self.name_of(batch[-1])]))
-            stack = change(pl.concat([self.frame[cell] for cell in batch], rechunk=True), name)
-            changed += [stack.slice(at * height, height).alias(cell) for at, cell in enumerate(batch)]
+        for batch, stack in self.stacks(cells):
+            result = change(stack)
+            changed += [result.slice(at * height, height).alias(cell) for at, cell in enumerate(batch)]
         return changed
 
     def keys_where(self, condition: pl.Expr) -> pl.Series:
@@ -114,6 +118,11 @@ def any_of(conditions: list[pl.Expr]) -> pl.Expr:
 
 def has_several(cell: pl.Expr) -> pl.Expr:
     return cell.str.contains(PIPE, literal=True)
+
+
+def value_count(cell: pl.Expr) -> pl.Expr:
+    """Count the values of a multivalued cell that is not null."""
+    return cell.str.count_matches(PIPE, literal=True).cast(pl.Int64) + 1
 
 
 def first_value(cell: pl.Expr) -> pl.Expr:

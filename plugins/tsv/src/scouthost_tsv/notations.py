@@ -11,11 +11,13 @@ from scouthost_tsv.choices import Notation
 NOTATIONS: tuple[Notation, ...] = get_args(Notation)
 _DECIMAL = {"decimal_point": r"\.", "decimal_comma": ","}
 _THOUSANDS = {"decimal_point": ",", "decimal_comma": r"\."}
-_MINUS = r"[-\x{2212}]"
-_SIGN = rf"(?:\+|{_MINUS})"
+_SIGN = "[+-]"
 # Named one by one, since other letters beside a number may scale it, as in 5 MIO.
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|CZK|HUF|kr\.?|zł|Kč|Ft)"
-_MAY_HAVE_THOUSANDS_POINT = r"^ *[+-]?[1-9][0-9]{0,2}\.[0-9]{3} *$"
+# A value that is 1.2 in one notation and 1200 in the other.
+MAY_HAVE_THOUSANDS_POINT = r"^ *[+-]?[1-9][0-9]{0,2}\.[0-9]{3} *$"
+# The typographic minus, and the full-width forms that East Asian keyboards type.
+_TO_ASCII = {"\u2212": "-"} | {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,%"}
 # A value, other than a key, with a comma that cannot mark thousands.
 _ONLY_DECIMAL_COMMA = (
     r"[\t|][-+ \p{Sc}]*(?:[0-9][0-9.]*,(?:[0-9]{1,2}|[0-9]{4,})|(?:0|[0-9.]{4,}),[0-9]{3})"
@@ -23,16 +25,26 @@ _ONLY_DECIMAL_COMMA = (
 )
 
 
+def in_ascii(values: pl.Series) -> pl.Series:
+    """Replace other forms of digits and signs by the plain ones."""
+    return values.str.replace_many(_TO_ASCII)
+
+
+def is_in_any_notation(values: pl.Series) -> pl.Series:
+    """Tell which values are a number to either notation."""
+    return in_ascii(values).str.contains("|".join(_whole(notation) for notation in NOTATIONS))
+
+
 def plain_numbers(values: pl.Series, notation: Notation) -> pl.Series:
     """Each value as a program would write it, such as -1200.5; null if it is no number in this notation."""
     value = pl.col("value")
     digits = value.str.replace_all(rf"kr\.|[eE][+-]?[0-9]+|[^0-9{_DECIMAL[notation]}]", "")
-    sign = pl.when(value.str.contains(rf"\(|(?:^|[^eE]){_MINUS}")).then(pl.lit("-")).otherwise(pl.lit(""))
+    sign = pl.when(value.str.contains(r"\(|(?:^|[^eE])-")).then(pl.lit("-")).otherwise(pl.lit(""))
     written = value.str.extract("[eE][+-]?[0-9]+", 0).fill_null("")
     # An exponent rather than a division, which would make 0.07% 0.0007000000000000001.
     exponent = pl.when(value.str.contains("%", literal=True)).then(pl.lit("e-2")).otherwise(written)
     plain = pl.when(value.str.contains(_whole(notation))).then(sign + digits.str.replace(",", ".") + exponent)
-    return values.to_frame("value").select(plain.alias(values.name)).to_series()
+    return in_ascii(values).to_frame("value").select(plain.alias(values.name)).to_series()
 
 
 def _digits(notation: Notation) -> str:
@@ -49,29 +61,11 @@ def _whole(notation: Notation) -> str:
     forms = [
         rf"{_SIGN}?\s*{amount}",
         rf"{_CURRENCY}\s*{_SIGN}\s*{digits}",
-        rf"{amount}{_MINUS}",
+        rf"{amount}-",
         rf"\({amount}\)|{_CURRENCY}\s*\({digits}\)",
         rf"{_SIGN}?{digits}[eE][+-]?[0-9]+",
     ]
     return rf"^\s*(?:{'|'.join(forms)})\s*$"
-
-
-def likeliest_notations(values: pl.Series) -> list[Notation]:
-    """Those that read the most of these values; none if no value is a number in either."""
-    counts = {notation: values.str.contains(_whole(notation)).sum() for notation in NOTATIONS}
-    return [notation for notation, count in counts.items() if count == max(counts.values()) > 0]
-
-
-def may_have_thousands_point(values: pl.Series) -> pl.Series:
-    """The values that are 1.2 in one notation and 1200 in the other."""
-    return values.filter(values.str.contains(_MAY_HAVE_THOUSANDS_POINT))
-
-
-def look_grouped(values: pl.Series, doubtful: pl.Series) -> bool:
-    """Whether 1.200 stands beside 950. Were the point decimal, they would be 1.2 and 950, or 1.200 and 950.000."""
-    if values.str.contains(".", literal=True).sum() > len(doubtful) or not doubtful.str.ends_with("0").any():
-        return False
-    return values.str.contains("^[+-]?[1-9][0-9]{0,2}$").any()
 
 
 def write_decimal_commas(lines: pl.Series) -> bool:

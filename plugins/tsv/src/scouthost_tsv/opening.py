@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import get_args
 
@@ -9,10 +10,10 @@ import attrs
 import polars as pl
 
 from scouthost import ParameterError
-from scouthost_tsv.casting import cast_grid
+from scouthost_tsv.casting import Origin, cast_grid
 from scouthost_tsv.choices import AnyCast, TableType
 from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, Grid, any_of, has_several
-from scouthost_tsv.losses import open_with, report
+from scouthost_tsv.losses import open_with, report, tally
 from scouthost_tsv.options import Dialect, Opening, Warn
 from scouthost_tsv.reading.content import read_content
 from scouthost_tsv.reading.lines import LINE
@@ -33,32 +34,65 @@ def open_file(path: Path, warn: Warn, opening: Opening = WHOLE, dialect: Dialect
 
 def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
     opening, warn = _checked(opening), source.warn
+    grid = _uncast_rows(source, opening)
+    if cast := opening.cast or source.header.cast:
+        grid = cast_grid(grid, cast, warn, origin_of(source, opening))
+    is_selected = _selection(grid, opening.select, warn) if opening.select else None
+    if is_selected is not None:
+        grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(grid.keys_where(is_selected).implode())))
+    is_rekeyed = bool(opening.key_field) and grid.header.key_field != source.header.key_field
+    _report_empty_keys(grid, warn, is_prepared=bool(source.preamble) and not is_rekeyed)
+    # Re-keying without one2one hands each key whole cells, whose positions mean nothing.
+    grid = merge_repeats(grid, warn, keep_last=opening.keeps_last, pad_short_cells=opening.one2one or not is_rekeyed)
+    if is_selected is not None:  # again, since the row that held it may have been overwritten
+        grid = grid.with_frame(grid.frame.filter(is_selected))
+    return grid if opening.keys is None else grid.with_frame(grid.frame.sort(KEY))
+
+
+def origin_of(source: Source, opening: Opening) -> Origin:
+    """Tell a cast where the rows of this opening come from, so that it reads a value alike in any subset of them."""
+    if opening.keys is None and not opening.grep:
+        return Origin(source)
+    quiet = attrs.evolve(source, warn=lambda _: None)
+    # With one2one each value is met once, however many keys its row has.
+    unfiltered = _checked(opening)._replace(keys=None, grep=None, one2one=True)
+    return Origin(source, lambda: _uncast_rows(quiet, unfiltered))
+
+
+def _uncast_rows(source: Source, opening: Opening) -> Grid:
+    """Split, re-key, cut and convert the lines.
+
+    Scout casts before it converts. The other way round, a value that is dropped anyway is no cause for a refusal.
+    """
+    warn = source.warn
     type = opening.type or source.header.type
     wanted = attrs.evolve(source, lines=_wanted_lines(source, opening))
     grid = split_rows(wanted, _written_type(source, type, picks_columns=bool(opening.key_field or opening.fields)))
     key = grid.column(opening.key_field, warn) if opening.key_field else KEY
     columns = [grid.column(name, warn) for name in opening.fields] if opening.fields else None
-    grid = arrange(grid, key, columns, source.sep2, opening.one2one, warn)
+    if source.may_have_text_pipes and grid.is_multivalued:
+        _check_pipes(grid, key, columns or grid.cells, source)
+    grid = arrange(grid, key, columns, source.sep2, opening.one2one, warn, opening.keys)
     if not source.preamble:
         padded = grid.keys_where(pl.col(KEY).str.starts_with(" ") | pl.col(KEY).str.ends_with(" "))
         report(warn, padded, "Keys with spaces around them, which were kept", "They match only with those spaces.")
-    if source.is_spreadsheet and source.sep2 == PIPE and grid.is_multivalued:
-        split = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in grid.cells]))
-        cure = f"If it is text, {open_with('type=list')}."
-        report(warn, split, "Rows with a | in a cell, which was split there into several values", cure)
     if opening.keys is not None:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(list(opening.keys))))
     if source.header.type == "single":  # it was split as a list, so that any column could be picked
         grid = convert(grid, "single", warn)
-    grid = _convert_and_cast(grid, type, opening.cast or source.header.cast, source)
-    if opening.select:
-        holders = grid.keys_where(_holds(grid, opening.select))
-        grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(holders.implode())))
-    _report_empty_keys(grid, warn, is_prepared=bool(source.preamble) and key == KEY)
-    grid = merge_repeats(grid, warn, append=opening.appends, one2one=opening.one2one)
-    if opening.select:  # again, since the row that held it may have been overwritten
-        grid = grid.with_frame(grid.frame.filter(_holds(grid, opening.select)))
-    return grid if opening.keys is None else grid.with_frame(grid.frame.sort(KEY))
+    return convert(grid, type, warn)
+
+
+def _check_pipes(grid: Grid, key: str, columns: list[str], source: Source) -> None:
+    """Handle a | in a file whose writer may not know that it separates values here."""
+    cure = f"""If it is text, {open_with("type=list")}. If it separates values, say so with sep2="|"."""
+    if key != KEY and len(keys := grid.frame.filter(has_several(pl.col(key)))[key]):
+        raise ParameterError(
+            f"{source.name} has a | in values of {grid.name_of(key)}, which would split each into several keys: "
+            f"{tally(keys)}. {cure}"
+        )
+    split = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in columns if cell != KEY]))
+    report(source.warn, split, "Rows with a | in a cell, which was split there into several values", cure)
 
 
 def open_as_written(source: Source, opening: Opening) -> Grid:
@@ -101,16 +135,7 @@ def _checked(opening: Opening) -> Opening:
         return opening
     if opening.fields:
         raise ParameterError("field and fields were both given. Give one of them.")
-    return opening._replace(fields=[opening.field], type=opening.type or "single")
-
-
-def _convert_and_cast(grid: Grid, type: TableType, cast: AnyCast | None, source: Source) -> Grid:
-    """Scout casts first. Converting first gives the same table, with no warning about values that it drops anyway."""
-    if cast is None:
-        return convert(grid, type, source.warn)
-    if type == "double" and not grid.is_multivalued:  # a cast makes an empty text null, which is then no value
-        grid = grid.with_frame(grid.frame.with_columns(pl.col(grid.cells).replace("", None)))
-    return cast_grid(convert(grid, type, source.warn), cast, source.warn, source)
+    return opening._replace(field=None, fields=[opening.field], type=opening.type or "single")
 
 
 def _wanted_lines(source: Source, opening: Opening) -> pl.Series:
@@ -132,13 +157,28 @@ def _wanted_lines(source: Source, opening: Opening) -> pl.Series:
     return lines.filter(as_written.str.contains(opening.grep))
 
 
-def _holds(grid: Grid, text: str) -> pl.Expr:
-    if grid.is_multivalued:
-        value = pl.escape_regex(text.replace(PIPE, INNER_PIPE))
-        in_cells = [pl.col(cell).str.contains(rf"(?:^|\|){value}(?:\||$)") for cell in grid.cells]
-    else:
-        in_cells = [pl.col(cell) == text for cell in grid.cells]
-    return any_of([pl.col(KEY) == text, *in_cells])
+def _selection(grid: Grid, text: str, warn: Warn) -> pl.Expr:
+    """Return the condition for `select`: any value is the text or, if none is and it reads Field=value, that one is."""
+    anywhere = _holds(grid, [KEY, *grid.cells], text)
+    comparison = re.fullmatch(r"(.+?)\s*(==|[!<>]=|[=<>])\s*(.*)", text)
+    if comparison is None or comparison[1] not in grid.header.columns or len(grid.keys_where(anywhere)):
+        return anywhere
+    name, operator, value = comparison.groups()
+    if operator not in ("=", "=="):
+        raise ParameterError(
+            f"select cannot compare with {operator}. Give a value, or {name}=value, or order the rows with tsv_sort."
+        )
+    return _holds(grid, [grid.column(name, warn)], value)
+
+
+def _holds(grid: Grid, columns: list[str], text: str) -> pl.Expr:
+    among_values = rf"(?:^|\|){pl.escape_regex(text.replace(PIPE, INNER_PIPE))}(?:\||$)"
+    conditions = []
+    for column in columns:
+        cell = pl.col(column).fill_null("")
+        has_values = grid.is_multivalued and column != KEY
+        conditions.append(cell.str.contains(among_values) if has_values else cell == text)
+    return any_of(conditions)
 
 
 def _report_empty_keys(grid: Grid, warn: Warn, *, is_prepared: bool) -> None:

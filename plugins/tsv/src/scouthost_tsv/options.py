@@ -20,6 +20,7 @@ class Dialect(NamedTuple):
     sheet: str | int | None = None
     skip: int | None = None
     quoted: bool | None = None
+    total_row: bool | None = None
 
 
 class DialectOptions(TypedDict, total=False):
@@ -32,6 +33,7 @@ class DialectOptions(TypedDict, total=False):
     sheet: str | int | None
     skip: int | None
     quoted: bool | None
+    total_row: bool | None
 
 
 class Opening(NamedTuple):
@@ -49,9 +51,9 @@ class Opening(NamedTuple):
     keys: Sequence[str] | None = None
 
     @property
-    def appends(self) -> bool:
-        """Whether a repeated key gathers the values of its rows."""
-        return bool(self.merge) and self.merge != "false"
+    def keeps_last(self) -> bool:
+        """Whether only the last row of a repeated key was asked for."""
+        return self.merge in (False, "false")
 
 
 def warn_by_default(message: str) -> None:

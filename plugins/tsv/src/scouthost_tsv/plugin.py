@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from scouthost import CommandGroup, Context, Effect, InputFile, OutputFile, ResultType, Task, Workflow, hookimpl, task
 from scouthost_tsv import hooks
-from scouthost_tsv.choices import AnyCast, Cast, Merge, TableType
+from scouthost_tsv.choices import AnyCast, Cast, DateOrder, Merge, TableType
 from scouthost_tsv.table import Table, load_table
 
 # Scout's callers leave an input unset by passing an empty text. Schemas show only the first member of a union.
@@ -33,7 +33,7 @@ def tsv_info(
     fields: list[str] | None = None,
     type: OptionalType = None,
     sep: str = "\t",
-    sep2: str = "|",
+    sep2: str | None = None,
     header_hash: str = "#",
     merge: Merge = "true",
     one2one: bool = False,
@@ -41,6 +41,7 @@ def tsv_info(
     sheet: str | int | None = None,
     skip: int | None = None,
     quoted: bool | None = None,
+    total_row: bool | None = None,
     new_key_field: str | None = None,
     rename_fields: list[str] | None = None,
     cast: Cast | Literal[""] | None = None,
@@ -48,22 +49,23 @@ def tsv_info(
     namespace: str | None = None,
     identifiers: str | None = None,
 ) -> dict[str, Any]:
-    """Give a table's columns, type and number of keys. Any input from new_key_field on rewrites the file in place.
+    """Give a table's columns, type and size. Any input from new_key_field on changes a Scout TSV file in place.
 
     Args:
         file: Scout TSV, plain TSV, CSV, xlsx or Parquet; perhaps gzipped.
         key_field: The column to use as the key.
         fields: The columns to keep, in order.
         type: Open it as this type, not the one that it declares.
-        sep: What separates cells; a comma reads CSV.
-        sep2: What separates the values in a cell.
+        sep: What separates cells; a comma reads CSV, and the word spaces reads aligned columns.
+        sep2: What separates the values in a cell; by default what the file declares, or |.
         header_hash: What the header line starts with; empty if it is simply the first line.
-        merge: Whether a repeated key gathers its rows' values, or keeps the last row.
-        one2one: Keep the values of a row aligned by position when re-keying and merging.
+        merge: false keeps only the last row of a repeated key. Otherwise its rows are gathered, or refused by a list.
+        one2one: When re-keying, give each key only the values in its own position.
         encoding: The file's encoding, such as cp1252 or utf-16.
         sheet: A workbook's sheet, by name or by number from 1.
         skip: Lines above the header. By default a title is recognised.
         quoted: Whether cells may be in CSV quotes. By default they may in a CSV file.
+        total_row: Whether the last row is a total, to leave out. By default one is recognised.
         new_key_field: Rename the key column.
         rename_fields: A new name for each field.
         cast: Declare the values to be integers or floats.
@@ -75,7 +77,7 @@ def tsv_info(
     from scouthost_tsv.options import Dialect, Opening
     from scouthost_tsv.tasks.info import Update, info
 
-    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
+    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted, total_row)
     opening = Opening(key_field, fields, type=type or None, merge=merge, one2one=one2one)
     update = Update(Labels(new_key_field, rename_fields, namespace, identifiers), new_type or None, cast or None)
     return info(context, file, dialect, opening, update)
@@ -91,7 +93,7 @@ def tsv_read(
     field: str | None = None,
     type: OptionalType = "double",
     sep: str = "\t",
-    sep2: str = "|",
+    sep2: str | None = None,
     header_hash: str = "#",
     cast: OptionalCast = None,
     select: str | None = None,
@@ -102,6 +104,7 @@ def tsv_read(
     sheet: str | int | None = None,
     skip: int | None = None,
     quoted: bool | None = None,
+    total_row: bool | None = None,
     new_key_field: str | None = None,
     rename_fields: list[str] | None = None,
     namespace: str | None = None,
@@ -117,18 +120,19 @@ def tsv_read(
         fields: The columns to keep, in order.
         field: The one column to keep.
         type: A row is one value (single), a value a field (list), a list of values (flat) or a list a field (double).
-        sep: What separates cells; a comma reads CSV.
-        sep2: What separates the values in a cell.
+        sep: What separates cells; a comma reads CSV, and the word spaces reads aligned columns.
+        sep2: What separates the values in a cell; by default what the file declares, or |.
         header_hash: What the header line starts with; empty if it is simply the first line.
-        cast: Turn all values into numbers. decimal_point reads $1,200.5 and 2.5%, and decimal_comma 1.200,5.
-        select: Keep the rows whose key or any value is exactly this.
+        cast: Read columns of numbers as such. decimal_point reads $1,200.5 and 2.5%, and decimal_comma 1.200,5.
+        select: Keep the rows whose key or any value is exactly this. Field=value looks in one column.
         grep: Keep the lines in which this regular expression matches.
-        merge: Whether a repeated key gathers its rows' values, or keeps the last row.
-        one2one: Keep the values of a row aligned by position when re-keying and merging.
+        merge: false keeps only the last row of a repeated key. Otherwise its rows are gathered, or refused by a list.
+        one2one: When re-keying, give each key only the values in its own position.
         encoding: The file's encoding, such as cp1252 or utf-16.
         sheet: A workbook's sheet, by name or by number from 1.
         skip: Lines above the header. By default a title is recognised.
         quoted: Whether cells may be in CSV quotes. By default they may in a CSV file.
+        total_row: Whether the last row is a total, to leave out. By default one is recognised.
         new_key_field: Rename the key column.
         rename_fields: A new name for each field.
         namespace: Record what the identifiers belong to, such as an organism.
@@ -139,7 +143,7 @@ def tsv_read(
     from scouthost_tsv.options import Dialect, Opening
     from scouthost_tsv.tasks.reading import read
 
-    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted)
+    dialect = Dialect(sep, sep2, header_hash, encoding, sheet, skip, quoted, total_row)
     opening = Opening(
         key_field, fields, field, type or "double", cast or None, merge, one2one, select, grep, keys or None
     )
@@ -171,8 +175,8 @@ def tsv_query(
         column: Answer with only this field's values; key answers with the key.
         type: Open it as this type, not the one that it declares.
         cast: Give values as numbers. decimal_point reads $1,200.5 and 2.5%, and decimal_comma 1.200,5.
-        merge: Whether a repeated key gathers its rows' values, or keeps the last row.
-        one2one: Keep the values of a row aligned by position when re-keying and merging.
+        merge: false keeps only the last row of a repeated key. Otherwise its rows are gathered, or refused by a list.
+        one2one: When re-keying, give each key only the values in its own position.
     """
     from scouthost_tsv.options import Opening
     from scouthost_tsv.tasks.reading import query
@@ -191,11 +195,11 @@ def tsv_edit(
     row: str | list[Any] | None = None,
     type: OptionalType = None,
 ) -> Table:
-    """Change one cell or one row of a Scout TSV file in place, and return the new table.
+    """Change one cell or one row of a Scout TSV file in place, and no other line. Return the new table.
 
     Args:
         file: The table.
-        key: The row's key, which must exist.
+        key: The row's key, which must be on exactly one line.
         field: The cell's field, by its exact name. It goes with value.
         value: The cell's new text; in a double table, | separates values.
         row: Instead, the whole new row as JSON: "a" (single), ["a", "b"] (list, flat) or [["a"], ["b"]] (double).
@@ -272,7 +276,7 @@ def tsv_translate(
         type: Open it as this type, not the one that it declares.
         key_field: The column to use as the key.
         fields: The columns to keep, in order.
-        one2one: Keep the values of a row aligned by position when re-keying and merging.
+        one2one: When re-keying, give each key only the values in its own position.
     """
     from scouthost_tsv.options import Opening
     from scouthost_tsv.tasks.translating import translate
@@ -291,8 +295,11 @@ def tsv_sort(
     page_size: int | None = None,
     cast: OptionalCast = None,
     just_keys: bool = False,
+    date_order: DateOrder | Literal[""] | None = None,
 ) -> dict[str, Any]:
     """Sort a Scout TSV file by its key or by a field's first value, and give one page of it.
+
+    Numbers sort as numbers, dates and times by time, and empty cells last.
 
     Args:
         file: The table.
@@ -300,12 +307,13 @@ def tsv_sort(
         direction: The order.
         page: Which page, from 1.
         page_size: Rows a page; by default all.
-        cast: Compare a field's values as numbers, not as text. decimal_point reads $1,200.5, and decimal_comma 1.200,5.
+        cast: Insist on numbers, and say how they are written. decimal_point is $1,200.5; decimal_comma 1.200,5.
         just_keys: Give the page's keys, not its Scout TSV text.
+        date_order: How to read dates such as 01/02/2024, where the column does not show it.
     """
     from scouthost_tsv.tasks.sorting import sort
 
-    return sort(context, file, column or "key", direction, page, page_size, cast or None, just_keys)
+    return sort(context, file, column or "key", direction, page, page_size, cast or None, just_keys, date_order or None)
 
 
 @task(effect="write")
@@ -316,6 +324,7 @@ def tsv_export(
     job: str | None = None,
     format: Literal["scout", "tsv", "parquet"] | None = None,
     overwrite: bool = False,
+    escape_formulas: bool = True,
 ) -> dict[str, Any]:
     """Save a table or a job's result into the project, as Scout TSV, plain TSV or Parquet.
 
@@ -325,10 +334,11 @@ def tsv_export(
         job: Instead, a job's id. Its result is a table, a page from tsv_sort, or a JSON array of objects.
         format: By default parquet for a name that ends in .parquet, and otherwise scout. tsv has a plain header.
         overwrite: Replace an existing file.
+        escape_formulas: Put an apostrophe before text such as =1+1, which a spreadsheet would run.
     """
     from scouthost_tsv.tasks.exporting import export
 
-    return export(context, file, job, target, format, overwrite)
+    return export(context, file, job, target, format, overwrite, escape_formulas)
 
 
 @hookimpl

@@ -11,6 +11,8 @@ from scouthost_tsv.header import Header
 
 # A preamble item of ours, for a table with keys that start with #: the second line is the header, and all else is rows.
 NO_COMMENTS = "no_comments"
+# Another of ours: an apostrophe at the start of a cell is no part of it, but keeps a spreadsheet from running it.
+TEXT_MARKS = "text_marks"
 _METADATA = ("cast", "entity_options", "identifiers", "namespace", "serializer", "type")
 _SYMBOLS = {"cast": get_args(Cast), "type": get_args(TableType)}
 
@@ -44,15 +46,15 @@ def declared_header(file: str, items: Mapping[str, str]) -> Header:
     return Header(**metadata)
 
 
-def foreign_items(items: Mapping[str, str]) -> list[str]:
-    """The items that mean nothing here, and that a dump therefore leaves out."""
-    return [f"{name}={value}" for name, value in items.items() if name not in (*_METADATA, "sep", "sep2", NO_COMMENTS)]
+def foreign_items(items: Mapping[str, str]) -> dict[str, str]:
+    """Return the items that mean nothing here, which a file keeps when it is changed in place."""
+    known = (*_METADATA, "sep", "sep2", NO_COMMENTS, TEXT_MARKS)
+    return {name: value for name, value in items.items() if name not in known}
 
 
-def format_preamble(header: Header, *, has_hash_keys: bool = False) -> str:
+def format_preamble(header: Header, other_items: Mapping[str, str] | None = None) -> str:
+    """Write a header's metadata, with any other items that it does not set."""
     items = {name: value for name in _METADATA if (value := getattr(header, name))}
     items |= {name: f":{items[name]}" for name in _SYMBOLS if name in items}
-    items["sep2"] = "|"
-    if has_hash_keys:
-        items[NO_COMMENTS] = "true"
+    items = {"sep2": "|", **(other_items or {}), **items}
     return "#: " + "#".join(f":{name}={value}" for name, value in sorted(items.items()))

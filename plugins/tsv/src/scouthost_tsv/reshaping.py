@@ -10,6 +10,7 @@ from scouthost_tsv.choices import TableType
 from scouthost_tsv.grid import (
     KEY,
     PIPE,
+    ROW,
     WIDTH,
     Grid,
     any_of,
@@ -18,15 +19,28 @@ from scouthost_tsv.grid import (
     split_on,
     to_cell,
     to_text,
+    value_count,
 )
+from scouthost_tsv.growth import check_growth, row_sizes
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
 
 _POSITION = "position"
 
 
-def arrange(grid: Grid, key: str, columns: Sequence[str] | None, sep2: str, one2one: bool, warn: Warn) -> Grid:
-    """Make one column the key, and others the fields: by default all the rest, the old key first."""
+def arrange(
+    grid: Grid,
+    key: str,
+    columns: Sequence[str] | None,
+    sep2: str,
+    one2one: bool,
+    warn: Warn,
+    wanted_keys: Sequence[str] | None = None,
+) -> Grid:
+    """Make one column the key, and others the fields: by default all the rest, the old key first.
+
+    With `wanted_keys`, the rows of other keys may be left out.
+    """
     if key == KEY and columns is None:
         return grid
     keeps_width = grid.is_uneven and columns is None
@@ -50,29 +64,51 @@ def arrange(grid: Grid, key: str, columns: Sequence[str] | None, sep2: str, one2
     arranged = grid.with_header(header).with_frame(frame)
     if key == KEY or not grid.is_multivalued:
         return arranged
-    return _spread_keys(arranged, one2one and header.type == "double", warn)
+    return _spread_keys(arranged, one2one and header.type == "double", wanted_keys, warn)
 
 
-def _spread_keys(grid: Grid, one2one: bool, warn: Warn) -> Grid:
+def _spread_keys(grid: Grid, one2one: bool, wanted_keys: Sequence[str] | None, warn: Warn) -> Grid:
     """Give each value of the key cell a row: the whole row or, with `one2one`, the values in its own position."""
-    keys = pl.col(KEY).str.split(PIPE)
-    if one2one:
-        pipes = {column: pl.col(column).str.count_matches(PIPE, literal=True) for column in (KEY, *grid.cells)}
-        surplus = grid.keys_where(any_of([pipes[cell] > pipes[KEY] for cell in grid.cells]))
-        report(warn, surplus, "Rows with more values than keys, whose surplus one2one dropped")
-        # Cells are split before rows multiply, and are then only indexed.
-        rows = grid.frame.with_columns(pl.col(grid.cells).str.split(PIPE)).with_row_index("source")
-        places = rows.select("source", keys, pl.int_ranges(keys.list.len()).alias(_POSITION)).explode(KEY, _POSITION)
-        frame = places.select(KEY).with_columns(
-            _value_at(rows[cell], places["source"], places[_POSITION]) for cell in grid.cells
-        )
-        if grid.is_uneven:
-            frame = frame.with_columns(rows[WIDTH].gather(places["source"]))
-    else:
-        frame = grid.frame.with_columns(keys).explode(KEY)
     gaps = grid.keys_where(pl.col(KEY).str.contains(r"(?:^|\|)(?:\||$)"))
     report(warn, gaps, "Cells with an empty value, which was dropped because it cannot be a key")
-    return grid.with_frame(frame.filter(pl.col(KEY) != "").with_columns(to_text(pl.col(KEY))))
+    keys = pl.col(KEY).str.split(PIPE)
+    places = grid.frame.with_row_index(ROW).select(ROW, keys, pl.int_ranges(keys.list.len()).alias(_POSITION))
+    places = places.explode(KEY, _POSITION).filter(pl.col(KEY) != "").with_columns(to_text(pl.col(KEY)))
+    if wanted_keys is not None:
+        places = places.filter(pl.col(KEY).is_in(list(wanted_keys)))
+    _check_spread(grid, places[ROW], one2one)
+    if not one2one:
+        return grid.with_frame(grid.frame[places[ROW]].with_columns(places[KEY]))
+
+    has_surplus = any_of([value_count(pl.col(cell)) > value_count(pl.col(KEY)) for cell in grid.cells])
+    report(warn, grid.keys_where(has_surplus), "Rows with more values than keys, whose surplus one2one dropped")
+    # Cells are split before rows multiply, and are then only indexed.
+    lists = grid.frame.with_columns(pl.col(grid.cells).str.split(PIPE))
+    frame = places.select(KEY).with_columns(
+        _value_at(lists[cell], places[ROW], places[_POSITION]) for cell in grid.cells
+    )
+    if grid.is_uneven:
+        frame = frame.with_columns(lists[WIDTH].gather(places[ROW]))
+    return grid.with_frame(frame)
+
+
+def _check_spread(grid: Grid, rows: pl.Series, one2one: bool) -> None:
+    """Refuse to copy each of these rows once for each time that it is listed, if the copies would be too large."""
+    if not grid.cells:
+        return
+    copied = grid.frame.select(grid.cells)
+    cure = "Keep fewer columns with fields, or fewer rows with keys."
+    if one2one:
+        # Only a cell that runs out of values is copied from, and what is copied is its first.
+        key_counts = grid.frame.select(value_count(pl.col(KEY))).to_series()
+        copied = copied.select(
+            pl.when(value_count(pl.col(cell)) < key_counts).then(first_value(pl.col(cell))).alias(cell)
+            for cell in grid.cells
+        )
+    else:
+        cure += " If the values of a row pair up by position, pass one2one=true."
+    cause = f"each value of {grid.name_of(KEY)} gets a copy of its row"
+    check_growth(row_sizes(copied).gather(rows).sum(), [grid.frame], cause, cure)
 
 
 def _value_at(lists: pl.Series, rows: pl.Series, positions: pl.Series) -> pl.Series:
@@ -111,6 +147,6 @@ def even_out(grid: Grid, warn: Warn) -> Grid:
     if not grid.is_uneven:
         return grid
     surplus = grid.cells[len(grid.header.fields) :] if grid.header.key_field is not None else []
-    cut = grid.keys_where(any_of([pl.col(cell) != "" for cell in surplus]))
+    cut = grid.keys_where(any_of([pl.col(cell).str.contains("[^|]") for cell in surplus]))
     report(warn, cut, "Rows whose cells past the last field were dropped", "Give those cells a name in the header.")
     return grid.with_frame(grid.frame.drop(WIDTH, *surplus))

@@ -63,16 +63,18 @@ class Table(Mapping[str, Any]):
         key_field: str | None = None,
         type: TableType | None = None,
         cast: AnyCast | None = None,
+        merge: bool = True,
         namespace: str | None = None,
         identifiers: str | None = None,
         warn: Warn | None = None,
     ) -> Table:
         """Make a table of a frame, keyed on `key_field` or else on its first column.
 
-        By default the type is `double` if a column holds lists, and otherwise `list`, in which the last row of a
-        repeated key wins. There is a cast if all the fields are integers, or all are floats.
+        By default the type is `double` if a column holds lists, and otherwise `list`. A `list` refuses a repeated
+        key, unless `merge=False` asks for its last row. There is a cast if all the fields are integers, or all are
+        floats.
         """
-        from scouthost_tsv.casting import cast_grid
+        from scouthost_tsv.casting import Origin, cast_grid
         from scouthost_tsv.frames import from_frame
         from scouthost_tsv.header import Labels, relabel
         from scouthost_tsv.opening import check_choices
@@ -83,9 +85,11 @@ class Table(Mapping[str, Any]):
         check_choices(type, cast)
         warn = warn or warn_by_default
         grid = from_frame(frame, key_field, warn)
-        keeps_places = not grid.is_multivalued
         grid = convert(grid, type or grid.header.type, warn)
-        grid = merge_repeats(cast_grid(grid, cast, warn) if cast else grid, warn, one2one=keeps_places)
+        if cast:
+            grid = cast_grid(grid, cast, warn, Origin())
+        cure = 'Pass type="double" to keep all the rows, another key_field, or merge=False to keep only the last.'
+        grid = merge_repeats(grid, warn, keep_last=not merge, cure=cure)
         header = relabel(grid.header, len(grid.cells), Labels(namespace=namespace, identifiers=identifiers))
         return table_of(grid.with_header(header), warn)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -13,6 +14,8 @@ from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.lines import LINE
 
 _USUAL = {"\t": "tabs", ";": "semicolons", ",": "commas"}
+# The value of `sep` for columns that are lined up with spaces.
+SPACES = "spaces"
 _MOST_LINES = 0.7
 _BREAKS = "Texts with a tab or a line break, which became a space because Scout TSV cannot hold it"
 _INSIDE_QUOTES = '(?:[^"]|"")*'
@@ -30,6 +33,37 @@ def check_separator(name: str, top: Sequence[str], sep: str) -> None:
             f"{name} is separated by {_USUAL[likeliest]}, as in {shorten(lines[0])!r}: {open_with(inputs)}. "
             "If it really has one column, add the first line '#: :type=:list'."
         )
+
+
+def check_not_aligned(name: str, top: Sequence[str], sep: str) -> None:
+    """Refuse a file whose columns are lined up with spaces, as a command prints them."""
+    if len(top) < 2 or (sep != " " and any(sep in line for line in top)):
+        return
+    gaps = [len(re.findall(r"\S {2,}(?=\S)", line)) for line in top]
+    if gaps[0] and sum(count > 0 for count in gaps) > _MOST_LINES * len(top):
+        cure = open_with(f'sep="{SPACES}" and header_hash=""')
+        raise ParameterError(
+            f"{name} has columns that are aligned with spaces, as in {shorten(top[0])!r}: {cure}. "
+            "If it really has one column, add the first line '#: :type=:list'."
+        )
+
+
+def split_aligned(name: str, lines: pl.Series, first_number: int) -> pl.Series:
+    """Put a tab for each run of spaces. A single space is text if the wider gaps alone divide all lines alike."""
+    stripped = lines.str.strip_chars()
+    is_row = (stripped != "") & ~stripped.str.starts_with("# ")
+    for gap in (r"\s{2,}", r"\s+"):
+        counts = stripped.str.count_matches(gap).set(~is_row, None)
+        expected = counts.drop_nulls().first()
+        uneven = (counts != expected).arg_true()
+        if expected and uneven.is_empty():
+            return stripped.str.replace_all(gap, "\t").zip_with(is_row, stripped)
+    if uneven.is_empty():
+        return stripped
+    raise ParameterError(
+        f"{name}, line {first_number + uneven[0]}: spaces do not divide {shorten(lines[uneven[0]])!r} into as many "
+        "cells as the first line. Fill its empty cells, or save the file with tabs or commas."
+    )
 
 
 def report_rival_separator(top: Sequence[str], sep: str, warn: Warn) -> None:
@@ -66,21 +100,28 @@ def report_quotes(lines: pl.Series, warn: Warn) -> None:
     report(warn, quoted, "Rows with a cell in quotes, which were kept as text", cure)
 
 
-def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> pl.Series:
-    """Read lines by the rules of CSV. A quote in the middle of a bare cell, as in `5" disk`, is text."""
+def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> tuple[pl.Series, pl.Series]:
+    """Read lines by the rules of CSV. Return the records, and the position of the line on which each starts.
+
+    A quote in the middle of a bare cell, as in `5" disk`, is text.
+    """
+    positions = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
     if not lines.str.contains('"', literal=True).any():
-        return to_tabs(lines, sep, warn)
+        return to_tabs(lines, sep, warn), positions
     if len(sep) != 1:
         raise ParameterError(f"Quoted cells need a separator of one character, not {sep!r}. Pass quoted=false.")
     mark = pl.escape_regex(sep)
     padding = "" if sep == " " else " *"
     records = _join_records(name, lines, mark, padding, is_cut)
+    if len(records) != len(lines):
+        spans = records.str.count_matches("\n", literal=True) + 1
+        positions = spans.cum_sum() - spans
     # A line holds no CR, so CR can mark the ends of cells while their own tabs are dealt with.
     cell = f'(?:{padding}"({_INSIDE_QUOTES})"{padding}|([^{mark}]*)){mark}'
     marked = (records + sep).str.replace_all(cell, "${1}${2}\r").str.strip_suffix("\r")
     broken = records.filter(marked.str.contains(r"[\t\n]"))
     report(warn, broken, _BREAKS)
-    return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"])
+    return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"]), positions
 
 
 def _join_records(name: str, lines: pl.Series, mark: str, padding: str, is_cut: bool) -> pl.Series:

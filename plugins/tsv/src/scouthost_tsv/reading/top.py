@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import polars as pl
+
 from scouthost_tsv.losses import open_with, report, shorten
+from scouthost_tsv.numerals import is_missing
 from scouthost_tsv.options import Warn
 
 MOST_TITLE_LINES = 30
+_NUMERIC = re.compile(r"\W*[0-9][0-9\W]*(?:[eE][+-]?[0-9]+)?")
 SKIP_TO_HEADER = open_with("skip set to the number of lines above the header")
 
 
 class Top(NamedTuple):
-    """The names of the columns, the line that holds them, and the number of lines above the first row."""
+    """The names of the columns, the line that holds them, its position, and the number of lines above the first row."""
 
     names: Sequence[str] = ()
     header_line: str = ""
+    position: int | None = None
     length: int = 0
 
 
@@ -34,10 +40,15 @@ def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Wa
         marked = wide or [line for line in marked[-1:] if not _is_remark(line, may_have_title)]
     if not marked:
         return None
+    as_wide_as_row = [line for line in marked if _extent(line) == _extent(row)]
+    if as_wide_as_row and _extent(marked[-1]) < _extent(row):  # a remark with a tab in it, below the header
+        marked = as_wide_as_row
     rivals = [line for line in marked[:-1] if _extent(line) == _extent(marked[-1]) > 1]
     what = f"The header is taken to be {shorten(marked[-1])!r}. Lines above it with as many cells, taken as comments"
     report(warn, rivals, what, "If one of them is the header, move it down.")
-    return Top(_names(marked[-1], warn), marker + marked[-1], len(lines) if end is None else end)
+    header_line, length = marker + marked[-1], len(lines) if end is None else end
+    position = max(at for at in range(length) if lines[at] == header_line)
+    return Top(_names(marked[-1], warn), header_line, position, length)
 
 
 def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
@@ -47,10 +58,56 @@ def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: War
     if at is None:
         return None
     _report_title([line for line in lines[:at] if not line.startswith("#")], warn)
+    if may_have_title and lines[at].startswith("#"):
+        at = _header_after_comments(lines, at, warn)
     if may_have_title and lines[at].startswith("# "):
         warn(f"The header is taken to be {shorten(lines[at])!r}. If that is a comment, {SKIP_TO_HEADER}.")
     key_field, *fields = _names(lines[at], warn)
-    return Top([key_field.removeprefix(marker) or key_field, *fields], lines[at], at + 1)
+    names = [key_field.removeprefix(marker) or key_field, *fields]
+    if _lacks_name_of_first_column(lines[at], lines[at + 1 :]):
+        warn(
+            f"{shorten(lines[at])!r} has one name fewer than each row has cells, as R writes a header, so the first "
+            f"column has no name. If a title was taken for the header, {SKIP_TO_HEADER}."
+        )
+        names.insert(0, "")
+    return Top(names, lines[at], at, at + 1)
+
+
+def _header_after_comments(lines: Sequence[str], start: int, warn: Warn) -> int:
+    """Choose the header where a file starts with # lines: it is the last of them, or else the line that follows."""
+    filled = [at for at in range(start, len(lines)) if lines[at].strip()]
+    unmarked = [at for at in filled if not lines[at].startswith("#")]
+    if not unmarked:
+        return start
+    first, *rows = (lines[at] for at in unmarked)
+    candidates = [at for at in filled if at < unmarked[0] and _extent(lines[at]) >= _extent(first)]
+    if not candidates or _names_columns_of_numbers(first, rows):
+        comments = [lines[at] for at in candidates]
+        what = "Lines above the header that start with #, which were skipped as comments"
+        report(warn, comments, what, f"If one of them is the header, {SKIP_TO_HEADER}.")
+        return unmarked[0]
+    if len(candidates) > 1:
+        warn(f"The header is taken to be {shorten(lines[candidates[-1]])!r}. If that is a comment, {SKIP_TO_HEADER}.")
+    return candidates[-1]
+
+
+def _names_columns_of_numbers(line: str, rows: Sequence[str]) -> bool:
+    """Tell whether a line has a word in each cell, and one of them stands above nothing but numbers."""
+    names = line.rstrip("\t").split("\t")
+    if not rows or any(_NUMERIC.fullmatch(name) for name in names) or is_missing(pl.Series(names)).any():
+        return False
+    columns = zip(*(row.split("\t") for row in rows), strict=False)
+    return any(any(column) and all(_NUMERIC.fullmatch(cell) for cell in column if cell) for column in columns)
+
+
+def _lacks_name_of_first_column(header_line: str, below: Sequence[str]) -> bool:
+    """Tell whether every row has one cell more than the header, and starts with a name of its own."""
+    rows = [line for line in below if line.strip()]
+    cells = header_line.count("\t") + 2
+    if not rows or any(row.count("\t") + 1 != cells for row in rows):
+        return False
+    row_names = {row.partition("\t")[0] for row in rows}
+    return len(row_names) == len(rows) and 2 * sum(_extent(row) == cells for row in rows) > len(rows)
 
 
 def _is_remark(line: str, may_have_title: bool) -> bool:

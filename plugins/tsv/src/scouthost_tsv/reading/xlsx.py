@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -19,17 +20,46 @@ _BUILT_IN = {
     46: "[h]:mm:ss",
 }
 _PREFIX = r"(?:[a-zA-Z0-9]+:)?"
+_ADDRESS = r'[^>]*?\br="([A-Z]+[0-9]+)"'
 _FORMULA = rf"<{_PREFIX}f[^>]*(?:/>|>[^<]*</{_PREFIX}f>)"
 
 
 @attrs.frozen(eq=False)
 class SheetParts:
-    """A sheet's XML, the number format of each style, and how the workbook counts days."""
+    """A sheet's XML, the number format of each style, and how the workbook counts days.
+
+    `awaits_calculation` is true where a library wrote the file, and left its formulas to the program that opens it.
+    """
 
     xml: bytes
     formats: Sequence[str]
     counts_from_1904: bool
     is_from_libreoffice: bool
+    awaits_calculation: bool
+
+    def errors(self) -> list[str]:
+        """Return the addresses of the cells that hold an error, such as #DIV/0!."""
+        return self._find(rf'<{_PREFIX}c\s(?=[^>]*\bt="e"){_ADDRESS}') if b't="e"' in self.xml else []
+
+    def uncalculated_formulas(self) -> list[str]:
+        """Return the addresses, or ranges, of the formulas that have no result, or only a 0 that stands in for one."""
+        if not re.search(rb"[<:]f[\s>]", self.xml):
+            return []
+        # A formula whose result is an empty text is marked t="str".
+        start = rf'<{_PREFIX}c\s(?![^>]*\bt="str"){_ADDRESS}[^>]*>\s*'
+        zero = r"(?:0(?:\.0)?)?" if self.awaits_calculation else ""
+        no_result = rf"\s*(?:<{_PREFIX}v\s*/>|<{_PREFIX}v>{zero}</{_PREFIX}v>)?\s*</{_PREFIX}c>"
+        # An array formula stands in its first cell, and the rest of its range holds bare zeros.
+        array = rf'(?:(?=<{_PREFIX}f\s(?=[^>]*\bt="array")[^>]*\bref="([A-Z0-9:]+)")|)'
+        found = re.findall(f"{start}{array}{_FORMULA}{no_result}".encode(), self.xml)
+        return [(cells or address).decode() for address, cells in found]
+
+    def merged_ranges(self) -> list[str]:
+        """Return the ranges of merged cells, such as B2:B4."""
+        return self._find(r'mergeCell\s[^>]*\bref="([A-Z0-9:]+)"')
+
+    def _find(self, pattern: str) -> list[str]:
+        return [found.decode() for found in re.findall(pattern.encode(), self.xml)]
 
     def numbers(self, styles: Sequence[int]) -> pl.DataFrame:
         """The `address`, `style` and `number` of the cells in these styles that hold one. An address may be null."""
@@ -58,14 +88,25 @@ def sheet_parts(data: bytes, sheet: str) -> SheetParts | None:
             entry = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[sheet]
             link = {name.rpartition("}")[2]: value for name, value in entry.items()}["id"]
             target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+            is_from_libreoffice = any(each.get("appName") == "Calc" for each in book.iterfind("{*}fileVersion"))
             return SheetParts(
                 archive.read(posixpath.join("/xl", target).lstrip("/")),
                 _formats(archive.read("xl/styles.xml")) if "xl/styles.xml" in archive.namelist() else [],
                 any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
-                any(each.get("appName") == "Calc" for each in book.iterfind("{*}fileVersion")),
+                is_from_libreoffice,
+                not is_from_libreoffice and _awaits_calculation(book, archive.namelist()),
             )
     except (KeyError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         return None
+
+
+def _awaits_calculation(book: ElementTree.Element, parts: Sequence[str]) -> bool:
+    settings = book.find("{*}calcPr")
+    if settings is None:
+        return False
+    # Excel saves a calculation chain with any formula, whether or not it calculates by itself.
+    is_left_to_the_user = settings.get("calcMode") == "manual" and "xl/calcChain.xml" not in parts
+    return is_left_to_the_user or settings.get("fullCalcOnLoad") in ("1", "true")
 
 
 def _formats(xml: bytes) -> list[str]:

@@ -10,16 +10,17 @@ import polars as pl
 
 from scouthost import Context, ParameterError
 from scouthost_tsv.casting import keep_cast_if_true
-from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, has_several, join_by_row, to_text
+from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, any_of, has_several, join_values, to_text
+from scouthost_tsv.growth import check_growth, row_sizes
 from scouthost_tsv.header import with_names
-from scouthost_tsv.losses import about, report, tally
+from scouthost_tsv.losses import about, report, shorten, tally
 from scouthost_tsv.opening import open_file
 from scouthost_tsv.options import Warn
+from scouthost_tsv.repeats import keep_places
 from scouthost_tsv.reshaping import arrange, convert, even_out
 from scouthost_tsv.table import Table, table_of
 
 _MATCH = "match"
-_TURN = "turn"
 
 
 def attach(
@@ -41,7 +42,7 @@ def attach(
         raise ParameterError(
             f"Both tables have {', '.join(taken)}. Choose other fields, or rename with tsv_read's rename_fields."
         )
-    new = _look_up(source, match, lookup, warn)
+    new = _look_up(source, match, lookup, other, warn)
     added = {cell: str(len(source.cells) + int(cell)) for cell in lookup.cells}
     header = source.header
     if header.key_field is not None:
@@ -99,7 +100,7 @@ def _lookup_table(other: Grid, other_key: str, fields: Sequence[str] | None, one
     return lookup
 
 
-def _look_up(source: Grid, match: str, lookup: Grid, warn: Warn) -> pl.DataFrame:
+def _look_up(source: Grid, match: str, lookup: Grid, other: Grid, warn: Warn) -> pl.DataFrame:
     """The new cells for each row of the source."""
     wanted = source.frame.select(pl.col(match).alias(_MATCH))
     is_split = source.is_multivalued and match != KEY
@@ -108,39 +109,52 @@ def _look_up(source: Grid, match: str, lookup: Grid, warn: Warn) -> pl.DataFrame
         wanted = wanted.with_row_index(ROW).with_columns(pl.col(_MATCH).str.split(PIPE)).explode(_MATCH)
     if is_split:
         wanted = wanted.with_columns(to_text(pl.col(_MATCH)))
-    rows = lookup.with_frame(_rows_for(wanted[_MATCH], lookup.frame))
-    unmatched = wanted[_MATCH].filter(rows.keys.is_null() & (wanted[_MATCH] != ""))
+    positions = _positions(wanted[_MATCH], lookup.keys)
+    unmatched = wanted[_MATCH].filter(positions.is_null() & (wanted[_MATCH] != ""))
     report(warn, unmatched, f"Values of {source.name_of(match)} with no match, for which nothing was attached")
-    cells = convert(rows, source.header.type, warn).frame
-    return _gather(source, wanted[ROW], cells, lookup.cells, warn) if has_lists else cells
+    if lookup.header.type != source.header.type:
+        # Rows are converted before they multiply. Those that nothing matches are emptied, so as to raise no warning.
+        is_used = pl.int_range(pl.len()).is_in(positions.drop_nulls().unique().implode())
+        used = lookup.frame.with_columns(pl.when(is_used).then(pl.col(lookup.cells)))
+        lookup = convert(lookup.with_frame(used), source.header.type, warn)
+    _check_size(source, match, other, wanted[_MATCH], row_sizes(lookup.frame).gather(positions))
+    found = lookup.frame.rechunk()[positions]  # picking from several chunks is five times slower
+    return _gather(source, wanted[ROW], found, lookup.cells, warn) if has_lists else found
 
 
-def _rows_for(keys: pl.Series, frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame's row for each key, or a row of nulls."""
+def _check_size(source: Grid, match: str, other: Grid, matched: pl.Series, sizes: pl.Series) -> None:
+    if (largest := sizes.arg_max()) is None:
+        return
+    name = source.name_of(match)
+    cause = f"each row with a repeated {name}, such as {shorten(matched[largest])!r}, gets a copy of all its matches"
+    cure = (
+        "Match on a column whose values do not repeat, attach fewer fields, or first leave the other table one row "
+        "for each value, with tsv_read and merge=false."
+    )
+    check_growth(sizes.sum(), [source.frame, other.frame], cause, cure)
 
-    def join(wanted: pl.Series, held: pl.Series) -> pl.DataFrame:
-        places = held.to_frame(KEY).with_row_index(ROW)
-        found = wanted.to_frame(KEY).join(places, on=KEY, how="left", maintain_order="left")
-        return frame.rechunk()[found[ROW]]  # picking from several chunks is five times slower
+
+def _positions(wanted: pl.Series, held: pl.Series) -> pl.Series:
+    """Return where each wanted key is among those held, or null."""
+
+    def join(left: pl.Series, right: pl.Series) -> pl.Series:
+        places = right.to_frame(KEY).with_row_index(ROW)
+        return left.to_frame(KEY).join(places, on=KEY, how="left", maintain_order="left")[ROW]
 
     # Joining on hashes takes half the time. Should two keys ever share one, the text decides.
-    rows = join(keys.hash(), frame[KEY].hash())
-    return rows if len(rows) == len(keys) and (rows[KEY] == keys).all() else join(keys, frame[KEY])
+    positions = join(wanted.hash(), held.hash())
+    is_right = len(positions) == len(wanted) and (held.rechunk().gather(positions) == wanted).all()
+    return positions if is_right else join(wanted, held)
 
 
 def _gather(source: Grid, rows: pl.Series, found: pl.DataFrame, cells: list[str], warn: Warn) -> pl.DataFrame:
-    """Where a row matched several times, each match adds the values that the new cell does not hold yet."""
-    found = found.with_columns(rows).with_row_index(_TURN)
-    is_shared = pl.col(ROW).is_duplicated()
-    several = found.filter(is_shared)
+    """Where a row has several values to match, give each its own place in the new cells, empty if it has no match."""
+    found = found.with_columns(rows)
+    several = found.filter(pl.col(ROW).is_duplicated())
+    crowded = several.filter(any_of([has_several(pl.col(cell)) for cell in cells]))[ROW].unique(maintain_order=True)
+    what = "Rows in which one of several values brought several more, so that the new fields have more places"
+    report(warn, source.keys.gather(crowded), what, "To keep them apart, first make that column the key with tsv_read.")
+    joined = keep_places(several, cells).group_by(ROW, maintain_order=True).agg(cells)
+    joined = joined.with_columns(join_values(pl.col(cell)) for cell in cells)
     gathered = found.filter(pl.col(ROW).is_first_distinct())
-    shifted = [several.filter(pl.col(KEY).is_null() & pl.col(KEY).is_not_null().any().over(ROW))[ROW]]
-    for cell in cells:
-        values = several.select(ROW, _TURN, pl.col(cell).str.split(PIPE)).explode(cell)
-        is_new = pl.col(_TURN) == pl.col(_TURN).min().over(ROW, cell)
-        shifted.append(values.filter(~is_new, pl.col(cell).is_not_null())[ROW])
-        joined = join_by_row(values.filter(is_new), cell)
-        gathered = gathered.with_columns(gathered[cell].clone().scatter(joined[ROW], joined[cell]))
-    what = "Rows whose new values do not line up with those matched, since one had no match or repeated another"
-    report(warn, source.keys.gather(pl.concat(shifted).unique().sort()), what)
-    return gathered
+    return gathered.with_columns(gathered[cell].clone().scatter(joined[ROW], joined[cell]) for cell in cells)

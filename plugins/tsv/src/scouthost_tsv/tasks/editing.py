@@ -1,4 +1,4 @@
-"""tsv_edit."""
+"""tsv_edit, which changes one line of a file and leaves every other byte."""
 
 from __future__ import annotations
 
@@ -6,18 +6,26 @@ import json
 from pathlib import Path
 from typing import Any
 
-import polars as pl
+import attrs
 
 from scouthost import Context, ParameterError, suggest
-from scouthost_tsv.casting import foretell_cast
-from scouthost_tsv.choices import TableType
-from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, WIDTH, Grid
-from scouthost_tsv.opening import PREPARED
-from scouthost_tsv.options import Opening, Warn
+from scouthost_tsv.casting import Origin, number_columns
+from scouthost_tsv.choices import Cast, TableType
+from scouthost_tsv.formulas import marked_texts
+from scouthost_tsv.grid import PIPE, Grid
+from scouthost_tsv.header import find_column
+from scouthost_tsv.opening import open_as_written, origin_of
+from scouthost_tsv.options import Dialect, Opening
+from scouthost_tsv.preamble import TEXT_MARKS
+from scouthost_tsv.reading.source import Source
+from scouthost_tsv.repeats import RepeatedKeys
 from scouthost_tsv.table import Table, table_of
-from scouthost_tsv.tasks.rewriting import rewrite
+from scouthost_tsv.tasks.rewriting import rewriting
 
 _KEYS_TO_SUGGEST = 2000
+_LINES_TO_NAME = 5
+# A row of totals is a line like any other to edit.
+_EVERY_ROW = Dialect(total_row=False)
 _SHAPES = {
     "single": 'one value, such as "a"',
     "list": 'an array with a value for each field, such as ["a", 1]',
@@ -40,46 +48,64 @@ def edit(
     if not (edits_cell or edits_row):
         raise ParameterError("Give either field and value, or row.")
 
-    def change(grid: Grid) -> Grid:
-        if row is not None:
-            return _replace(grid, key, _row_cells(grid, row), context.warn, is_whole_row=True)
-        return _replace(grid, key, _field_cell(grid, str(field), str(value), context.warn), context.warn)
+    with rewriting(context, file, _EVERY_ROW) as draft:
+        source = draft.source
+        type = type or source.header.type
+        written_type = source.header.type if "type" in source.preamble else type
+        if type != written_type and "flat" in (type, written_type):
+            raise ParameterError(
+                f"{source.name} is a {written_type} table, which cannot be edited as {type}. Leave out type."
+            )
+        number = _line_of(source, key)
+        cells = draft.line(number).split(source.sep)
+        if row is None:
+            first = _position_of(source, str(field), type)
+            new_values = [str(value).split(PIPE) if written_type == "double" == type else [str(value)]]
+        else:
+            first, new_values = 1, _row_values(source, row, type)
+            if type != "single":  # a single row is only the first cell of its line
+                del cells[1:]
+        new_cells = _cell_texts(source, new_values, written_type)
+        cells += [""] * (first - len(cells))
+        cells[first : first + len(new_cells)] = new_cells
+        draft.replace(number, source.sep.join(cells))
+        edited = draft.read_again(_EVERY_ROW)
+        if len(edited.lines) != len(source.lines):
+            raise ParameterError("That would leave a blank line, which is no row. Give it a value.")
+        if cast := source.header.cast:
+            _check_cast(source, edited, key, range(first - 1, first - 1 + len(new_values)), cast)
+        grid = _as_a_table(attrs.evolve(edited, warn=source.warn), type)
+    return table_of(grid, context.warn)
 
-    return table_of(rewrite(context, file, PREPARED, Opening(type=type), change), context.warn)
+
+def _line_of(source: Source, key: str) -> int:
+    keys = source.lines.str.split_exact("\t", 0).struct[0]
+    numbers = source.line_numbers.filter(keys == key)
+    if numbers.is_empty():
+        raise ParameterError(f"The table has no key {key!r}. {suggest(key, keys.head(_KEYS_TO_SUGGEST))}")
+    if len(numbers) > 1:
+        raise ParameterError(
+            f"The key {key!r} is on {len(numbers):,} lines of {source.name}, such as "
+            f"{', '.join(map(str, numbers.head(_LINES_TO_NAME)))}, so it does not say which to change. Edit that line "
+            "as text, or first merge the rows with tsv_read and tsv_export."
+        )
+    return int(numbers[0])
 
 
-def _replace(grid: Grid, key: str, cells: dict[str, str | None], warn: Warn, *, is_whole_row: bool = False) -> Grid:
-    at = grid.keys.index_of(key)
-    if at is None:
-        raise ParameterError(f"The table has no key {key!r}. {suggest(key, grid.keys.head(_KEYS_TO_SUGGEST))}")
-    columns = grid.frame.to_dict()
-    for cell, text in cells.items():
-        columns[cell] = columns[cell].clone().scatter(at, text)
-    if grid.is_uneven:
-        reach = max((int(cell) + 1 for cell in cells), default=0)
-        width = reach if is_whole_row else max(columns[WIDTH][at], reach)
-        columns[WIDTH] = columns[WIDTH].clone().scatter(at, width)
-    if cast := grid.header.cast:
-        new_values = {KEY: pl.Series([key])} | {
-            cell: pl.Series([text], dtype=pl.String) for cell, text in cells.items()
-        }
-        foretell_cast(grid.with_frame(pl.DataFrame(new_values)), cast, warn)
-    return Grid(grid.header, pl.DataFrame(columns))
-
-
-def _field_cell(grid: Grid, field: str, value: str, warn: Warn) -> dict[str, str | None]:
-    fields = grid.header.fields
+def _position_of(source: Source, field: str, type: TableType) -> int:
+    """Return the place of a field's cell in a line, where the key's is 0."""
+    header = source.header
     # A loose match is good enough to read by, but not to write by.
-    if grid.header.key_field is not None and field not in fields:
-        raise ParameterError(f"The table has no value field {field!r}. {suggest(field, fields)}")
-    column = str(fields.index(field)) if field in fields else grid.column(field, warn)
-    if grid.header.type == "flat" or column == KEY:
+    if header.key_field is not None and field not in header.fields:
+        raise ParameterError(f"The table has no value field {field!r}. {suggest(field, header.fields)}")
+    position = header.fields.index(field) + 1 if header.fields else find_column(header, field, source.width)
+    if type == "flat" or position == 0:
         raise ParameterError(f"{field!r} is a key or part of a flat row, and cannot be edited alone. Give row instead.")
-    return {column: _checked(value) or (None if grid.is_multivalued else "")}
+    return position
 
 
-def _row_cells(grid: Grid, row: str) -> dict[str, str | None]:
-    type = grid.header.type
+def _row_values(source: Source, row: str, type: TableType) -> list[list[str]]:
+    """Return the values of each cell of a row that is given as JSON."""
     misfit = ParameterError(f"In a {type} table, row must be JSON for {_SHAPES[type]}.")
     try:
         # Numbers keep the digits that they were written with.
@@ -95,19 +121,59 @@ def _row_cells(grid: Grid, row: str) -> dict[str, str | None]:
     def text(value: Any) -> str:
         if isinstance(value, list | dict):
             raise misfit
-        return json.dumps(value) if isinstance(value, bool) else _checked(value or "")
+        return json.dumps(value) if isinstance(value, bool) else value or ""
 
     cells = [parsed] if type in ("single", "flat") else items(parsed)
-    expected = len(grid.cells) if grid.header.key_field is None else len(grid.header.fields)
-    if type in ("list", "double") and len(cells) != expected:
-        raise ParameterError(f"row has {len(cells)} items, but the table has {expected} fields. Give one for each.")
-    if not grid.is_multivalued:
-        return {str(at): text(cell) for at, cell in enumerate(cells)}
-    values = [[text(value).replace(PIPE, INNER_PIPE) for value in items(cell)] for cell in cells]
-    return {str(at): PIPE.join(cell) or None for at, cell in enumerate(values)}
+    if type in ("list", "double") and len(cells) != source.width:
+        raise ParameterError(f"row has {len(cells)} items, but the table has {source.width} fields. Give one for each.")
+    if type in ("single", "list"):
+        return [[text(cell)] for cell in cells]
+    return [[text(value) for value in items(cell)] for cell in cells]
 
 
-def _checked(text: str) -> str:
-    if not set(text).isdisjoint("\t\r\n"):
-        raise ParameterError(f"{text!r} holds a tab or a line break, which a value cannot. Use a space instead.")
-    return text
+def _cell_texts(source: Source, cells: list[list[str]], type: TableType) -> list[str]:
+    """Write cells with the file's own separators. Refuse a value that the file would not give back."""
+    is_multivalued = type in ("double", "flat")
+    for values in cells:
+        if len(values) > 1 and not is_multivalued:
+            raise ParameterError(f"A cell of a {type} table holds one value, not {len(values)}. Give one.")
+        for value in values:
+            if not set(value).isdisjoint("\t\r\n"):
+                raise ParameterError(
+                    f"{value!r} holds a tab or a line break, which a value cannot. Use a space instead."
+                )
+            for separator in (source.sep, source.sep2) if is_multivalued else (source.sep,):
+                if separator in value:
+                    raise ParameterError(
+                        f"{value!r} holds {separator!r}, which is a separator in {source.name}. Leave it out."
+                    )
+    texts = cells[0] if type == "flat" else [source.sep2.join(values) for values in cells]
+    return marked_texts(texts) if TEXT_MARKS in source.preamble else texts
+
+
+def _check_cast(before: Source, after: Source, key: str, positions: range, cast: Cast) -> None:
+    """Refuse new values that the table's cast would refuse. Faults on other lines do not stand in the way of a mend."""
+
+    def check(source: Source, opening: Opening, origin: Origin) -> None:
+        grid = open_as_written(source, opening)
+        cells = [str(position) for position in positions if str(position) in grid.cells]
+        number_columns(grid, cells, cast, lambda _: None, origin)
+
+    whole = Opening(type="double")
+    one_row = whole._replace(keys=[key])
+    check(after, one_row, origin_of(after, one_row))
+    try:
+        check(attrs.evolve(before, warn=lambda _: None), whole, Origin(before))
+    except ParameterError:
+        return
+    check(after, whole, Origin(after))  # one number in a column of text would spoil all the others
+
+
+def _as_a_table(source: Source, type: TableType) -> Grid:
+    try:
+        return open_as_written(source, Opening(type=type))
+    except RepeatedKeys:
+        source.warn(
+            "Other keys repeat in the file, so the table that is returned is a double one, which holds them all."
+        )
+        return open_as_written(source, Opening(type="double"))

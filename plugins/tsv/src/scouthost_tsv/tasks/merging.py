@@ -8,6 +8,7 @@ import polars as pl
 
 from scouthost import Context, ParameterError
 from scouthost_tsv.casting import keep_cast_if_true
+from scouthost_tsv.frames import cells_of_numbers
 from scouthost_tsv.grid import WIDTH, Grid
 from scouthost_tsv.opening import open_file
 from scouthost_tsv.repeats import merge_repeats
@@ -30,9 +31,10 @@ def merge(context: Context, left_file: Path, right_file: Path, zips: bool) -> Ta
     frames = [left.frame, right.frame]
     if left.frame.columns != right.frame.columns:
         frames = [_with_width(left), _with_width(right)]
-    both = merge_repeats(Grid(left.header, pl.concat(frames, how="diagonal")), context.warn, append=zips)
-    if left.header.cast != right.header.cast:
-        both = keep_cast_if_true(both, both.cells, context.warn)
+    both = merge_repeats(Grid(left.header, pl.concat(frames, how="diagonal")), context.warn, keep_last=not zips)
+    # Under one cast, a column may still be text on one side and numbers on the other.
+    unlike = sorted(cells_of_numbers(left) ^ cells_of_numbers(right), key=int)
+    both = keep_cast_if_true(both, both.cells if left.header.cast != right.header.cast else unlike, context.warn)
     return table_of(both, context.warn)
 
 

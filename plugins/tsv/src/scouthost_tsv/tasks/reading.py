@@ -9,15 +9,15 @@ from typing import Any
 import polars as pl
 
 from scouthost import Context, ParameterError
-from scouthost_tsv.casting import cast_grid
+from scouthost_tsv.casting import Origin, cast_grid
 from scouthost_tsv.choices import AnyCast
 from scouthost_tsv.frames import to_items
 from scouthost_tsv.grid import KEY, Grid
 from scouthost_tsv.header import Labels, relabel
-from scouthost_tsv.opening import PREPARED, open_as_written, open_file, open_source
-from scouthost_tsv.options import Dialect, Opening
+from scouthost_tsv.opening import PREPARED, open_as_written, open_file, open_source, origin_of
+from scouthost_tsv.options import Dialect, Opening, Warn
 from scouthost_tsv.reading.content import read_content
-from scouthost_tsv.reading.source import Source, read_source
+from scouthost_tsv.reading.source import read_source
 from scouthost_tsv.table import Table, table_of
 
 
@@ -37,9 +37,10 @@ def query(context: Context, file: Path, keys: Sequence[str], opening: Opening, c
     source = read_source(read_content(file), PREPARED, context.warn)
     opening = opening._replace(keys=keys)
     if column:
-        # Only that column is cast, so that text in the others raises no warning.
+        # Only that column is cast, so that text in the others is no cause for a refusal.
         grid = open_as_written(source, opening)
-        found = _column_values(grid, grid.field(column, source.warn), opening.cast or grid.header.cast, source)
+        cast = opening.cast or grid.header.cast
+        found = _column_values(grid, grid.field(column, source.warn), cast, source.warn, origin_of(source, opening))
     else:
         grid = open_source(source, opening)
         found = dict(to_items(grid))
@@ -53,10 +54,10 @@ def query(context: Context, file: Path, keys: Sequence[str], opening: Opening, c
     }
 
 
-def _column_values(grid: Grid, column: str, cast: AnyCast | None, source: Source) -> dict[str, Any]:
+def _column_values(grid: Grid, column: str, cast: AnyCast | None, warn: Warn, origin: Origin) -> dict[str, Any]:
     if column == KEY:
         return {key: key for key in grid.keys}
+    grid = cast_grid(grid, cast, warn, origin, [column]) if cast else grid
     header = grid.header._replace(key_field=KEY, fields=(grid.name_of(column),))
-    narrow = Grid(header, grid.frame.select(KEY, pl.col(column).alias("0")))
-    rows = to_items(cast_grid(narrow, cast, source.warn, source) if cast else narrow)
+    rows = to_items(Grid(header, grid.frame.select(KEY, pl.col(column).alias("0"))))
     return {key: row[0] if header.type == "double" else row for key, row in rows}
