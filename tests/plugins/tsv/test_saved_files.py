@@ -194,7 +194,7 @@ def test_closing_total_is_left_out_and_named(tsv, closing):
     outcome = tsv("read", f"{SALES}{closing}\n", sep=",")
     assert list(outcome.result) == ["Shell", "Eni"]
     assert outcome.warned("totals", "left out", "total_row=false")
-    assert len(tsv("read", file="t.tsv", sep=",", total_row=False).result) > 2
+    assert tsv("read", file="t.tsv", sep=",", total_row=False).lines[3] == closing.splitlines()[0].replace(",", "\t")
 
 
 def test_subtotals_go_with_their_total(tsv):
@@ -215,6 +215,12 @@ def test_breaks_in_csv_cells_become_spaces(tsv):
     outcome = tsv("read", 'a,b\n1,"x\r\n\r\ny"\n2,"p\tq"\n3,"say ""hi"""\n', sep=",")
     assert outcome.lines == ["#a\tb", "1\tx  y", "2\tp q", '3\tsay "hi"']
     assert outcome.warned("line break", ": 2 (")
+
+
+def test_quotes_in_a_tab_file_count_where_only_they_make_rows_even(tsv):
+    outcome = tsv("read", '#k\ta\tb\nx\t"two\nlines"\t1\ny\t"p\tq"\t2\n')
+    assert outcome.lines[1:] == ["x\ttwo lines\t1", "y\tp q\t2"]
+    assert tsv("read", '#k\ta\tb\nx\t"\t1\ny\t"\t2\n').lines[1:] == ['x\t"\t1', 'y\t"\t2']
 
 
 def test_quote_inside_a_bare_csv_cell_is_text(tsv):

@@ -134,6 +134,9 @@ def _rewrite(grid: Grid, cells: list[str], cast: AnyCast) -> Grid:
 def _survey(grid: Grid, columns: Sequence[str], cast: AnyCast) -> dict[str, _Survey]:
     surveys = dict.fromkeys(columns, _Survey())
     for batch, stack in grid.stacks(columns):
+        if len(batch) == 1 and stack.cast(pl.Int64, strict=False).count() == stack.count() > 0:
+            surveys[batch[0]] = _Survey(has_numbers=True)  # plain integers, the commonest case, leave nothing to ask
+            continue
         values = stack.to_frame("value").with_row_index(ROW)
         if grid.is_multivalued and batch != [KEY] and stack.str.contains(PIPE, literal=True).any():
             values = values.with_columns(pl.col("value").str.split(PIPE)).explode("value")

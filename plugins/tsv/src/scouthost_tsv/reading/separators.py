@@ -100,6 +100,22 @@ def report_quotes(lines: pl.Series, warn: Warn) -> None:
     report(warn, quoted, "Rows with a cell in quotes, which were kept as text", cure)
 
 
+def only_quotes_explain(lines: pl.Series, sep: str, is_cut: bool) -> bool:
+    """Tell whether rows are uneven as they stand but even as CSV, because quoted cells hold separators or breaks."""
+
+    def are_even(rows: pl.Series, separator: str) -> bool:
+        rows = rows.filter((rows.str.strip_chars() != "") & ~rows.str.starts_with("# "))
+        return rows.str.count_matches(separator, literal=True).n_unique() == 1
+
+    if are_even(lines, sep):
+        return False
+    try:
+        records, _ = unquote("", lines, sep, is_cut, lambda _: None)
+    except ParameterError:
+        return False
+    return are_even(records, "\t")
+
+
 def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> tuple[pl.Series, pl.Series]:
     """Read lines by the rules of CSV. Return the records, and the position of the line on which each starts.
 

@@ -217,12 +217,15 @@ def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     has_quoted_names = bool(top) and top[0].startswith('"') and f'"{sep}"' in top[0]
     looks_like_csv = is_csv or (not is_scout and (sep == ";" or has_quoted_names))
     is_quoted = looks_like_csv if dialect.quoted is None else dialect.quoted
+    may_be_quoted = dialect.quoted is None and not preamble and b'"' in content.data
+    if may_be_quoted and not is_quoted:
+        is_quoted = separators.only_quotes_explain(lines, sep, content.is_cut)
     if is_quoted:
         lines, positions = separators.unquote(content.name, lines, sep, content.is_cut, warn)
         numbers = numbers.gather(positions)
     else:
         lines = separators.to_tabs(lines, sep, warn)
-        if dialect.quoted is None and not preamble and b'"' in content.data:
+        if may_be_quoted:
             separators.report_quotes(lines, warn)
     if looks_like_csv and top and top[0].count(f"{sep} ") == top[0].count(sep) > 0:
         lines = lines.str.replace_all("\t +", "\t")  # typed by hand, with a space after each comma
