@@ -21,7 +21,7 @@ GENERIC = {"read", "write", "edit", "list", "move", "rename", "delete", "validat
 )
 def test_locations_and_capabilities(coder, kind, locations, more):
     described = coder.path_kinds(kind=kind)[kind]
-    assert (described["locations"], described["default_location"], described["sandbox"]) == (locations, "tmp", True)
+    assert (described["locations"], described["default_location"], described["sandbox"]) == (locations, "tmp", False)
     assert {name for name, is_on in described["capabilities"].items() if is_on} == GENERIC | more
 
 
