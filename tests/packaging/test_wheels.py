@@ -39,6 +39,7 @@ USES = {
     ),
     "exec": ((*TASK, "ComputerUse", "bash", "--cmd", "cat a.txt"), "old"),
     "files": ((*TASK, "ComputerUse", "search", "--query", "old"), "a.txt"),
+    "frames": ((*TASK, "ComputerUse", "frame_read", "--file", "t.tsv", "--return-path"), ".parquet"),
     "jobs": (("job", "gc", "--superseded", "--dry-run"), "Would delete"),
     "mcp": (("mcp", "--all"), '"id":1,"result"'),
     "patch": (
@@ -49,6 +50,7 @@ USES = {
         (*TASK, "ComputerUse", "query", "--text", "Cats purr.", "--prompt", "cats", "--embed-model", "none"),
         "purr",
     ),
+    "sql": ((*TASK, "ComputerUse", "sql_query", "--query", "FROM t", "--files", "t.tsv", "--return-path"), ".parquet"),
     "tsv": (("tsv", "query", "--file", "t.tsv", "--keys", "1"), "one"),
 }
 

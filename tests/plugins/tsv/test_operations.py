@@ -47,8 +47,6 @@ def test_merge_takes_booleans_and_words(tsv, merge, row):
         (GENES, {"type": "single"}, "Fields that were dropped"),
         (GENES, {"key_field": "Score", "one2one": True}, "surplus one2one dropped: 1 ('3')"),
         ("#k\ta\nx\tp||q\n", {"key_field": "a"}, "cannot be a key: 1 ('p||q')"),
-        ("#: :type=:list\n#k\ta\nx\tp|q\n", {}, "read back as several values: 1 ('x')"),
-        ("#k\ta\nx\tp|q,r\n", {"sep2": ","}, "read back as several values: 1 ('x')"),
         ("#k\tA (Gene)\tB (Gene)\n", {"field": "Gene"}, "Others that it fits: 1 ('B (Gene)')"),
     ],
 )

@@ -212,7 +212,7 @@ def test_export_of_json_objects_keeps_each_value(tsv, root, first, second, cast,
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[1]", "holds no table"), ("[{}]", "holds no table"), ("[{", "not valid JSON"), ('[{"k": {}}]', "'k' holds")],
+    [("[1]", "holds no table"), ("[{}]", "holds no table"), ("[{", "not valid JSON"), ('[{"k": 1, "k": 2}]', "twice")],
 )
 def test_export_refuses_json_that_is_no_table(tsv, text, message):
     with pytest.raises(ParameterError, match=message):
@@ -223,8 +223,8 @@ def test_export_guards_its_target(tsv, root):
     (root / "mine.tsv").write_text("mine")
     with pytest.raises(ParameterError, match="overwrite"):
         tsv("export", GENES, target="mine.tsv")
-    with pytest.raises(ParameterError, match=r"cannot be saved as \.csv"):
-        tsv("export", GENES, target="a.csv")
+    with pytest.raises(ParameterError, match=r"cannot be saved as \.xlsx"):
+        tsv("export", GENES, target="a.xlsx")
     with pytest.raises(AccessDenied):
         tsv("export", GENES, target="../outside.tsv")
     assert (root / "mine.tsv").read_text() == "mine"

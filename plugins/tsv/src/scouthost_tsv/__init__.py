@@ -4,20 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scouthost_tsv.files import identifier_map, read_header, read_rows
+    from scouthost_tsv.files import identifier_map, read_header, read_rows, scan_frame
+    from scouthost_tsv.growth import check_growth
     from scouthost_tsv.header import Header, match_field
     from scouthost_tsv.table import Table
 
 _LAZY = {
     "Header": "header",
     "Table": "table",
+    "check_growth": "growth",
     "identifier_map": "files",
     "match_field": "header",
     "read_header": "files",
     "read_rows": "files",
+    "scan_frame": "files",
 }
 
-__all__ = ["Header", "Table", "identifier_map", "match_field", "read_header", "read_rows"]
+__all__ = ["Header", "Table", "check_growth", "identifier_map", "match_field", "read_header", "read_rows", "scan_frame"]
 
 if not TYPE_CHECKING:
 

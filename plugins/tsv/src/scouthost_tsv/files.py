@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from scouthost_tsv.choices import TableType
+from scouthost_tsv.choices import DateOrder, Notation, TableType
 from scouthost_tsv.header import Header
 from scouthost_tsv.options import Dialect, DialectOptions, Warn, warn_by_default
 
@@ -37,6 +37,36 @@ def read_rows(
     from scouthost_tsv.opening import open_rows
 
     return to_frame(open_rows(Path(path), Dialect(**dialect), type or "double", warn or warn_by_default))
+
+
+def scan_frame(
+    path: str | PathLike[str],
+    *,
+    columns: Callable[[Sequence[str]], Sequence[str]] = list,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    skip: int | None = None,
+    quoted: bool | None = None,
+    total_row: bool | None = None,
+    cast: Notation | None = None,
+    date_order: DateOrder | None = None,
+    text: Sequence[str] = (),
+    kept_bytes: int = 1 << 30,
+    warn: Warn | None = None,
+) -> pl.LazyFrame:
+    """Read a CSV, TSV, workbook, Parquet or JSON file as tidy rows, in which each column has a type.
+
+    The options are the inputs of `frame_read`. `columns` is given the file's column names, and returns those to read.
+    Any refusal or warning comes at once. A text or Parquet file may be larger than memory: rows that take more than
+    `kept_bytes` are not kept, but read again whenever they are needed.
+    """
+    from scouthost_tsv.tidy.columns import Typing
+    from scouthost_tsv.tidy.scanning import Scanner
+
+    dialect = Dialect(encoding=encoding, sheet=sheet, skip=skip, quoted=quoted, total_row=total_row)
+    scanner = Scanner(sep, dialect, Typing(cast, date_order, text), columns, kept_bytes, warn or warn_by_default)
+    return scanner.scan(Path(path))
 
 
 def identifier_map(

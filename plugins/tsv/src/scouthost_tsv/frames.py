@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -27,7 +27,7 @@ def to_frame(grid: Grid) -> pl.DataFrame:
     typed = grid.map_cells(lambda cells: _typed(grid, cells, grid.header.cast), list(numeric))
     typed += grid.map_cells(lambda cells: _typed(grid, cells, None), texts)
     columns = [grid.keys, *sorted(typed, key=lambda column: int(column.name))]
-    names = _distinct(with_names(grid.header, len(grid.cells)).columns)
+    names = distinct_names(with_names(grid.header, len(grid.cells)).columns)
     return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
 
 
@@ -40,7 +40,7 @@ def cells_of_numbers(grid: Grid) -> set[str]:
     return {cell for cell, has_only_numbers in answers.items() if has_only_numbers}
 
 
-def _distinct(names: tuple[str, ...]) -> Iterator[str]:
+def distinct_names(names: Sequence[str]) -> Iterator[str]:
     """A frame's names must differ, so a repeat gets the next number that makes a free one: `a`, `a_2`, ..."""
     given, numbers_used = set(names), Counter[str]()
     for name in names:

@@ -20,7 +20,7 @@ def row_sizes(frame: pl.DataFrame) -> pl.Series:
 
 
 def check_growth(size: SupportsInt, inputs: list[pl.DataFrame], cause: str, cure: str) -> None:
-    """Refuse to make `size` bytes from these inputs, if that is past the limit."""
+    """Refuse to make `size` bytes from these inputs, if that is past the limit. Only their text columns count."""
     size = int(size)
     if size <= _ALWAYS_ALLOWED_BYTES:
         return

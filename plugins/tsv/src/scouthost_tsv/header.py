@@ -21,7 +21,8 @@ class Header(NamedTuple):
         identifiers: The path of an identifier file, as written.
         entity_options: Ruby Scout's annotation of that name, as written.
         serializer: Likewise.
-        sep2: From `read_header`, what separates the values in the file's cells. An opened table's is always `|`.
+        sep2: From `read_header`, what separates the values in the file's cells: a line break, which none holds, if
+            each is one value. An opened table's is always `|`.
     """
 
     key_field: str | None = None

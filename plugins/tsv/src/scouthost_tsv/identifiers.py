@@ -12,16 +12,19 @@ import polars as pl
 from scouthost import ParameterError, suggest
 from scouthost_tsv.frames import to_frame
 from scouthost_tsv.header import match_field
-from scouthost_tsv.opening import PREPARED, open_rows
-from scouthost_tsv.options import Warn
+from scouthost_tsv.opening import open_rows
+from scouthost_tsv.options import Dialect, Warn
+from scouthost_tsv.reading.separators import AUTO
 from scouthost_tsv.reading.source import read_top
+
+_ANY_SEPARATOR = Dialect(sep=AUTO)
 
 
 class _File:
     """An identifier file. Its rows are read once, and only if a translation goes through it."""
 
     def __init__(self, table: Path | pl.DataFrame, warn: Warn) -> None:
-        self.formats: Sequence[str] = (read_top(table, PREPARED) if isinstance(table, Path) else table).columns
+        self.formats: Sequence[str] = (read_top(table, _ANY_SEPARATOR) if isinstance(table, Path) else table).columns
         self._table = table
         self._warn = warn
         self._maps: dict[tuple[str, str], pl.DataFrame] = {}
@@ -31,7 +34,7 @@ class _File:
 
     def map(self, source: str, target: str) -> pl.DataFrame:
         if isinstance(self._table, Path):
-            self._table = to_frame(open_rows(self._table, PREPARED, "double", self._warn))
+            self._table = to_frame(open_rows(self._table, _ANY_SEPARATOR, "double", self._warn))
         if (source, target) not in self._maps:
             self._maps[source, target] = _first_targets(self._table, source, target)
         return self._maps[source, target]

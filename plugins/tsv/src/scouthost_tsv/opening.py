@@ -12,8 +12,8 @@ import polars as pl
 from scouthost import ParameterError
 from scouthost_tsv.casting import Origin, cast_grid
 from scouthost_tsv.choices import AnyCast, TableType
-from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, Grid, any_of, has_several
-from scouthost_tsv.losses import open_with, report, tally
+from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, Grid, any_of
+from scouthost_tsv.losses import open_with, report
 from scouthost_tsv.options import Dialect, Opening, Warn
 from scouthost_tsv.reading.content import read_content
 from scouthost_tsv.reading.lines import LINE
@@ -70,9 +70,9 @@ def _uncast_rows(source: Source, opening: Opening) -> Grid:
     grid = split_rows(wanted, _written_type(source, type, picks_columns=bool(opening.key_field or opening.fields)))
     key = grid.column(opening.key_field, warn) if opening.key_field else KEY
     columns = [grid.column(name, warn) for name in opening.fields] if opening.fields else None
-    if source.may_have_text_pipes and grid.is_multivalued:
-        _check_pipes(grid, key, columns or grid.cells, source)
-    grid = arrange(grid, key, columns, source.sep2, opening.one2one, warn, opening.keys)
+    if source.has_text_pipes and grid.is_multivalued:
+        _report_pipes(grid, [key, *(columns or grid.cells)], warn)
+    grid = arrange(grid, key, columns, source.value_separator, opening.one2one, warn, opening.keys)
     if not source.preamble:
         padded = grid.keys_where(pl.col(KEY).str.starts_with(" ") | pl.col(KEY).str.ends_with(" "))
         report(warn, padded, "Keys with spaces around them, which were kept", "They match only with those spaces.")
@@ -83,16 +83,11 @@ def _uncast_rows(source: Source, opening: Opening) -> Grid:
     return convert(grid, type, warn)
 
 
-def _check_pipes(grid: Grid, key: str, columns: list[str], source: Source) -> None:
-    """Handle a | in a file whose writer may not know that it separates values here."""
-    cure = f"""If it is text, {open_with("type=list")}. If it separates values, say so with sep2="|"."""
-    if key != KEY and len(keys := grid.frame.filter(has_several(pl.col(key)))[key]):
-        raise ParameterError(
-            f"{source.name} has a | in values of {grid.name_of(key)}, which would split each into several keys: "
-            f"{tally(keys)}. {cure}"
-        )
-    split = grid.keys_where(any_of([has_several(pl.col(cell)) for cell in columns if cell != KEY]))
-    report(source.warn, split, "Rows with a | in a cell, which was split there into several values", cure)
+def _report_pipes(grid: Grid, columns: list[str], warn: Warn) -> None:
+    """Say that a | was kept, in a file that may after all have come from a program that separates values by it."""
+    kept = grid.keys_where(any_of([pl.col(cell).str.contains(INNER_PIPE, literal=True) for cell in columns]))
+    cure = f"""If it separates values, {open_with('sep2="|"')}."""
+    report(warn, kept, "Rows with a | in a cell, which was kept as text", cure)
 
 
 def open_as_written(source: Source, opening: Opening) -> Grid:
@@ -107,6 +102,8 @@ def open_rows(path: Path, dialect: Dialect, undeclared_type: TableType, warn: Wa
     check_choices(undeclared_type, None)
     source = read_source(read_content(path), dialect, warn)
     grid = split_rows(source, _written_type(source, undeclared_type))
+    if source.has_text_pipes and grid.is_multivalued:
+        _report_pipes(grid, grid.cells, source.warn)
     return grid.with_header(grid.header._replace(cast=None))
 
 

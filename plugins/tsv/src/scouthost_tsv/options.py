@@ -11,7 +11,10 @@ VIA_TSV_READ = "(in tsv_read, whose result the other tasks take)"
 
 
 class Dialect(NamedTuple):
-    """How a file is written. `tsv_read` documents each field; None leaves the choice to the file."""
+    """How a file is written. `tsv_read` documents each field; None leaves the choice to the file.
+
+    With `keeps_breaks`, a tab or a line break inside a cell gets a stand-in, for a reader whose result can hold it.
+    """
 
     sep: str = "\t"
     sep2: str | None = None
@@ -21,6 +24,7 @@ class Dialect(NamedTuple):
     skip: int | None = None
     quoted: bool | None = None
     total_row: bool | None = None
+    keeps_breaks: bool = False
 
 
 class DialectOptions(TypedDict, total=False):

@@ -25,16 +25,28 @@ def write_parquet(grid: Grid, target: Path | IO[bytes]) -> None:
     to_frame(grid).write_parquet(target, metadata={_METADATA_KEY: format_preamble(grid.header)})
 
 
+def damaged_parquet(name: str, error: BaseException) -> ParameterError:
+    return ParameterError(f"{name} is a damaged Parquet file ({error}). Fetch or write it again.")
+
+
+def is_keyed_table(content: Content) -> bool:
+    """Tell whether a Parquet file was written from a Scout table, rather than from a frame."""
+    try:
+        return _METADATA_KEY in pl.read_parquet_metadata(io.BytesIO(content.data))
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise damaged_parquet(content.name, error) from None
+
+
 def parquet_lines(content: Content, warn: Warn) -> pl.Series:
     """The rows of any Parquet file as the lines of Scout TSV."""
     try:
         frame = pl.read_parquet(io.BytesIO(content.data))
         preamble = pl.read_parquet_metadata(io.BytesIO(content.data)).get(_METADATA_KEY, "")
     except (pl.exceptions.PolarsError, OSError) as error:
-        raise ParameterError(f"{content.name} is a damaged Parquet file ({error}). Fetch or write it again.") from None
+        raise damaged_parquet(content.name, error) from None
     grid = from_frame(frame, None, warn)
     if items := parse_preamble(preamble, "#"):
         declared = declared_header(content.name, items)
         grid = convert(grid, declared.type, warn)
         grid = grid.with_header(declared._replace(key_field=grid.header.key_field, fields=grid.header.fields))
-    return text_lines(Content(content.name, scout_dump(grid, warn).to_bytes()), "utf-8")
+    return text_lines(Content(content.name, scout_dump(grid).to_bytes()), "utf-8")

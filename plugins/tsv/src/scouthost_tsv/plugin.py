@@ -322,17 +322,17 @@ def tsv_export(
     target: OutputFile,
     file: InputFile | None = None,
     job: str | None = None,
-    format: Literal["scout", "tsv", "parquet"] | None = None,
+    format: Literal["scout", "tsv", "csv", "parquet"] | None = None,
     overwrite: bool = False,
     escape_formulas: bool = True,
 ) -> dict[str, Any]:
-    """Save a table or a job's result into the project, as Scout TSV, plain TSV or Parquet.
+    """Save a table, a frame or a query's answer into the project, as Scout TSV, plain TSV, CSV or Parquet.
 
     Args:
         target: The new file. A name that ends in .gz is gzipped.
         file: A table, or the path of a job's result.
-        job: Instead, a job's id. Its result is a table, a page from tsv_sort, or a JSON array of objects.
-        format: By default parquet for a name that ends in .parquet, and otherwise scout. tsv has a plain header.
+        job: Instead, a job's id. Its result is a table, a frame, a page from tsv_sort, or a JSON array of objects.
+        format: By default csv or parquet if the name ends so; else scout, but tsv (plain) for a job's frame.
         overwrite: Replace an existing file.
         escape_formulas: Put an apostrophe before text such as =1+1, which a spreadsheet would run.
     """

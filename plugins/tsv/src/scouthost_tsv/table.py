@@ -25,9 +25,8 @@ class Table(Mapping[str, Any]):
     misaligned.
     """
 
-    def __init__(self, *, _build: Callable[[], Grid], _warn: Warn, _text: bytes | None = None) -> None:
+    def __init__(self, *, _build: Callable[[], Grid], _text: bytes | None = None) -> None:
         self._build = _build
-        self._warn = _warn
         self._text = _text
 
     @staticmethod
@@ -54,7 +53,7 @@ class Table(Mapping[str, Any]):
         warn = warn or warn_by_default
         opening = Opening(key_field, fields, field, type, cast, merge, one2one, select, grep, keys)
         grid = open_file(Path(path), warn, opening, Dialect(**dialect))
-        return Table(_build=lambda: grid, _warn=warn)
+        return Table(_build=lambda: grid)
 
     @staticmethod
     def from_polars(
@@ -91,7 +90,7 @@ class Table(Mapping[str, Any]):
         cure = 'Pass type="double" to keep all the rows, another key_field, or merge=False to keep only the last.'
         grid = merge_repeats(grid, warn, keep_last=not merge, cure=cure)
         header = relabel(grid.header, len(grid.cells), Labels(namespace=namespace, identifiers=identifiers))
-        return table_of(grid.with_header(header), warn)
+        return table_of(grid.with_header(header))
 
     def to_polars(self) -> pl.DataFrame:
         """The key column, then the fields: lists in a `double` or `flat` table, and numbers under a cast."""
@@ -171,12 +170,12 @@ class Table(Mapping[str, Any]):
     def _dump(self) -> Dump:
         from scouthost_tsv.writing import scout_dump
 
-        return scout_dump(self._grid, self._warn)
+        return scout_dump(self._grid)
 
 
-def table_of(grid: Grid, warn: Warn) -> Table:
-    """A task's result. What its text cannot hold is reported now, while the job still takes warnings."""
-    table = Table(_build=lambda: grid, _warn=warn)
+def table_of(grid: Grid) -> Table:
+    """Return a task's result. A table that its text could not hold is refused now, as bad input."""
+    table = Table(_build=lambda: grid)
     _ = table._dump
     return table
 
@@ -195,5 +194,5 @@ def load_table(path: Path) -> Table:
         return open_source(read_source(content, PREPARED, warn_by_default))
 
     first_line = content.data[: content.data.find(b"\n") + 1]
-    is_our_dump = first_line.startswith(b"#: ") and b":sep2=|#" in first_line and b"\r" not in first_line
-    return Table(_build=build, _warn=warn_by_default, _text=content.data if is_our_dump else None)
+    is_our_dump = first_line.startswith(b"#: ") and b":sep2=" in first_line and b"\r" not in first_line
+    return Table(_build=build, _text=content.data if is_our_dump else None)

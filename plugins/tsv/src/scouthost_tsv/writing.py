@@ -1,20 +1,23 @@
-"""A table as text: Scout TSV, or plain TSV for other programs."""
+"""A table as text: Scout TSV, or the rows that `plain_files.py` writes for other programs."""
 
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO
 
 import attrs
 import polars as pl
 
-from scouthost_tsv.formulas import MARK, marked, marked_texts, needs_mark, would_run
+from scouthost import ParameterError
+from scouthost_tsv.formulas import marked, marked_texts, needs_mark
 from scouthost_tsv.grid import INNER_PIPE, KEY, PIPE, WIDTH, Grid, any_of, to_text
 from scouthost_tsv.header import with_names
 from scouthost_tsv.losses import report
 from scouthost_tsv.options import Warn
 from scouthost_tsv.preamble import NO_COMMENTS, TEXT_MARKS, format_preamble
+
+_OTHER_SEPARATORS = ";^~¦\x1f"
 
 
 @attrs.frozen(eq=False)
@@ -35,15 +38,15 @@ class Dump:
         return buffer.getvalue()
 
 
-def scout_dump(
-    grid: Grid, warn: Warn, *, escape_formulas: bool = False, other_items: Mapping[str, str] | None = None
-) -> Dump:
+def scout_dump(grid: Grid, *, escape_formulas: bool = False, other_items: Mapping[str, str] | None = None) -> Dump:
     """Prepare Scout TSV, with any `other_items` in its preamble."""
     header, items = grid.header, dict(other_items or {})
     if grid.keys.str.starts_with("#").any():
         items[NO_COMMENTS] = "true"
         if header.key_field is None:
             header = with_names(header, len(grid.cells))
+    if has_inner_pipes := _has_inner_pipes(grid):
+        items["sep2"] = _free_separator(grid)
     names = list(header.columns)
     if escape_formulas and _needs_marks(grid, names[1:]):
         items[TEXT_MARKS] = "true"
@@ -53,38 +56,19 @@ def scout_dump(
     if names:
         top.append("#" + "\t".join(names))
     if header.type == "flat":
-        _report_pipes(grid, warn)
         return Dump(top, grid.frame.with_columns(pl.col("0").str.replace_many([PIPE, INNER_PIPE], ["\t", PIPE])))
-    rows = _with_pipes(grid, warn)
+    rows = grid.frame
+    if has_inner_pipes:
+        rows = rows.with_columns(pl.col(grid.cells).str.replace_many([PIPE, INNER_PIPE], [items["sep2"], PIPE]))
     if grid.is_uneven:
         cells = [pl.when(pl.col(WIDTH) > int(cell)).then(pl.col(cell).fill_null("")) for cell in grid.cells]
         rows = rows.select(KEY, pl.concat_str(cells, separator="\t", ignore_nulls=True))
     return Dump(top, rows)
 
 
-def plain_dump(grid: Grid, warn: Warn, *, escape_formulas: bool) -> Dump:
-    """Prepare one line of names, and rows of equal length. A flat table's values share a cell."""
-    rows = _with_pipes(grid, warn).drop(WIDTH, strict=False)
-    names = pl.DataFrame({"name": with_names(grid.header, len(grid.cells)).columns})
-    if escape_formulas:
-        # With no preamble to say so, a program that reads the file cannot know to take the apostrophes off.
-        done = "that a spreadsheet would run as a formula, and that got an apostrophe in front"
-        cure = "For a program rather than a spreadsheet, pass escape_formulas=false."
-        report(warn, rows.filter(any_of([would_run(pl.all())]))[KEY], f"Rows with a cell {done}", cure)
-        report(warn, names.filter(would_run(pl.col("name")))["name"], f"Column names {done}", cure)
-        rows, names = _as_plain_text(rows), _as_plain_text(names)
-    return Dump(["\t".join(names["name"])], rows)
-
-
-def _as_plain_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """Mark formulas, and put CSV quotes around a cell whose own leading quote a reader would take off."""
-    columns = []
-    for name in frame.columns:
-        cell = pl.col(name)
-        quoted = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
-        safe = pl.when(would_run(cell)).then(MARK + cell).when(cell.str.starts_with('"')).then(quoted).otherwise(cell)
-        columns.append(safe.alias(name))
-    return frame.select(columns)
+def plain_rows(grid: Grid, warn: Warn) -> tuple[Sequence[str], pl.DataFrame]:
+    """Return the names, and rows of equal length, for a file with no preamble. A flat table's values share a cell."""
+    return with_names(grid.header, len(grid.cells)).columns, _with_pipes(grid, warn).drop(WIDTH, strict=False)
 
 
 def _needs_marks(grid: Grid, names: list[str]) -> bool:
@@ -101,14 +85,33 @@ def _with_marks(grid: Grid) -> Grid:
     return grid.with_frame(grid.frame.with_columns(marked(pl.col(KEY)).alias(KEY), *cells))
 
 
-def _with_pipes(grid: Grid, warn: Warn) -> pl.DataFrame:
-    return grid.frame.with_columns(to_text(pl.col(grid.cells))) if _report_pipes(grid, warn) else grid.frame
-
-
-def _report_pipes(grid: Grid, warn: Warn) -> bool:
-    if not (grid.is_multivalued and grid.may_have_inner_pipes):
+def _has_inner_pipes(grid: Grid) -> bool:
+    if not (grid.is_multivalued and grid.may_have_inner_pipes and grid.cells):
         return False
-    keys = grid.keys_where(any_of([pl.col(cell).str.contains(INNER_PIPE, literal=True) for cell in grid.cells]))
-    what = f"Rows with a | inside a value, which a {grid.header.type} table will read back as several values"
-    report(warn, keys, what, "A list table keeps it as text.")
-    return len(keys) > 0
+    return _holds(grid.frame.select(grid.cells), INNER_PIPE)
+
+
+def _holds(frame: pl.DataFrame, text: str) -> bool:
+    return bool(frame.select(pl.any_horizontal(pl.col(pl.String).str.contains(text, literal=True).any())).item())
+
+
+def _free_separator(grid: Grid) -> str:
+    """Return a character to separate values by, for a table in which | is text."""
+    for separator in _OTHER_SEPARATORS:
+        if not _holds(grid.frame, separator):
+            return separator
+    raise ParameterError(
+        f"The values hold | and each of {_OTHER_SEPARATORS!r}, so nothing is left to separate them in a "
+        f"{grid.header.type} table. Read it with type=list."
+    )
+
+
+def _with_pipes(grid: Grid, warn: Warn) -> pl.DataFrame:
+    """Return the cells for a file with no preamble, where only | can separate values."""
+    if not _has_inner_pipes(grid):
+        return grid.frame
+    if _holds(grid.frame.select(grid.cells), PIPE):
+        keys = grid.keys_where(any_of([pl.col(cell).str.contains(INNER_PIPE, literal=True) for cell in grid.cells]))
+        what = "Rows with a | inside a value, which now looks like the | between values"
+        report(warn, keys, what, "Scout TSV and Parquet keep them apart.")
+    return grid.frame.with_columns(to_text(pl.col(grid.cells)))

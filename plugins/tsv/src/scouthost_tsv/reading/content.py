@@ -32,15 +32,24 @@ class Content(NamedTuple):
         return "parquet" if self.data.startswith(b"PAR1\x15") else "text"
 
 
+def read_signature(path: Path) -> Content:
+    """Read just enough of a file to tell its kind."""
+    return _read(path, 8)
+
+
 def read_content(path: Path, top: int | None = None) -> Content:
     """Read a file whole or, if it is text, only its `top` bytes."""
+    content = _read(path, top)
+    return content if content.kind == "text" or not content.is_cut else _read(path, None)
+
+
+def _read(path: Path, top: int | None) -> Content:
     try:
         with path.open("rb") as file:
             is_gzipped = file.peek(2).startswith(_GZIP)
             if top is not None:
                 data = (gzip.GzipFile(fileobj=file) if is_gzipped else file).read(top)
-                content = Content(path.name, data, is_gzipped, len(data) == top)
-                return content if content.kind == "text" else read_content(path)
+                return Content(path.name, data, is_gzipped, len(data) == top)
             _check_size(path, path.stat().st_size)
             return Content(path.name, _unpack(path) if is_gzipped else file.read(), is_gzipped)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

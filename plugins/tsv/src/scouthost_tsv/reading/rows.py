@@ -21,13 +21,13 @@ _MOST_SURPLUS_CELLS = 50_000
 def split_rows(source: Source, type: TableType) -> Grid:
     """One row for each line, as a `list`, `double` or `flat` table."""
     header = source.header._replace(type=type)
-    keeps_pipes = source.sep2 != PIPE
+    keeps_pipes = source.value_separator != PIPE
     if type == "flat":
         return Grid(header._replace(fields=header.fields[:1]), _flat_cells(source), keeps_pipes)
     grid = Grid(header, _cells(source))
     if type == "list":
         return grid
-    cells = [split_on(pl.col(cell), source.sep2) for cell in grid.cells]
+    cells = [split_on(pl.col(cell), source.value_separator) for cell in grid.cells]
     return Grid(header, grid.frame.with_columns(cells), keeps_pipes)
 
 
@@ -35,7 +35,7 @@ def _flat_cells(source: Source) -> pl.DataFrame:
     parts = source.lines.str.splitn("\t", 2).struct.rename_fields([KEY, "0"]).struct.unnest()
     # Each empty cell goes. The tabs step aside for a line break, since `split_on` has its own use for them.
     cells = pl.col("0").str.strip_chars("\t").str.replace_all("\t+", "\n")
-    return parts.with_columns(split_on(cells, source.sep2).str.replace_all("\n", PIPE, literal=True))
+    return parts.with_columns(split_on(cells, source.value_separator).str.replace_all("\n", PIPE, literal=True))
 
 
 def _cells(source: Source) -> pl.DataFrame:

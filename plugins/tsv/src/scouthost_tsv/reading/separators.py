@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
@@ -16,9 +17,31 @@ from scouthost_tsv.reading.lines import LINE
 _USUAL = {"\t": "tabs", ";": "semicolons", ",": "commas"}
 # The value of `sep` for columns that are lined up with spaces.
 SPACES = "spaces"
+# The value of `sep` that leaves the choice to the file, as identifier files do.
+AUTO = "auto"
 _MOST_LINES = 0.7
 _BREAKS = "Texts with a tab or a line break, which became a space because Scout TSV cannot hold it"
+# Noncharacters, which Unicode sets aside for a program's own use.
+_STAND_INS = {"\t": "\ufdd0", "\n": "\ufdd1"}
 _INSIDE_QUOTES = '(?:[^"]|"")*'
+
+
+def likeliest_separator(name: str, lines: list[str]) -> str:
+    """Return the separator that divides most lines alike. The file's name settles a tie."""
+    expected = "," if name.lower().removesuffix(".gz").endswith(".csv") else "\t"
+    text = re.sub(r'(?m)(?:^|(?<=[\t,;| ]))"[^"]*(?:""[^"]*)*"', "x", "\n".join(lines))
+    rows = [line for line in text.split("\n") if line.strip() and not line.startswith("# ")]
+    best, most_rows = expected, 0
+    for sep in dict.fromkeys(["\t", expected, ";", ",", "|"]):
+        counts = Counter(row.count(sep) for row in rows if sep in row)
+        if not counts:
+            continue
+        separators, even_rows = counts.most_common(1)[0]
+        # Below a name that lacks it, it may be part of the values of a single column, as in `Smith, J.`
+        is_plausible = sep in rows[0] or (separators > 1 and sep != "|")
+        if even_rows > most_rows and (sep == expected or (is_plausible and 2 * even_rows > len(rows))):
+            best, most_rows = sep, even_rows
+    return best
 
 
 def check_separator(name: str, top: Sequence[str], sep: str) -> None:
@@ -79,17 +102,24 @@ def report_rival_separator(top: Sequence[str], sep: str, warn: Warn) -> None:
             warn(f"Most lines have as many {rival} as {shorten(top[0])!r}. If that separates cells, {cure}.")
 
 
-def to_tabs(lines: pl.Series, sep: str, warn: Warn) -> pl.Series:
+def to_tabs(lines: pl.Series, sep: str, warn: Warn, *, keeps_breaks: bool = False) -> pl.Series:
     if sep == "\t":
         return lines
-    return without_breaks(lines, warn).str.replace_all(sep, "\t", literal=True)
+    return without_breaks(lines, warn, keeps_breaks=keeps_breaks).str.replace_all(sep, "\t", literal=True)
 
 
-def without_breaks(texts: pl.Series, warn: Warn) -> pl.Series:
-    """Replace what would end a cell or a row of Scout TSV."""
+def without_breaks(texts: pl.Series, warn: Warn, *, keeps_breaks: bool = False) -> pl.Series:
+    """Replace what would end a cell or a row of Scout TSV, by a space or else by what `with_breaks` turns back."""
     broken = texts.filter(texts.str.contains(r"[\t\r\n]"))
+    if keeps_breaks and len(broken):
+        return texts.str.replace_all(r"\r\n?", "\n").str.replace_many(_STAND_INS)
     report(warn, broken, _BREAKS)
     return texts.str.replace_all(r"\r\n|[\t\r\n]", " ") if len(broken) else texts
+
+
+def with_breaks(texts: pl.Series) -> pl.Series:
+    """Put back the tabs and line breaks that were kept as stand-ins."""
+    return texts.str.replace_many(list(_STAND_INS.values()), list(_STAND_INS))
 
 
 def report_quotes(lines: pl.Series, warn: Warn) -> None:
@@ -116,14 +146,16 @@ def only_quotes_explain(lines: pl.Series, sep: str, is_cut: bool) -> bool:
     return are_even(records, "\t")
 
 
-def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> tuple[pl.Series, pl.Series]:
+def unquote(
+    name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn, *, keeps_breaks: bool = False
+) -> tuple[pl.Series, pl.Series]:
     """Read lines by the rules of CSV. Return the records, and the position of the line on which each starts.
 
     A quote in the middle of a bare cell, as in `5" disk`, is text.
     """
     positions = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
     if not lines.str.contains('"', literal=True).any():
-        return to_tabs(lines, sep, warn), positions
+        return to_tabs(lines, sep, warn, keeps_breaks=keeps_breaks), positions
     if len(sep) != 1:
         raise ParameterError(f"Quoted cells need a separator of one character, not {sep!r}. Pass quoted=false.")
     mark = pl.escape_regex(sep)
@@ -135,6 +167,8 @@ def unquote(name: str, lines: pl.Series, sep: str, is_cut: bool, warn: Warn) -> 
     # A line holds no CR, so CR can mark the ends of cells while their own tabs are dealt with.
     cell = f'(?:{padding}"({_INSIDE_QUOTES})"{padding}|([^{mark}]*)){mark}'
     marked = (records + sep).str.replace_all(cell, "${1}${2}\r").str.strip_suffix("\r")
+    if keeps_breaks:
+        return marked.str.replace_many({'""': '"', "\r": "\t", **_STAND_INS}), positions
     broken = records.filter(marked.str.contains(r"[\t\n]"))
     report(warn, broken, _BREAKS)
     return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"]), positions

@@ -45,7 +45,7 @@ class Source:
         remarks: The titles, comments and skipped lines that were left out.
         warn: Names the file in each warning.
         is_quoted: Whether its cells were read by the rules of CSV.
-        may_have_text_pipes: Whether nothing says that its writer meant | to separate values.
+        has_text_pipes: Whether a | is text, since nothing says that its writer meant it to separate values.
     """
 
     name: str
@@ -60,7 +60,12 @@ class Source:
     remarks: pl.Series
     warn: Warn
     is_quoted: bool
-    may_have_text_pipes: bool
+    has_text_pipes: bool
+
+    @property
+    def value_separator(self) -> str:
+        """Return what to split cells on. Where each is one value, that is a line break, which no cell holds."""
+        return "\n" if self.has_text_pipes else self.sep2
 
     def line_with(self, key: str, value: str) -> int | None:
         """Return the number of the first line that holds both, each as a whole cell or a whole value."""
@@ -122,6 +127,7 @@ def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
     elif not sheet.preamble:
         _report_no_header(lines, warn)
     left_out = pl.concat(remarks)
+    is_scouts = bool(sheet.preamble or re.match(r"#\w", top.header_line))
     return Source(
         name=content.name,
         header=header,
@@ -135,7 +141,7 @@ def read_source(content: Content, dialect: Dialect, warn: Warn) -> Source:
         remarks=left_out.filter(left_out.str.strip_chars() != ""),
         warn=warn,
         is_quoted=sheet.is_quoted,
-        may_have_text_pipes=not (sheet.preamble or dialect.sep2) and (has_plain_header or sheet.is_quoted),
+        has_text_pipes=not (is_scouts or dialect.sep2) and (has_plain_header or sheet.is_quoted),
     )
 
 
@@ -155,7 +161,7 @@ def read_top(path: Path, dialect: Dialect) -> Header:
         content = read_content(path, top=size)
         source = read_source(content, dialect, lambda _: None)
         if len(source.lines) or not content.is_cut:
-            return source.header._replace(sep2=source.sep2)
+            return source.header._replace(sep2=source.value_separator)
         size *= 8
 
 
@@ -181,7 +187,8 @@ def _read_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
         return _part(parquet_lines(content, warn), None, "#")
     from scouthost_tsv.reading.workbook import workbook_lines
 
-    return attrs.evolve(_part(workbook_lines(content, sheet, warn), dialect.skip, dialect.header_hash), is_plain=True)
+    lines = workbook_lines(content, sheet, warn, keeps_breaks=dialect.keeps_breaks)
+    return attrs.evolve(_part(lines, dialect.skip, dialect.header_hash), is_plain=True)
 
 
 def _part(lines: pl.Series, skip: int | None, marker: str) -> _Sheet:
@@ -200,6 +207,8 @@ def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
         warn(f"It seems to be UTF-8, so as {dialect.encoding} its accents and signs are garbled. Leave out encoding.")
     preamble, lines, numbers = sheet.preamble, sheet.lines, sheet.numbers
     sep = preamble.get("sep", dialect.sep)
+    if sep == separators.AUTO:
+        sep = "\t" if preamble else separators.likeliest_separator(content.name, _sample(lines, marker or "#"))
     if sep == separators.SPACES and len(lines):
         return attrs.evolve(sheet, lines=separators.split_aligned(content.name, lines, numbers[0]), sep=sep)
     is_csv = sep == "," and "sep" not in preamble
@@ -221,10 +230,12 @@ def _text_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     if may_be_quoted and not is_quoted:
         is_quoted = separators.only_quotes_explain(lines, sep, content.is_cut)
     if is_quoted:
-        lines, positions = separators.unquote(content.name, lines, sep, content.is_cut, warn)
+        lines, positions = separators.unquote(
+            content.name, lines, sep, content.is_cut, warn, keeps_breaks=dialect.keeps_breaks
+        )
         numbers = numbers.gather(positions)
     else:
-        lines = separators.to_tabs(lines, sep, warn)
+        lines = separators.to_tabs(lines, sep, warn, keeps_breaks=dialect.keeps_breaks)
         if may_be_quoted:
             separators.report_quotes(lines, warn)
     if looks_like_csv and top and top[0].count(f"{sep} ") == top[0].count(sep) > 0:

@@ -34,6 +34,9 @@ def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Wa
     end = next((at for at in range(start, len(lines)) if lines[at].strip() and not lines[at].startswith(marker)), None)
     marked = [line.removeprefix(marker) for line in lines[start:end] if line.strip()]
     row = "" if end is None else lines[end]
+    if end and marked and not any("\t" in line for line in marked) and _lists_names_with_commas(marked[-1], row):
+        position = max(at for at in range(end) if lines[at].strip())
+        return Top(_names(marked[-1].replace(",", "\t"), warn), lines[position], position, end)
     if "\t" in row or any(_extent(line) > 1 for line in marked):
         # A remark in one cell cannot name several columns.
         wide = [line for line in marked if _extent(line) > 1]
@@ -108,6 +111,11 @@ def _lacks_name_of_first_column(header_line: str, below: Sequence[str]) -> bool:
         return False
     row_names = {row.partition("\t")[0] for row in rows}
     return len(row_names) == len(rows) and 2 * sum(_extent(row) == cells for row in rows) > len(rows)
+
+
+def _lists_names_with_commas(line: str, row: str) -> bool:
+    """Tell whether a marked line is a header such as `#ID,Name`, as Scout's manual writes it, above tabbed rows."""
+    return bool(re.fullmatch(r"[^\s,][^\t,]*(?:,[^\s,][^\t,]*)+", line)) and line.count(",") == row.count("\t")
 
 
 def _is_remark(line: str, may_have_title: bool) -> bool:

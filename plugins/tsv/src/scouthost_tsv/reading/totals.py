@@ -48,6 +48,12 @@ def closing_rows(lines: pl.Series, has_plain_header: bool, warn: Warn) -> pl.Ser
     return is_left_out
 
 
+def closing_label(lines: pl.Series) -> str | None:
+    """Return the last row if it is labelled as a total, whatever it holds."""
+    at = _last_full_row(lines)
+    return lines[at] if at and _LABEL.fullmatch(lines[at].strip().partition("\t")[0].strip()) else None
+
+
 def _last_full_row(lines: pl.Series) -> int | None:
     """Return the position of the last line that is not a note in one cell."""
     for at in reversed(range(max(len(lines) - _MOST_NOTES - 1, 0), len(lines))):

@@ -23,7 +23,7 @@ _FORMATS_UNREAD = (
 )
 
 
-def workbook_lines(content: Content, sheet: str, warn: Warn) -> pl.Series:
+def workbook_lines(content: Content, sheet: str, warn: Warn, *, keeps_breaks: bool) -> pl.Series:
     try:
         workbook = fastexcel.read_excel(content.data)
         loaded = _choose_sheet(content.name, workbook, sheet, warn)
@@ -53,7 +53,9 @@ def workbook_lines(content: Content, sheet: str, warn: Warn) -> pl.Series:
     if parts:
         _empty_uncalculated(columns, parts, warn)
         _fill_merged(columns, parts)
-    cells = pl.DataFrame({letter: without_breaks(column, warn) for letter, column in columns.items()})
+    cells = pl.DataFrame(
+        {letter: without_breaks(column, warn, keeps_breaks=keeps_breaks) for letter, column in columns.items()}
+    )
     return cells.select(pl.concat_str(pl.all().fill_null(""), separator="\t").alias(LINE)).to_series()
 
 

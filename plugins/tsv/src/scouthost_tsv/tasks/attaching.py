@@ -50,7 +50,7 @@ def attach(
     frame = source.frame.with_columns(new[cell].alias(name) for cell, name in added.items())
     # A `|` that was text in a list is now inside a value.
     joined = Grid(header, frame, source.may_have_inner_pipes or other.may_have_inner_pipes or not other.is_multivalued)
-    return table_of(keep_cast_if_true(joined, list(added.values()), warn), warn)
+    return table_of(keep_cast_if_true(joined, list(added.values()), warn))
 
 
 def _open_both(source: Path, other: Path, warn: Warn) -> tuple[Grid, Grid]:

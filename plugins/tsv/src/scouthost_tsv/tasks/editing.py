@@ -75,7 +75,7 @@ def edit(
         if cast := source.header.cast:
             _check_cast(source, edited, key, range(first - 1, first - 1 + len(new_values)), cast)
         grid = _as_a_table(attrs.evolve(edited, warn=source.warn), type)
-    return table_of(grid, context.warn)
+    return table_of(grid)
 
 
 def _line_of(source: Source, key: str) -> int:

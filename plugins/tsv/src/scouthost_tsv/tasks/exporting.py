@@ -7,18 +7,25 @@ import io
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
+
 from scouthost import Context, ParameterError
+from scouthost_tsv.files import scan_frame
 from scouthost_tsv.grid import Grid
 from scouthost_tsv.opening import PREPARED, open_source
 from scouthost_tsv.options import Warn
-from scouthost_tsv.parquet import write_parquet
+from scouthost_tsv.parquet import is_keyed_table, write_parquet
+from scouthost_tsv.plain_files import plain_file
 from scouthost_tsv.reading.content import Content, read_content
+from scouthost_tsv.reading.rows import split_rows
 from scouthost_tsv.reading.source import Source, read_source
-from scouthost_tsv.tasks.json_tables import scout_text
-from scouthost_tsv.writing import plain_dump, scout_dump
+from scouthost_tsv.table import Table
+from scouthost_tsv.tidy import json_rows
+from scouthost_tsv.writing import plain_rows, scout_dump
 
-Format = Literal["scout", "tsv", "parquet"]
-_MISLEADING_SUFFIXES = (".csv", ".xls", ".xlsx", ".json")
+Format = Literal["scout", "tsv", "csv", "parquet"]
+_SEPARATORS = {"tsv": "\t", "csv": ","}
+_MISLEADING_SUFFIXES = (".xls", ".xlsx", ".json")
 
 
 def export(
@@ -31,21 +38,24 @@ def export(
     escape_formulas: bool,
 ) -> dict[str, object]:
     shown = context.host.access.relative(target)
-    format = format or _format_of(target)
-    grid = _open(_origin(context, file, job), context.warn)
-    data = _encode(grid, format, escape_formulas, context.warn)
+    origin = _origin(context, file, job)
+    rows = _open(origin, context.warn)
+    is_frame_result = origin.suffix == ".parquet" and bool(context.host.jobs.id_of(str(origin)))
+    format = format or _format_of(target, "tsv" if is_frame_result and isinstance(rows, pl.DataFrame) else "scout")
+    data, count = _encode(rows, format, escape_formulas, context.warn)
     with context.change(f"export a table to {shown}") as change:
         if target.exists() and not overwrite:
             raise ParameterError(f"{shown} already exists. Pass overwrite, or choose a new path.")
         change.write(target, gzip.compress(data, 6, mtime=0) if target.suffix.lower() == ".gz" else data)
-    return {"path": shown, "format": format, "rows": len(grid.frame)}
+    return {"path": shown, "format": format, "rows": count}
 
 
-def _format_of(target: Path) -> Format:
+def _format_of(target: Path, otherwise: Format) -> Format:
     suffix = Path(target.name.lower().removesuffix(".gz")).suffix
     if suffix in _MISLEADING_SUFFIXES:
-        raise ParameterError(f"A table cannot be saved as {suffix}. End the target in .tsv or .parquet.")
-    return "parquet" if suffix == ".parquet" else "scout"
+        raise ParameterError(f"A table cannot be saved as {suffix}. End the target in .tsv, .csv or .parquet.")
+    by_suffix: dict[str, Format] = {".parquet": "parquet", ".csv": "csv"}
+    return by_suffix.get(suffix, otherwise)
 
 
 def _origin(context: Context, file: Path | None, job: str | None) -> Path:
@@ -59,17 +69,23 @@ def _origin(context: Context, file: Path | None, job: str | None) -> Path:
     return context.host.access.check_read(record.path)
 
 
-def _open(path: Path, warn: Warn) -> Grid:
+def _open(path: Path, warn: Warn) -> Source | pl.DataFrame:
+    """Return a keyed table's lines, or the rows of a frame."""
     content = read_content(path)
-    if path.suffix.lower() == ".json":
-        content = Content(content.name, scout_text(content, warn))
+    if content.kind == "parquet" and not is_keyed_table(content):
+        return scan_frame(path).collect()
+    if path.suffix.lower() in json_rows.SUFFIXES:
+        value = json_rows.parse_json(content)
+        if not json_rows.is_sorted_page(value):
+            return json_rows.json_frame(json_rows.objects_in(content, value))
+        content = Content(content.name, value["tsv"].encode())
     source = read_source(content, PREPARED, warn)
     if content.kind == "text" and not _is_table(source):
         raise ParameterError(
             f"{content.name} is not a table: it has no header, and tabs do not divide its lines into cells. Give a "
             "table or, if it is one in another form, the result of reading it with tsv_read."
         )
-    return open_source(source)
+    return source
 
 
 def _is_table(source: Source) -> bool:
@@ -84,10 +100,32 @@ def _is_table(source: Source) -> bool:
     return 2 * rows_with_cells > len(source.lines)
 
 
-def _encode(grid: Grid, format: Format, escape_formulas: bool, warn: Warn) -> bytes:
-    if format != "parquet":
-        dump = scout_dump if format == "scout" else plain_dump
-        return dump(grid, warn, escape_formulas=escape_formulas).to_bytes()
+def _encode(rows: Source | pl.DataFrame, format: Format, escape_formulas: bool, warn: Warn) -> tuple[bytes, int]:
+    """Return the file's bytes, and its number of rows."""
+    if format in _SEPARATORS:
+        names, frame = (rows.columns, rows) if isinstance(rows, pl.DataFrame) else plain_rows(_plain_grid(rows), warn)
+        return plain_file(names, frame, _SEPARATORS[format], warn, escape_formulas=escape_formulas), len(frame)
     buffer = io.BytesIO()
-    write_parquet(grid, buffer)
-    return buffer.getvalue()
+    if format == "parquet" and isinstance(rows, pl.DataFrame):
+        rows.write_parquet(buffer)
+        return buffer.getvalue(), len(rows)
+    grid = open_source(_keyed(rows, warn) if isinstance(rows, pl.DataFrame) else rows)
+    if format == "parquet":
+        write_parquet(grid, buffer)
+    else:
+        scout_dump(grid, escape_formulas=escape_formulas).write(buffer)
+    return buffer.getvalue(), len(grid.frame)
+
+
+def _plain_grid(source: Source) -> Grid:
+    """A sheet's rows stay as they are, since its first column need not be a key. A Scout table's are merged."""
+    return split_rows(source, "list") if source.has_text_pipes else open_source(source)
+
+
+def _keyed(frame: pl.DataFrame, warn: Warn) -> Source:
+    """Key a frame on its first column. If keys repeat, a double table gathers all their rows."""
+    keys = frame.to_series()
+    if keys.dtype.is_float() and keys.is_finite().all():  # the key 1 must not become 1.0 for standing beside 2.5
+        frame = frame.with_columns(keys.cast(pl.String).str.strip_suffix(".0"))
+    table = Table.from_polars(frame, type="double" if keys.is_duplicated().any() else None, warn=warn)
+    return read_source(Content("the frame", str(table).encode()), PREPARED, warn)

@@ -119,7 +119,7 @@ def _write_all(draft: Draft, grid: Grid) -> None:
     """Save a reshaped table. Its comments no longer have their rows, so they move above the header."""
     source = draft.source
     items = foreign_items(source.preamble)
-    dump = scout_dump(grid, source.warn, escape_formulas=TEXT_MARKS in source.preamble, other_items=items)
+    dump = scout_dump(grid, escape_formulas=TEXT_MARKS in source.preamble, other_items=items)
     preamble, *header = dump.top
     # A comment is told from a header by the space after its #, and by having no tabs.
     comments = ["# " + line[1:].strip().replace("\t", " ") for line in source.remarks]

@@ -35,7 +35,7 @@ def merge(context: Context, left_file: Path, right_file: Path, zips: bool) -> Ta
     # Under one cast, a column may still be text on one side and numbers on the other.
     unlike = sorted(cells_of_numbers(left) ^ cells_of_numbers(right), key=int)
     both = keep_cast_if_true(both, both.cells if left.header.cast != right.header.cast else unlike, context.warn)
-    return table_of(both, context.warn)
+    return table_of(both)
 
 
 def _with_width(grid: Grid) -> pl.DataFrame:

@@ -28,7 +28,7 @@ def read(context: Context, file: Path, dialect: Dialect, opening: Opening, label
         from scouthost_tsv.parquet import write_parquet
 
         write_parquet(grid, context.files / "table.parquet")
-    return table_of(grid, context.warn)
+    return table_of(grid)
 
 
 def query(context: Context, file: Path, keys: Sequence[str], opening: Opening, column: str | None) -> dict[str, Any]:

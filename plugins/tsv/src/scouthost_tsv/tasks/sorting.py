@@ -49,7 +49,7 @@ def sort(
     result = {"column": column, "direction": direction, "page": page, "page_size": size, "total_keys": total}
     if just_keys:
         return result | {"keys": shown.keys.to_list()}
-    return result | {"tsv": scout_dump(shown, context.warn).to_bytes().decode()}
+    return result | {"tsv": scout_dump(shown).to_bytes().decode()}
 
 
 def _sort_keys(

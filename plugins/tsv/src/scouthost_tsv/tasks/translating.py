@@ -27,7 +27,7 @@ def translate(context: Context, file: Path, opening: Opening, field: str, target
         keys = _look_up(grid.keys, mapping, target, "whose rows were dropped", warn)
         mapped = Grid(grid.header._replace(key_field=target), grid.frame.with_columns(keys).drop_nulls(KEY))
         cure = f'Several identifiers have one {target}: pass type="double" to keep the rows of them all.'
-        return table_of(merge_repeats(mapped, warn, cure=cure), warn)
+        return table_of(merge_repeats(mapped, warn, cure=cure))
 
     fields = tuple(target if str(at) == column else name for at, name in enumerate(grid.header.fields))
     if grid.is_multivalued:
@@ -41,7 +41,7 @@ def translate(context: Context, file: Path, opening: Opening, field: str, target
     else:
         cells = _look_up(grid.frame[column], mapping, target, "whose cells are now empty", warn)
     translated = Grid(grid.header._replace(fields=fields), grid.frame.with_columns(cells))
-    return table_of(keep_cast_if_true(translated, [column], warn), warn)
+    return table_of(keep_cast_if_true(translated, [column], warn))
 
 
 def _look_up(values: pl.Series, mapping: pl.DataFrame, target: str, fate: str, warn: Warn) -> pl.Series:
