@@ -185,3 +185,13 @@ class TestTranslation:
             gene("TP53").to("Entres")
         with pytest.raises(ParameterError, match="add_identifiers"):
             item("a").to("Name")
+
+
+@pytest.mark.parametrize("rows", ["1,one\n2,two|deux\n", "1\tone\n2\ttwo|deux\n"])
+def test_an_identifier_header_may_have_commas(host, root, rows):
+    write_gene(root)
+    write_files(root, {"share/entity/Gene.identifiers.tsv": f"#ID,Name\n{rows}", "t.tsv": "#ID\tScore\n1\t5\n"})
+    assert entity_type(host, "Gene").list(["one", "deux"]).to("ID") == ["1", "2"]
+    assert "Name" in host.job("ComputerUse", "tsv_info", file="t.tsv").run()["registered_entity_formats"]
+    inputs = {"field": "ID", "target_format": "Name", "identifiers": "share/entity/Gene.identifiers.tsv"}
+    assert list(host.job("ComputerUse", "tsv_translate", file="t.tsv", **inputs).run()) == ["one"]

@@ -255,3 +255,52 @@ def test_traversal_agrees_with_brute_force(graph, host, edges, steps):
 def test_a_table_that_could_be_misread_is_refused(add, table, message):
     with pytest.raises(ParameterError, match=message):
         add("t", table, "A", "B")
+
+
+SCORES = "#Insect\tFlower\tScore\tAge\nbee\tclover|rose\t0.95|10\t>90|5\nbee\tthistle\t0.4\t95\nbee\tfern\tNA\t1\n"
+
+
+@pytest.mark.parametrize(
+    ("where", "flowers"),
+    [
+        ({"Score": ">0.9"}, ["clover", "rose"]),
+        ({"Score": "<= 0.4"}, ["thistle"]),
+        ({"Score": "!=10"}, ["clover", "fern", "thistle"]),
+        ({"Age": ">90"}, ["clover"]),
+    ],
+)
+def test_where_compares_numbers_unless_the_text_is_a_value(add, host, where, flowers):
+    add("visits", SCORES, "Insect", "Flower")
+    assert pairs(host, "visits", where=where) == [f"bee>{flower}" for flower in flowers]
+
+
+def test_rules_compare_too_and_what_cannot_be_compared_is_refused(add, host):
+    add("visits", SCORES, "Insect", "Flower")
+    assert call(host, "kb_traverse", rules=["bee visits ?f - Score>=10"])["assignments"] == {"?f": ["rose"]}
+    with pytest.raises(ParameterError, match="holds '>90', which is not a plain number"):
+        pairs(host, "visits", where={"Age": "<50"})
+    with pytest.raises(ParameterError, match="only with a number"):
+        pairs(host, "visits", where={"Score": ">high"})
+
+
+def test_a_line_whose_pairs_would_be_too_many_is_refused_but_a_long_one_is_not(add):
+    many = "|".join(f"g{number}" for number in range(50_000))
+    with pytest.raises(ParameterError, match=r"would take .* MB.*that of x, is paired with each"):
+        add("square", f"#Id\tA\tB\nx\t{many}\t{many}\n", "A", "B")
+    assert add("long", f"#A\tB\tEvidence\nx\t{many}\t{many}\n", "A", "B")[0]["pairs"] == 50_000
+
+
+def test_a_pipe_in_a_csv_file_is_text_unless_sep2_says_otherwise(add, host):
+    table = "Hit,Accession\ndb|1,db|Q001\n"
+    assert "kept as text" in add("hits", table, "Hit", "Accession", sep=",")[1]
+    assert pairs(host, "hits") == ["db|1>db|Q001"]
+    assert add("hits", table, "Hit", "Accession", sep=",", sep2="|")[0]["pairs"] == 4
+
+
+def test_a_registered_result_stays_pinned_when_its_registry_is_out_of_sight(host, root, cli):
+    write_files(root, {"r.tsv": REGULATES})
+    (read := host.job("ComputerUse", "tsv_read", file="r.tsv")).run()
+    call(host, "kb_register", name="r", source_file=read.path, source="TF", target="Symbol")
+    shutil.rmtree(root / "var/knowledge_base")
+    assert "kb:r cites it" in cli("job", "clean", read.id, status=None).stderr
+    assert read.path.exists()

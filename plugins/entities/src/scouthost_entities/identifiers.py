@@ -38,10 +38,14 @@ class IdentifierFile(NamedTuple):
                 raise ParameterError(f"add_identifiers has no option {name}. {suggest(name, FILE_OPTIONS)}")
         return cls(path, tuple(names), options)
 
+    @property
+    def _dialect(self) -> dict[str, Any]:
+        return {"sep": "auto", **self.options}
+
     def formats(self) -> tuple[str, ...]:
         if not self.path.is_file():
             raise ParameterError(f"The identifier file {self.path} does not exist. Create it, or mend its path.")
-        columns = self.names or read_header(self.path, **self.options).columns
+        columns = self.names or read_header(self.path, **self._dialect).columns
         if len(columns) < 2:
             raise ParameterError(
                 f"The identifier file {self.path.name} needs a header that names two or more formats, such as "
@@ -54,7 +58,7 @@ class IdentifierFile(NamedTuple):
         self.formats()
         if not self.names and not self.options:
             return self.path
-        rows = read_rows(self.path, warn=warn, **self.options)
+        rows = read_rows(self.path, warn=warn, **self._dialect)
         if self.names and len(self.names) != rows.width:
             raise ParameterError(
                 f"{self.path.name} has {rows.width} columns, but formats names {len(self.names)}. Name each one."

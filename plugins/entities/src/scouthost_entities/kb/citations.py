@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from scouthost import Citation, Host, ParameterError
-from scouthost_entities.kb.registry import KnowledgeBase
+from scouthost_entities.kb.registry import Database, KnowledgeBase
 from scouthost_entities.kb.tasks import STORE
 
 ELSEWHERE = f"{STORE}/.elsewhere.json"
@@ -28,13 +28,18 @@ def citations(host: Host) -> list[Citation]:
     found = []
     for directory in (*in_store, *(each for each in elsewhere if each.is_dir())):
         base = KnowledgeBase(host, directory)
-        place = directory.name if directory in in_store else base.shown
-        for name, database in base.databases().items():
-            written = [database.file, *database.identifier_files, *base.identifier_files]
-            files = tuple(host.access.relative(base.locate(each)) for each in written)
-            jobs = tuple(filter(None, map(_job_of, files)))
-            found.append(Citation(f"kb:{name}" if place == "default" else f"kb:{place}/{name}", jobs, files))
+        found += [citation_of(base, database) for database in base.databases().values()]
     return found
+
+
+def citation_of(base: KnowledgeBase, database: Database) -> Citation:
+    """Return the files and jobs that one registration rests on."""
+    host = base.host
+    written = [database.file, *database.identifier_files, *base.identifier_files]
+    files = tuple(host.access.relative(base.locate(each)) for each in written)
+    place = base.directory.name if base.directory.parent == host.root / STORE else base.shown
+    source = f"kb:{database.name}" if place == "default" else f"kb:{place}/{database.name}"
+    return Citation(source, tuple(filter(None, map(_job_of, files))), files)
 
 
 def _job_of(file: str) -> str | None:

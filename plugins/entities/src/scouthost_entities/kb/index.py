@@ -14,6 +14,7 @@ import polars as pl
 from scouthost import Context, FileLock, ParameterError, make_ignored_folder
 from scouthost_entities.catalog import shared_identifier_files
 from scouthost_entities.identifiers import IdentifierFile, Identifiers
+from scouthost_entities.kb.conditions import meets
 from scouthost_entities.kb.pairs import field_column, file_options, find_field, lookup, read_pairs
 from scouthost_entities.kb.registry import Database, KnowledgeBase
 from scouthost_tsv import read_header
@@ -68,12 +69,12 @@ class Index:
         return name, field_column(self.summary["fields"].index(name))
 
     def matching(self, conditions: Iterable[tuple[str, str]]) -> pl.DataFrame:
-        """The evidence in which each field is, or has among its values, the given text."""
-        frame = self.frame
-        for field, value in conditions:
-            cell = pl.col(self.column(field)[1])
-            frame = frame.filter((cell == value) | cell.str.split(self._separator).list.contains(pl.lit(value)))
-        return frame
+        """Return the evidence that meets each condition on a field."""
+        is_kept = pl.repeat(True, len(self.frame), eager=True)
+        for field, wanted in conditions:
+            name, column = self.column(field)
+            is_kept &= meets(self.frame[column], name, wanted, self._separator)
+        return self.frame.filter(is_kept)
 
     def holds(self, identifiers: pl.Series, role: str) -> pl.Series:
         side = self.frame[role]

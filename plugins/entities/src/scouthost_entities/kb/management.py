@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from scouthost import Change, Context, ParameterError, git_ignore_warning
-from scouthost_entities.kb.citations import ELSEWHERE, kept_elsewhere
+from scouthost_entities.kb.citations import ELSEWHERE, citation_of, kept_elsewhere
 from scouthost_entities.kb.index import Index
 from scouthost_entities.kb.registry import NAME, Database, KnowledgeBase
 from scouthost_entities.kb.tasks import STORE
@@ -31,6 +31,8 @@ def register(context: Context, where: str, name: str, file: Path, options: dict[
     index.identifiers.check()
     with _changing(context, knowledge_base, f"register {name}") as change:
         before = knowledge_base.databases()
+        # A registry on another git branch is out of sight of `job gc`, but its pin is not.
+        context.host.jobs.pins.add(citation_of(knowledge_base, database))
         knowledge_base.save(change, name, database)
     result = _describe(knowledge_base, database) | index.summary | {"databases": sorted({*before, name})}
     if index.summary["undirected"] and "undirected" not in options:

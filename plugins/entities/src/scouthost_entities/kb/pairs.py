@@ -11,7 +11,7 @@ import polars as pl
 
 from scouthost import ParameterError, suggest
 from scouthost_entities.identifiers import FILE_OPTIONS, Identifiers, Warn, counted, examples
-from scouthost_tsv import match_field, read_header, read_rows
+from scouthost_tsv import check_growth, match_field, read_header, read_rows
 
 _APPLIED_OPTIONS = ("source", "target", "fields", "undirected", "identifiers", "type", *FILE_OPTIONS)
 # A registry from Ruby Scout may have these too. They change no pair.
@@ -172,22 +172,49 @@ def _spread(
                 f"In {len(uneven):,} of the lines, {names[column]} does not have one value for each {lead}, so each "
                 f"pair there keeps all its values: {examples(uneven)}."
             )
-    frame = frame.with_columns(position=pl.int_ranges(pl.col("count").clip(1), dtype=pl.UInt32))
-    frame = frame.explode("position").with_columns(
-        pl.col(lead).list.get("position", null_on_oob=True),
-        *(
-            pl.when(fits(column))
-            .then(pl.col(column).list.get("position", null_on_oob=True))
-            .otherwise(pl.col(column).list.join(separator))
-            for column in split
-        ),
-    )
+    _check_size(frame, lead, other, list(names), separator)
+    # Lists are indexed rather than carried along, which would copy each one once for each of its values.
+    places = frame.select(row=pl.int_range(pl.len()), position=pl.int_ranges(pl.col("count").clip(1)))
+    row, position = places.explode("position")
+    pairs = frame.select("line", *(column for column in names if column not in split))[row]
+    pairs = pairs.with_columns(_value_at(frame[lead], row, position), row)
+    for column in split:
+        is_shared_out, whole = frame.select(fits(column).alias("fits"), pl.col(column).list.join(separator))[row]
+        pairs = pairs.with_columns(_value_at(frame[column], row, position).zip_with(is_shared_out, whole))
     # An empty list becomes null, so that its line stays to be counted below.
-    frame = frame.with_columns(pl.when(pl.col(other).list.len() > 0).then(pl.col(other))).explode(other)
+    others = frame.select(pl.when(pl.col(other).list.len() > 0).then(pl.col(other)), row=pl.int_range(pl.len()))
+    frame = pairs.join(others.explode(other), on="row", maintain_order="left_right")
     is_pair = (pl.col("source").fill_null("") != "") & (pl.col("target").fill_null("") != "")
     if len(lacking := frame.filter(~is_pair)["line"]):
         warn(f"{len(lacking):,} of the pairs lack a source or a target, and were left out: {examples(lacking)}.")
     return frame.filter(is_pair).select("source", "target", *(pl.col(each).fill_null("") for each in names))
+
+
+def _value_at(lists: pl.Series, rows: pl.Series, positions: pl.Series) -> pl.Series:
+    """Return the value at each row and position, or null where the row's list is too short."""
+    lengths = lists.list.len().cast(pl.Int64)
+    places = (lengths.cum_sum() - lengths).gather(rows) + positions
+    values = lists.filter(lengths > 0).explode()
+    return values.gather(places.set(positions >= lengths.gather(rows), None))
+
+
+def _check_size(lines: pl.DataFrame, lead: str, other: str, fields: list[str], separator: str) -> None:
+    """Refuse lines whose pairs would be too large, before any is made."""
+    columns = [lead, other, *fields]
+    lists = [column for column in columns if lines.schema[column] != pl.String]
+    texts = lines.select(columns).with_columns(pl.col(lists).list.join(separator))
+    leads, others = (lines[side].list.len().clip(1).cast(pl.Float64) for side in (lead, other))
+    sizes = pl.zeros(len(lines), eager=True)
+    for column in columns:
+        # A cell whose values are shared out among the leads is written once for all of them.
+        is_shared_out = lines[column].list.len() == leads if column in lists else pl.Series([False] * len(lines))
+        copies = leads if column == other else others.zip_with(is_shared_out, others * leads)
+        sizes += (texts[column].str.len_bytes().fill_null(0) + 1) * copies
+    if (largest := sizes.arg_max()) is not None:
+        cause = (
+            f"each source of a line, such as that of {lines['line'][largest][:60]}, is paired with each of its targets"
+        )
+        check_growth(sizes.sum(), [texts], cause, "Keep fewer fields, or give the table a line for each true pair.")
 
 
 def _translate(frame: pl.DataFrame, role: str, side: _Side, identifiers: Identifiers, warn: Warn) -> pl.DataFrame:

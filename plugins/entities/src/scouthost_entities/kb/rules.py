@@ -51,12 +51,18 @@ def _step(line: str) -> Step:
         case [source, database, target]:
             return Step(source, database, target, [])
         case [source, database, target, "-", *conditions] if conditions:
-            parts = (each.partition("=") for each in conditions)
-            return Step(source, database, target, [(field, value if sign else "true") for field, sign, value in parts])
+            return Step(source, database, target, [_condition(each) for each in conditions])
     raise ParameterError(
         f"The rule `{line[:200]}` is neither `SOURCE DATABASE TARGET [- Field=value ...]` nor `?variable = A,B`. "
         "Put what holds a space in double quotes."
     )
+
+
+def _condition(text: str) -> tuple[str, str]:
+    """Split `Effect=up` or `Score>0.9` into its field and what is wanted of it. A bare field must be true."""
+    if found := re.fullmatch(r"(.+?)(?:=(.*)|((?:[<>]|!=).*))", text):
+        return found[1], found[3] or found[2]
+    return text, "true"
 
 
 def _words(line: str, text: str, separators: str) -> list[str]:

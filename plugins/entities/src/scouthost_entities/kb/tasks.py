@@ -121,7 +121,7 @@ def kb_query(
         entities: Identifiers, in any format that the identifier files know; by default all.
         direction: `children` where they are the source, `parents` where they are the target, `neighbours` either.
         fields: The evidence to return; by default all.
-        where: Keep only evidence whose fields have these values.
+        where: Keep only evidence whose fields have these values, or meet comparisons such as `>0.9` and `!=up`.
         source_format: Translate the sources in the result to this format.
         target_format: Translate the targets in the result to this format.
         limit: The most pairs to return.
