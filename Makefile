@@ -35,7 +35,6 @@ lint: $(INSTALLED)
 
 # `make bench BENCH=host` runs one.
 bench: $(INSTALLED) npm
-	$(BIN)/uv pip install -q -p .venv --group bench
 	@for name in $(BENCH); do echo "== $$name"; PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench_$$name.py || exit; done
 
 docs: $(INSTALLED)

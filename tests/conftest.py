@@ -44,6 +44,13 @@ def home(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def _no_idle_workers():
+    """A worker ends when its host is collected, which the thresholds above would put off for hundreds of tests."""
+    if any(path.read_text() for path in Path("/proc/self/task").glob(f"{os.getpid()}/children")):
+        gc.collect()
+
+
 @pytest.fixture
 def root(tmp_path):
     """An empty project. Its parent is the test's own too, for what must lie outside the project."""

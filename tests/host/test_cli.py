@@ -75,7 +75,7 @@ def test_only_the_result_reaches_stdout_and_warnings_are_replayed(task, root):
         "Warning: careful",
         "",
     ]
-    assert replayed.stderr == "noise while loading\nWarning: careful\n"
+    assert replayed.stderr == "Warning: careful\n"
     assert task("W", "noisy", "--exec").stdout != first.stdout
     assert (root / task("W", "noisy", "--return-path").stdout.strip()).read_text() + "\n" == first.stdout
     assert task("--clean", "W", "noisy").stdout != first.stdout

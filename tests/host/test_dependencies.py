@@ -1,5 +1,7 @@
 """Dependencies, aliases and effects."""
 
+import re
+
 import pytest
 
 from scouthost import ParameterError, TaskError
@@ -203,15 +205,17 @@ def test_a_result_marked_as_failed_is_returned_but_not_replayed(root, host):
     assert job.record.log.read_text() == "looked\n"
 
 
-def test_a_crash_names_the_projects_line_and_keeps_its_cause(root, host):
+def test_a_crash_names_the_projects_line_and_has_the_tasks_own_traceback(root, host):
     write_workflow(root, EFFECTS)
     with pytest.raises(TaskError, match=r"crash failed: workflow.py:\d+: ZeroDivisionError") as caught:
         host.job("W", "crash").run()
-    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    [traceback] = caught.value.__notes__
+    assert re.findall(r'File ".*/(.*)", line \d+, in (.*)', traceback) == [("workflow.py", "crash")]
 
 
 def test_inspecting_runs_nothing(root, host):
     write_workflow(root, EFFECTS)
     job = host.job("W", "save", to="out")
     assert (job.status, job.record, job.plan()[0].runs, job.path.exists()) == ("waiting", None, True, False)
-    assert sorted(path.name for path in root.iterdir()) == ["workflow.py"]
+    assert not (root / "out").exists()
+    assert not (root / "var/jobs").exists()

@@ -101,8 +101,10 @@ def test_accepted(typed, name, value, seen):
 
 @pytest.mark.parametrize(("name", "value", "message"), REFUSED)
 def test_refused(typed, name, value, message):
-    with pytest.raises(ParameterError, match=message):
-        typed.job("W", "show", **{name: value})
+    with pytest.raises(ParameterError, match=message):  # noqa: PT012
+        job = typed.job("W", "show", **{name: value})
+        if "valid Point" in message:  # a class's own checks run where its code is
+            job.run()
 
 
 def test_schema_is_valid_plain_and_described(typed):

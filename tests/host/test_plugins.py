@@ -108,14 +108,15 @@ def test_scouthost_executors_get_orders_that_are_plain_json(root, tmp_path, monk
         def start(host, workers):
             other = Host.from_json(host.to_json())
             with ThreadPoolExecutor(workers, "mine") as threads:
-                yield lambda order: threads.submit(perform, other, json.loads(json.dumps(order)))
+                yield lambda order: threads.submit(perform, other, json.loads(json.dumps(order | {"client": "mine"})))
         @hookimpl
         def scouthost_executors():
             return [Executor("threads", start)]
         """
     install_plugin(tmp_path, monkeypatch, "threads", source)
-    write_workflow(root, "import threading\n@task\ndef where() -> str:\n    return threading.current_thread().name")
-    assert Host(root).job("W", "where").run(executor="threads") == "mine_0"
+    write_workflow(root, "@task\ndef one() -> int:\n    return 1")
+    job = Host(root).job("W", "one")
+    assert (job.run(executor="threads"), job.record.info["client"]) == (1, "mine")
 
 
 def test_with_no_plugin_the_host_runs_a_projects_workflow_and_its_promoted_files(root, host):

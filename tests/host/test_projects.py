@@ -206,12 +206,12 @@ def test_workflows_from_elsewhere_load_by_name_or_path_and_can_be_dependencies(r
     assert host.job("../other", "two").run() == 2
 
 
-def test_an_import_error_says_when_the_project_has_its_own_environment(root, host, cli):
-    write_files(root, {".venv/pyvenv.cfg": ""})
+def test_an_environment_that_is_too_old_is_passed_over_and_an_import_error_says_so(root, host, cli):
+    write_files(root, {".venv/pyvenv.cfg": "", ".venv/lib/python3.9/site-packages/only_in_the_project.py": ""})
     write_workflow(root, "@task\ndef need():\n    import only_in_the_project")
-    with pytest.raises(TaskError, match=r"not in the project's \.venv"):
+    with pytest.raises(TaskError, match=r"\.venv needs Python 3\.11"):
         host.job("W", "need").run()
-    assert "only the project's .venv has" in cli("doctor", status=None).stdout
+    assert "import what only .venv has" in cli("doctor", status=None).stdout
 
 
 def test_scouthost_draft_folders_and_scouthost_project_tasks(root, tmp_path, monkeypatch):

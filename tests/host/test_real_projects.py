@@ -9,12 +9,9 @@ import pickle
 import pty
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import pytest
 
-from scouthost import Host
 from support.files import write_files
 from support.graphs import running
 from support.mcp import serve
@@ -78,11 +75,11 @@ CASES = {
         "from m import N" + VALUE.format("return N"),
     ),
     "a folder put on the path by the task": (
-        {"scripts/calc.py": "N = <n><pad>"},
+        {"scripts/calc.py": "N = <n>"},
         VALUE.format("sys.path.insert(0, 'scripts'); import calc; return calc.N"),
     ),
     "a module that a library finds by name": (
-        {"src/plug.py": "N = <n><pad>"},
+        {"src/plug.py": "N = <n>"},
         "import pkgutil" + VALUE.format("return pkgutil.resolve_name('plug:N')"),
     ),
     "scripts that are found and run": (
@@ -90,7 +87,7 @@ CASES = {
         "import runpy" + VALUE.format("return runpy.run_path(str(Path('scripts', chr(97)).with_suffix('.py')))['N']"),
     ),
     "an editable package that imports by text": (
-        {"src/pk.py": "import importlib\nN = importlib.import_module('other').N", "src/other.py": "N = <n><pad>"},
+        {"src/pk.py": "import importlib\nN = importlib.import_module('other').N", "src/other.py": "N = <n>"},
         "import pk" + VALUE.format("return pk.N"),
     ),
     "what an editable package reads, for its second importer": (
@@ -117,8 +114,7 @@ def site(root, monkeypatch):
 
 def write(root, files, source, number):
     def filled(text):
-        # Python believes a .pyc whose source has the same size and second.
-        return text.replace("<n>", str(number)).replace("<o>", str(3 - number)).replace("<pad>", " " * number)
+        return text.replace("<n>", str(number)).replace("<o>", str(3 - number))
 
     write_files(root, {name: filled(text) for name, text in files.items()})
     write_workflow(root, filled(source))
@@ -144,7 +140,7 @@ def test_a_job_that_ran_code_unseen_replays_until_that_changes_and_so_do_its_dep
     try:
         for number in (1, None, 2, None):
             if number:
-                write(root, {"scripts/found_by_name.py": "N = <n><pad>"}, source, number)
+                write(root, {"scripts/found_by_name.py": "N = <n>"}, source, number)
             job = host.job("W", "double")
             results.append((job.run(), job.replayed))
     finally:
@@ -159,7 +155,7 @@ def in_one_process(root, script):
 
 def test_a_second_task_that_finds_a_module_already_imported_rests_on_it_too(root, cli):
     body = VALUE.format("return pkgutil.resolve_name('plug:N')")
-    files, source = {"src/plug.py": "N = <n><pad>"}, f"import pkgutil{body}{body.replace('value', 'second')}"
+    files, source = {"src/plug.py": "N = <n>"}, f"import pkgutil{body}{body.replace('value', 'second')}"
     write(root, files, source, 1)
     assert in_one_process(root, "print(*(host.job('W', name).run() for name in ('value', 'second')))") == ["1", "1"]
     write(root, files, source, 2)
@@ -181,21 +177,6 @@ def test_a_script_counts_only_for_the_job_that_ran_it(root, host):
     write_files(root, {"a.py": "N = 3"})
     job = host.job("W", "value", file="b.py")
     assert (job.run(), job.replayed) == (2, True)
-
-
-def test_asking_for_a_version_by_the_private_name_names_the_cause(root, host):
-    write_workflow(root, "import importlib.metadata\nimportlib.metadata.version(__name__)")
-    assert "`__name__` is a private name" in host.workflow("W").faults[0]
-
-
-def test_a_pool_that_outlives_an_edit_runs_the_new_code(root, host, monkeypatch):
-    """As joblib's does."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        monkeypatch.setattr(sys, "lasting_pool", pool, raising=False)
-        for number in (1, 2, 3):
-            write_files(root, {"work.py": f"def f():\n    return {number}"})
-            write_workflow(root, "import work" + VALUE.format("return sys.lasting_pool.submit(work.f).result()"))
-            assert host.job("W", "value").run() == number
 
 
 def test_a_forked_pool_ends_quietly(root, cli):
@@ -222,12 +203,6 @@ def test_a_package_that_is_installed_from_the_projects_folder_is_loaded_once(roo
     for number in (1, 2):
         write(root, {"pk/__init__.py": "class A:\n    n = <n>"}, "import pkgutil, pk" + VALUE.format(body), number)
         assert value(cli) == number
-
-
-def test_a_compiled_module_of_the_project_names_its_cure(root):
-    write_files(root, {"pk/__init__.py": "", "pk/_fast.cpython-311-x86_64-linux-gnu.so": ""})
-    write_workflow(root, "import pk._fast")
-    assert "It is compiled, so install the project" in Host(root).workflow("W").faults[0]
 
 
 def test_a_server_and_its_worker_agree_on_the_code_whatever_the_server_did_before(root):

@@ -92,6 +92,7 @@ MUST_RECOMPUTE = {
     "a statement that fills a table": ("workflow.py", 'TABLE["b"] = 2', 'TABLE["b"] = 3'),
     "a new call that fills it": ("workflow.py", "class Scale", 'C = TABLE.setdefault("c", 3)\nclass Scale'),
     "a bare statement": ("workflow.py", "seed(1)", "seed(2)"),
+    "a library that is loaded too": ("workflow.py", "import random\n", "import random\nimport joblib\n"),
     "a class attribute": ("workflow.py", "step = 10", "step = 11"),
     "what an alias stands for": ("workflow.py", "import clean as tidy", "import inner as tidy"),
     "a helper's helper": ("share/helpers/text.py", "text.strip()", "text.lstrip()"),
@@ -110,7 +111,7 @@ MUST_REPLAY = {
     "an unrelated function that reads the same table": ("workflow.py", "+ 100", "+ 200"),
     "a function that only shares a local's name": ("workflow.py", "a function with", "one with"),
     "an unrelated constant": ("workflow.py", "UNUSED = 7", "UNUSED = 8"),
-    "an unrelated import": ("workflow.py", "import random\n", "import random\nimport pytest\n"),
+    "an unrelated import": ("workflow.py", "import random\n", "import random\nimport json\n"),
     "another task": ("workflow.py", "return 41", "return 42"),
     "the list of tasks": ("workflow.py", "[measure, other]", "[measure]"),
     "its retries": ("workflow.py", "retries=0", "retries=2"),
@@ -287,14 +288,15 @@ def test_a_module_imported_by_text_is_found_and_counts(expression, root, host):
         assert run(host, "value", name="one") == (number, False)
 
 
-def test_what_is_kept_of_a_modules_analysis_never_outlives_it(root):
+def test_a_cached_description_never_outlives_its_code_and_may_be_damaged(root):
     write_workflow(root, f"from m import N{READ_N}")
     for number, is_replay in (("1", False), ("1", True), ("2", False), ("1", True)):
         write_files(root, {"m.py": f"N = {number}"})
         assert run(Host(root), "value") == (number, is_replay)
-    for file, damage in zip(root.glob("var/cache/code/*"), ("[1]", '{"key": '), strict=True):
+    [file] = root.glob("var/cache/projects/*")
+    for damage in ("[1]", '{"key": '):
         file.write_text(damage)
-    assert run(Host(root), "value") == ("1", True)
+        assert run(Host(root), "value") == ("1", True)
 
 
 def test_code_installed_from_the_project_counts_with_its_imports_and_never_runs_from_old_bytecode(root, cli):
@@ -400,24 +402,6 @@ def test_an_input_that_changes_during_the_run_is_not_replayed(root, host):
         assert "a changed while value ran" in job.warnings[0]
 
 
-def test_an_undeclared_file_gets_a_warning_with_the_fix(root, host):
-    write_files(root, {"given.txt": "a", "hidden.txt": "b"})
-    write_workflow(
-        root,
-        """
-        @task
-        def value(file: InputFile) -> str:
-            return file.read_text() + file.with_stem('hidden').read_text()
-    """,
-    )
-    for replayed in (False, True):
-        job = host.job("W", "value", file="given.txt")
-        assert (job.run(), job.replayed) == ("ab", replayed)
-        [warning] = job.warnings
-        assert 'InputFile = Path("hidden.txt")' in warning
-        assert "given.txt" not in warning
-
-
 def test_a_dependent_follows_a_dependency_that_was_recomputed_differently(root, host):
     body = """
         import os
@@ -430,11 +414,11 @@ def test_a_dependent_follows_a_dependency_that_was_recomputed_differently(root, 
     """
     write_workflow(root, body)
     first, _ = run(host, "value")
-    host.job("W", "base").clean()
-    assert run(host, "value") == (first, True)
-    assert run(host, "value") == (first, True)
-    second, _ = run(host, "base")
+    second = host.job("W", "base").run(clean=True)
+    assert second != first
     assert run(host, "value") == (second, False)
+    host.job("W", "base").clean()
+    assert run(host, "value")[0] not in (first, second)
 
 
 def test_a_handle_takes_the_code_as_it_is_at_each_run(root, host):

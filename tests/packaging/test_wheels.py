@@ -42,6 +42,7 @@ USES = {
     "frames": ((*TASK, "ComputerUse", "frame_read", "--file", "t.tsv", "--return-path"), ".parquet"),
     "jobs": (("job", "gc", "--superseded", "--dry-run"), "Would delete"),
     "mcp": (("mcp", "--all"), '"id":1,"result"'),
+    "observe": (("doctor",), "Jobs are traced"),
     "patch": (
         (*TASK, "ComputerUse", "patch", "--patch", "--- a/a.txt\n+++ b/a.txt\n@@\n-old\n+new\n"),
         '"applied": true',

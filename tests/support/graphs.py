@@ -69,8 +69,13 @@ def flaky(job: Context, failures: int = 0, how: str = "raise") -> int:
 '''
 
 
+def unobserved(root):
+    """A way into the project that jobs are not held to, for the files through which a test watches and steers them."""
+    return f"/proc/self/root{root}"
+
+
 def write_graph(root, more=""):
-    write_workflow(root, f"ROOT = {str(root)!r}\n{SOURCE}{more}")
+    write_workflow(root, f"ROOT = {unobserved(root)!r}\n{SOURCE}{more}")
 
 
 def starts(root):

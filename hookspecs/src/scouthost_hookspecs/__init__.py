@@ -15,6 +15,7 @@ from scouthost_hookspecs.contributions import (
 from scouthost_hookspecs.hooks import hookimpl, hookspec
 from scouthost_hookspecs.paths import Operation, PathKind
 from scouthost_hookspecs.tasks import Dep, Effect, Task, Workflow
+from scouthost_hookspecs.tracing import Listener, Tracer, Use
 
 __all__ = [
     "Check",
@@ -25,6 +26,7 @@ __all__ = [
     "DraftFolder",
     "Effect",
     "Executor",
+    "Listener",
     "Operation",
     "PathKind",
     "ProtectedPath",
@@ -32,6 +34,8 @@ __all__ = [
     "Setting",
     "StorageMap",
     "Task",
+    "Tracer",
+    "Use",
     "Workflow",
     "hookimpl",
     "hookspec",

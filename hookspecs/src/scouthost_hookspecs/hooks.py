@@ -27,6 +27,7 @@ from scouthost_hookspecs.contributions import (
 )
 from scouthost_hookspecs.paths import Operation, PathKind
 from scouthost_hookspecs.tasks import Task, Workflow
+from scouthost_hookspecs.tracing import Tracer
 
 if TYPE_CHECKING:
     from scouthost import Host, ProjectCode
@@ -80,7 +81,7 @@ def scouthost_draft_folders() -> Iterable[DraftFolder]:
 
 @hookspec
 def scouthost_project_tasks(code: ProjectCode) -> Iterable[Task[..., Any]]:
-    """Return further tasks for a project's workflow, made from its files. Called each time that its code has loaded.
+    """Return further tasks for a project's workflow, made from its files. Called in its worker, after each load.
 
     Read those files through `code`, so that an edit reloads them, and give each task a `version` that covers them.
     """
@@ -94,6 +95,13 @@ def scouthost_protected_paths(host: Host) -> Iterable[ProtectedPath]:
 @hookspec
 def scouthost_executors() -> Iterable[Executor]:
     """Return ways to run jobs in other processes. Called once, when a run first needs one."""
+
+
+@hookspec
+def scouthost_tracers() -> Iterable[Tracer]:
+    """Return ways to watch what project code reads and writes. Called as a worker starts, which uses the first that can
+    trace there. Without one, jobs still replay rightly, but more rarely.
+    """
 
 
 @hookspec

@@ -54,6 +54,8 @@ class Task(Generic[P, R]):
     retries: int = 0
     resources: Mapping[str, float] = attrs.field(factory=dict)
     alias_of: Dep | None = None
+    observe: bool = True
+    in_project: bool = False
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from scouthost.markdown import markdown_sections
     from scouthost.paths.resource import Resource
     from scouthost.processes.capture import Capture
-    from scouthost.processes.fresh import call_fresh
     from scouthost.processes.process import Process
+    from scouthost.projects.code import ProjectCode
+    from scouthost.projects.fresh import call_fresh
     from scouthost.projects.parsing import parse_python
-    from scouthost.projects.revision import ProjectCode
     from scouthost.redaction.secrets import Secrets
     from scouthost.settings.trust import is_trusted
     from scouthost.state import make_ignored_folder
@@ -53,6 +53,7 @@ if TYPE_CHECKING:
         DraftFolder,
         Effect,
         Executor,
+        Listener,
         Operation,
         PathKind,
         ProtectedPath,
@@ -60,6 +61,8 @@ if TYPE_CHECKING:
         Setting,
         StorageMap,
         Task,
+        Tracer,
+        Use,
         Workflow,
         hookimpl,
         hookspec,
@@ -82,10 +85,10 @@ _HOMES = {
     "markdown": ("markdown_sections",),
     "paths.resource": ("Resource",),
     "processes.capture": ("Capture",),
-    "processes.fresh": ("call_fresh",),
+    "projects.fresh": ("call_fresh",),
     "processes.process": ("Process",),
     "projects.parsing": ("parse_python",),
-    "projects.revision": ("ProjectCode",),
+    "projects.code": ("ProjectCode",),
     "redaction.secrets": ("Secrets",),
     "settings.trust": ("is_trusted",),
     "state": ("make_ignored_folder",),
@@ -130,6 +133,7 @@ __all__ = [
     "Job",
     "JobRecord",
     "Lines",
+    "Listener",
     "Observer",
     "Operation",
     "OutputFile",
@@ -152,6 +156,8 @@ __all__ = [
     "TaskInfo",
     "Tool",
     "ToolSpec",
+    "Tracer",
+    "Use",
     "Workflow",
     "WorkflowInfo",
     "alias",

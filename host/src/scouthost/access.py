@@ -54,6 +54,7 @@ class Access:
         readable: Further folders, granted for reading only.
         network: Whether sandboxed commands may use the network.
         git: Whether `.git`, git's hooks and its configuration may be changed.
+        code: The folders whose project code may run; None for any.
     """
 
     def __init__(self, root: Path, protected: Callable[[], Iterable[ProtectedPath]]) -> None:
@@ -62,6 +63,8 @@ class Access:
         self.readable: tuple[Path, ...] = ()
         self.network = False
         self.git = False
+        self.code: tuple[Path, ...] | None = None
+        self._keeps_code = False
         self._root = str(root)
         self._list_protected = protected
 
@@ -71,6 +74,7 @@ class Access:
         allow_write: Iterable[StrPath] = (),
         allow_network: bool = False,
         allow_git: bool = False,
+        allow_code: bool = False,
     ) -> Access:
         """This policy with more allowed."""
         wider = copy.copy(self)
@@ -81,7 +85,26 @@ class Access:
             wider._check_is_beyond_tools(path)
         wider.network = self.network or allow_network
         wider.git = self.git or allow_git
+        wider._keeps_code = self._keeps_code or allow_code
         return wider
+
+    def with_code_only_from(self, folders: Iterable[StrPath] | None) -> Access:
+        """Return this policy for a client, who could write code and have it run. `allow_code` overrules the limit."""
+        narrower = copy.copy(self)
+        narrower.code = None if folders is None or self._keeps_code else tuple(map(Path, folders))
+        return narrower
+
+    def check_code(self, folder: Path) -> None:
+        """Raise `AccessDenied` unless the code of the project in a folder may run, which it does unconfined."""
+        if self.code is None or folder in self.code:
+            return
+        # A workflow that was named may depend on others. Tools could change those only if they could change it too.
+        named = [any(path.is_relative_to(grant) for grant in self.writable) for path in self.code]
+        if not (any(named) or (named and not any(folder.is_relative_to(grant) for grant in self.writable))):
+            raise AccessDenied(
+                f"This would run the code of the project in {folder}, outside the sandbox. Start scouthost mcp with "
+                "--allow-code to permit this."
+            )
 
     @cached_property
     def protected(self) -> tuple[ProtectedPath, ...]:

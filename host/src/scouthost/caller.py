@@ -45,14 +45,17 @@ class Caller:
         client: The name of the MCP client, when the call came from one.
         observer: Hears of logs, progress and warnings.
         cancel: Set it to stop the run and its child processes.
-        isolate: Run the project's own tasks in a worker process, which can crash or be killed on its own.
     """
 
     grant: Grant = attrs.field(factory=Grant)
     client: str | None = None
     observer: Observer = attrs.field(factory=Observer)
     cancel: threading.Event = attrs.field(factory=threading.Event)
-    isolate: bool = False
+
+    @property
+    def is_model(self) -> bool:
+        """Whether a model chooses the calls: an MCP client's, or that of an agent, whose tools are its grant."""
+        return self.client is not None or self.grant.specs is not None
 
     def check_cancelled(self) -> None:
         if self.cancel.is_set():

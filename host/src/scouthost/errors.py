@@ -1,8 +1,9 @@
 """The errors that every door knows how to show."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 _LONGEST_MESSAGE = 8000
 _FREE_SPACE = "Free some space, and try again."
@@ -49,6 +50,22 @@ class StorageError(TaskError, OSError):
 
 class Cancelled(BaseException):
     """The caller stopped the run. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+
+_BY_NAME = {cls.__name__: cls for cls in (AccessDenied, DefinitionError, ParameterError)}
+
+
+def error_as_data(error: ScouthostError) -> dict[str, Any]:
+    """Return an error as a record keeps it, and as it travels between processes."""
+    kind = next((name for name, cls in _BY_NAME.items() if isinstance(error, cls)), "TaskError")
+    return {"type": kind, "message": str(error)}
+
+
+def error_from(data: Mapping[str, Any]) -> ScouthostError:
+    error = _BY_NAME.get(data["type"], TaskError)(data["message"])
+    if data.get("traceback"):
+        error.add_note(data["traceback"])
+    return error
 
 
 def explain_storage_fault(error: BaseException) -> BaseException:

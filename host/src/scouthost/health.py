@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scouthost.git_ignores import git_ignore_warning
-from scouthost.projects.faults import other_environment
+from scouthost.projects.interpreter import project_environment, site_of
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 from scouthost_hookspecs import Check
 
@@ -25,11 +25,13 @@ def check_host(host: Host) -> Iterator[Check]:
         yield Check("error", f"The project {host.root} is not writable, so no job can be recorded. Work in a copy.")
     if (file := host.root / WORKFLOW_FILE).is_file() and not is_ours(file.read_bytes()):
         yield Check("warning", f"{WORKFLOW_FILE} does not import scouthost, so it is left alone.")
-    if environment := other_environment(host.root):
+    if (environment := project_environment(host.root)) and site_of(environment):
+        yield Check("ok", f"Project code runs in the project's {environment.name}")
+    elif environment:
         yield Check(
             "warning",
-            f"Project code runs in {sys.prefix}, and cannot import what only the project's {environment.name} has. "
-            f"Install scouthost into {environment.name}, or use the python_task kind.",
+            f"The project's {environment.name} has no Python 3.11 or later, so tasks run in {sys.prefix} and cannot "
+            f"import what only {environment.name} has. Upgrade it, or use the python_task kind.",
         )
     for folder in filter(Path.is_dir, (host.root / "share", host.root / "lib" / host.project.name)):
         if warning := git_ignore_warning(host.root, folder):

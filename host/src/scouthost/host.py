@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 from scouthost.access import Access, StrPath
 from scouthost.caller import Caller, Observer
 from scouthost.changes.journal import Journal, JournalEntry
-from scouthost.errors import ParameterError
-from scouthost.jobs.digests import Digests
+from scouthost.digests import Digests
+from scouthost.errors import AccessDenied, ParameterError
 from scouthost.jobs.job import Job
 from scouthost.jobs.store import JobStore
+from scouthost.observations.facts import Facts
 from scouthost.paths.engine import WORKFLOW as AUTHORING
 from scouthost.plugins.registry import Plugins
-from scouthost.settings.layers import ACCESS, Settings
+from scouthost.settings.layers import ACCESS, PROJECT, Settings
 from scouthost.state import check_project_is_there, keep_records_private
 from scouthost.storage import storage_maps
 from scouthost.tasks.catalog import Catalog
@@ -50,6 +51,8 @@ class Host:
         jobs: The recorded jobs.
         journal: The recorded changes to files.
         digests: Content digests, as job hashes use them.
+        facts: Tells whether what a job was seen to read is still the same.
+        project_settings: The keys of `[project]` in plugins.toml.
         notices: What in the settings files has no effect, and why.
     """
 
@@ -75,11 +78,11 @@ class Host:
         self.jobs = JobStore(self.root, self.catalog.result_types)
         self.journal = Journal(self.root)
         self.digests = Digests(self.root)
-        self.access = (
-            Access(self.root, lambda: self.plugins.collect("scouthost_protected_paths", host=self))
-            .widened(**self._settings.values(["access"], ACCESS))
-            .widened(allow_read, allow_write, allow_network, allow_git)
-        )
+        self.facts = Facts(self.root, self.digests)
+        self.project_settings = self._settings.values(["project"], PROJECT)
+        project_only = Access(self.root, lambda: self.plugins.collect("scouthost_protected_paths", host=self))
+        self._access_by_settings = project_only.widened(**self._settings.values(["access"], ACCESS))
+        self.access = self._access_by_settings.widened(allow_read, allow_write, allow_network, allow_git)
         self.notices = list(self._settings.notices(self._declared_settings))
         for notice in self.notices:
             self.caller.observer.warning(notice)
@@ -167,15 +170,31 @@ class Host:
                 "allow_network": access.network,
                 "allow_git": access.git,
             },
+            "code": None if access.code is None else [str(folder) for folder in access.code],
             "grant": None if specs is None else [str(spec) for spec in specs],
             "client": self.caller.client,
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], *, observer: Observer | None = None) -> Host:
+        observer = observer or Observer()
+        host = cls(data["root"], caller=Caller(observer=observer))
+        host.assume(data, observer)
+        return host
+
+    def assume(self, data: Mapping[str, Any], observer: Observer) -> None:
+        """Take on the authority and the caller that another process's `to_json` describes."""
         grant = Grant(None if data["grant"] is None else tuple(map(ToolSpec.parse, data["grant"])))
-        caller = Caller(grant=grant, client=data["client"], observer=observer or Observer())
-        return cls(data["root"], **data["access"], caller=caller)
+        self.caller = Caller(grant=grant, client=data["client"], observer=observer)
+        self.access = self._access_by_settings.widened(**data["access"]).with_code_only_from(data.get("code"))
+
+    def check_network(self, tool: str) -> None:
+        """Refuse a model's call of a tool that reaches any address, unless the network was granted."""
+        if self.caller.is_model and not self.access.network:
+            raise AccessDenied(
+                f"{tool} can reach any address, this machine's own included, so a model may use it only with the "
+                "network. Start scouthost with --allow-network to permit this."
+            )
 
     def _check_loadable(self, workflow: str) -> None:
         """Loading runs code unsandboxed, and a caller who may only write files could have written that code."""

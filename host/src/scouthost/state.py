@@ -1,9 +1,11 @@
 """The folders in which the host keeps its own state for a project."""
 
+import json
 import os
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from scouthost.errors import ParameterError, explaining_storage_faults
 
@@ -63,3 +65,20 @@ def make_ignored_folder(folder: Path) -> Path:
         marker.unlink(missing_ok=True)  # a full disk leaves it empty, and git would see the folder for ever
         raise
     return folder
+
+
+def read_cached(root: Path, name: str) -> dict[str, Any]:
+    """Return the object that `write_cached` stored under a name, or an empty one."""
+    with suppress(OSError, ValueError, TypeError), open(f"{root}/{CACHE}/{name}.json", "rb") as file:
+        return dict(json.load(file))
+    return {}
+
+
+def write_cached(root: Path, name: str, value: dict[str, Any]) -> None:
+    """Store an object in the cache, whole or not at all. A project that cannot be written only loses the shortcut."""
+    with suppress(OSError, ParameterError):
+        file = make_ignored_folder(root / CACHE) / f"{name}.json"
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        partial = file.with_name(f".partial-{os.urandom(8).hex()}")
+        partial.write_text(json.dumps(value))
+        partial.replace(file)

@@ -7,13 +7,13 @@ from support.scoutcoder import TRIPWIRE, WORKFLOW, task_file
 USES_HELPER = "from helpers.h import N\n" + task_file("f", "return N")
 
 
-def test_load_order_and_what_never_loads(coder, root, host, capsys):
+def test_load_order_and_what_never_loads(coder, root, host, capfd):
     order = ["tasks/a", "tasks/z", "tasks/b/a", "helpers/a", "helpers/b", "helpers/a_folder/a"]
     write_files(root, {f"share/{name}.py": f"print({name!r})" for name in reversed(order)})
     never = ["test/task/a.py", "probes/a.py", "python_tasks/a.py", "tasks/notes.txt", "../lib/Demo/tasks/c.py"]
     write_files(root, {f"share/{name}": TRIPWIRE for name in never})
     assert host.workflow("Demo").faults == ()
-    assert capsys.readouterr().out.split() == order
+    assert capfd.readouterr().out.split() == order
     assert not (root / "ran").exists()
 
 

@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import sys
 
@@ -184,7 +183,7 @@ def test_what_recomputes_a_job(host, root, script, own_environment):
     script(function)
     assert run() == ("xa", False)
     script(f"# a comment\n{function}")
-    write_files(root, {"python/deep/er.py": "X = 'x'  # too", "python/unused.py": "1"})
+    write_files(root, {"python/unused.py": "1"})
     assert run() == ("xa", True)
     write_files(root, {"python/deep/er.py": "X = 'y'"})
     assert run() == ("ya", False)
@@ -198,29 +197,22 @@ def test_what_recomputes_a_job(host, root, script, own_environment):
     assert (job.run(), job.replayed) == ("ybb", True)
 
 
-def test_a_replay_parses_only_the_modules_whose_bytes_changed(host, root, script, own_environment):
-    def run():
-        (root / "parsed").write_text("")
-        job = Host(root).job("Demo", "f")
-        return job.run(), job.replayed, sorted(set(re.findall(r"[XY] = \d", (root / "parsed").read_text())))
+def test_a_module_that_an_import_now_finds_first_counts_and_a_dry_run_names_it(host, root, script):
+    write_files(root, {"python/near.py": "from far import Y", "python/far.py": "Y = 1"})
+    script("import near\ndef f(): return near.Y")
+    job = host.job("Demo", "f")
+    assert job.run() == 1
+    write_files(root, {"python/tasks/far.py": "Y = 3"})
+    assert [step.reason for step in job.plan()] == ["file python/tasks/far.py has appeared"]
+    assert job.run() == 3
 
-    spy = "import sys; sys.addaudithook(lambda e, a: e == 'compile' and open('parsed', 'a').write(repr(a[0])))"
-    write_files(root, {own_environment / "spy.pth": spy, "python/near.py": "from far import Y; X = 1"})
-    write_files(root, {"python/far.py": "Y = 1"})
-    script("import near\ndef f(): return [near.X, near.Y]")
-    assert run() == ([1, 1], False, ["X = 1", "Y = 1"])
-    assert run() == ([1, 1], True, [])
-    status = (far := root / "python/far.py").stat()
-    far.write_text("Y = 2")
-    os.utime(far, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert run()[:2] == ([1, 2], False)
-    far.write_text("Y = 1")
-    assert run() == ([1, 1], True, ["Y = 1"])
-    (cache,) = root.glob("var/cache/authoring/*")
-    cache.write_text(cache.read_text()[:50])
-    assert run() == ([1, 1], True, ["X = 1", "Y = 1"])
-    write_files(root, {"python/tasks/far.py": "Y = 3"})  # which the unchanged `near` now finds first
-    assert run()[:2] == ([1, 3], False)
+
+def test_a_variable_that_the_script_reads_counts(host, script, monkeypatch):
+    script("import os\ndef f(): return os.environ['SCALE'.lower()]")
+    for value, is_replay in (("1", False), ("1", True), ("2", False)):
+        monkeypatch.setenv("scale", value)
+        job = host.job("Demo", "f")
+        assert (job.run(), job.replayed) == (value, is_replay)
 
 
 def test_a_module_found_by_a_changed_path_counts_and_its_bytecode_does_not(host, root, script):
@@ -240,10 +232,12 @@ def test_a_module_found_by_a_changed_path_counts_and_its_bytecode_does_not(host,
     ("line", "file"),
     [
         ("from sys import path\npath.append('elsewhere')\nfrom far import X", "elsewhere/far.py"),
+        ("import sys as system\nsystem.path.append('elsewhere')\nfrom far import X", "elsewhere/far.py"),
+        ("exec(open('elsewhere/far.py').read())", "elsewhere/far.py"),
         ("from package.var.deep.far import X", "python/package/var/deep/far.py"),
         ("from package.linked.far import X", "elsewhere/far.py"),
     ],
-    ids=["sys-path", "var", "link"],
+    ids=["sys-path", "sys-renamed", "exec", "var", "link"],
 )
 def test_a_module_counts_wherever_it_lies(host, root, script, line, file):
     script(f"{line}\ndef f(): return X")
@@ -255,22 +249,6 @@ def test_a_module_counts_wherever_it_lies(host, root, script, line, file):
     assert host.job("Demo", "f").run() == 2
 
 
-def test_an_import_that_cannot_be_followed_is_warned_of(host, root, script):
-    script("import sys as system\nsystem.path.append('elsewhere')\nimport far\ndef f(): return far.X")
-    write_files(root, {"elsewhere/far.py": "X = 1"})
-    job = host.job("Demo", "f")
-    assert job.run() == 1
-    (warning,) = job.warnings
-    assert "imported elsewhere/far.py in a way that cannot be followed" in warning
-
-
-def test_a_module_that_is_edited_during_the_run_leaves_no_result_under_its_old_hash(host, root, script):
-    script("def f():\n    Path('python/near.py').write_text('X = 2')\n    import near\n    return near.X")
-    write_files(root, {"python/near.py": "X = 1"})
-    with pytest.raises(TaskError, match=r"python/near\.py was edited after the run began"):
-        host.job("Demo", "f").run()
-
-
 def test_an_environment_whose_python_is_gone_is_named(host, root, script):
     script("def f(): return 1")
     write_files(root, {".venv/pyvenv.cfg": ""})
@@ -278,13 +256,12 @@ def test_an_environment_whose_python_is_gone_is_named(host, root, script):
         host.job("Demo", "f").run()
 
 
-def test_an_undeclared_file_or_folder_is_warned_of(host, root, script):
-    script("import os\nexec(open('run.py').read())\ndef f(): return [open('data.txt').read(), *os.listdir('in')]")
-    write_files(root, {"data.txt": "d", "in/a": "", "run.py": "open(__file__).close()"})
+def test_an_undeclared_file_or_folder_counts(host, root, script):
+    script("import os\ndef f(): return [open('data.txt').read(), *sorted(os.listdir('in'))]")
     job = host.job("Demo", "f")
-    assert job.run() == ["d", "a"]
-    assert "opened data.txt, in, run.py, which" in job.warnings[0]
-    assert 'file: Path = Path("data.txt")' in job.warnings[0]
+    for files, expected in (({"data.txt": "d", "in/a": ""}, "da"), ({"data.txt": "e"}, "ea"), ({"in/b": ""}, "eab")):
+        write_files(root, files)
+        assert job.run() == list(expected)
 
 
 def test_the_variable_python_picks_the_interpreter(host, script, own_environment, monkeypatch):

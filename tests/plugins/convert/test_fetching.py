@@ -8,10 +8,11 @@ from base64 import b64encode
 
 import pytest
 
-from scouthost import AccessDenied, Caller, Cancelled, Host, ParameterError, TaskError
+from scouthost import AccessDenied, Caller, Cancelled, Grant, Host, ParameterError, TaskError, ToolSpec
 from scouthost_convert.web import addresses
 from scouthost_convert.web.fetching import parse_url
 from support.files import tree
+from support.mcp import serve
 from support.web import serve_site
 
 
@@ -226,12 +227,15 @@ def test_a_proxy_that_cannot_be_used_is_named(fetch, site, monkeypatch):
         fetch(site.page("/a", "<p>a</p>"))
 
 
-def test_fetching_can_be_tied_to_allow_network(fetch, root, site, home):
-    (home / ".config/scouthost").mkdir(parents=True)
-    configure(home / ".config/scouthost", "require_allow_network = true")
-    configure(root, "require_allow_network = false")  # Not trusted, so it cannot undo the user's choice.
+def test_a_model_fetches_only_with_the_network_and_a_person_always(fetch, root, site):
     url = site.page("/a", "<p>a</p>")
+    calls = {"html2md": {"html": url}, "download": {"url": url, "path": "a.html"}}
+    with serve(root) as session:
+        assert all("--allow-network" in session.error(tool, **inputs) for tool, inputs in calls.items())
+    as_agent = Host(root, caller=Caller(grant=Grant((ToolSpec("ComputerUse"),))))
     with pytest.raises(AccessDenied, match="--allow-network"):
-        fetch(url)
+        as_agent.job("ComputerUse", "html_query", html=url, prompt="a", embed_model="none").run()
     assert site.requests == []
-    assert fetch(url, allow_network=True)
+    with serve(root, "--allow-network") as session:
+        assert session.call("html2md", html=url).strip() == "a"
+    assert fetch(url)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scouthost import Host, ParameterError, TaskError
 from scouthost_entities import entity_type
 from scouthost_entities.stored_values import ValueCodec
-from support.entities import call, run, write_gene, write_property
+from support.entities import call, write_gene, write_property
 from support.files import write_files
 
 SCORE = """
@@ -29,7 +29,7 @@ def host(root):
 
 
 @pytest.fixture
-def ask(host, root, capsys):
+def ask(host, root, capfd):
     """Calls a property, and gives the result with what it printed. With `at`, a new host loads that project."""
     write_gene(root, score=SCORE)
     write_files(root, {"share/helpers/factor.py": "FACTOR = 10\n", "bonus.txt": "1"})
@@ -37,7 +37,7 @@ def ask(host, root, capsys):
     def ask(identifiers, name="score", at=None, **inputs):
         through = Host(at) if at else host
         result = call(through, "entity_property", entity_type="Gene", property=name, entities=identifiers, **inputs)
-        return result, capsys.readouterr().out.strip()
+        return result, capfd.readouterr().out.strip()
 
     return ask
 
@@ -104,14 +104,18 @@ def test_a_path_argument_counts_by_its_content_and_passes_the_access_policy(ask,
         ask(["a"], "note", arguments={"file": "../outside.txt"})
 
 
-def test_an_undeclared_file_warns_and_stores_nothing(ask, root, host):
-    source = f'@Gene.property("single", persist=True)\ndef note(gene): return open({str(root / "n.txt")!r}).read()'
+def test_a_file_that_it_reads_by_any_means_counts(ask, root):
+    source = """
+        import subprocess
+        @Gene.property("single", persist=True)
+        def note(gene):
+            print("computing")
+            return subprocess.check_output(["cat", "n.txt"], text=True)
+    """
     write_property(root, "note", source)
-    for text in ("x", "y"):
+    for text, printed in (("x", "computing"), ("x", ""), ("y", "computing")):
         write_files(root, {"n.txt": text})
-        result, warnings = run(host, "entity_property", entity_type="Gene", property="note", entity="a")
-        assert result == text
-        assert 'Gene.data_file("n.txt")' in warnings
+        assert ask(["a"], "note") == ([text], printed)
 
 
 MEMOIZED = """
@@ -123,25 +127,18 @@ MEMOIZED = """
 """
 
 
-def test_a_memoized_read_of_an_undeclared_file_is_never_stored(ask, root, host):
+def test_a_memoized_read_counts_for_every_member_and_is_never_reused_for_new_content(ask, root, host):
     write_property(root, "note", MEMOIZED)
-    write_files(root, {"n.txt": "x"})
-    for gene in entity_type(host, "Gene").list(["a", "b"]):
-        with pytest.warns(UserWarning, match="does not declare"):
-            gene.note()
-    write_files(root, {"n.txt": "y"})
-    assert ask(["b"], "note", at=root)[0] == ["y"]
+    genes = entity_type(host, "Gene").list(["a", "b"])
+    for text in "xy":
+        write_files(root, {"n.txt": text})
+        assert [gene.note() for gene in genes] == [text, text]
 
 
-def test_a_memoized_read_is_not_stored_for_the_files_new_content(ask, root, host):
-    write_property(root, "note", MEMOIZED)
-    gene = entity_type(host, "Gene")("a")
-    write_files(root, {"n.txt": "x"})
-    assert gene.note(root / "n.txt") == "x"
-    write_files(root, {"n.txt": "y"})
-    with pytest.warns(UserWarning, match="old content"):
-        gene.note(root / "n.txt")
-    assert entity_type(host, "Gene")("a").note(root / "n.txt") == "y"
+def test_a_python_caller_gets_the_exception_itself(ask, root, host):
+    write_property(root, "find", '@Gene.property("single", persist=True)\ndef find(gene): return {}[gene]')
+    with pytest.raises(KeyError, match="TP53"):
+        entity_type(host, "Gene")("TP53").find()
 
 
 def test_a_reused_result_does_not_hide_its_file_from_the_calling_property(ask, root):
@@ -159,20 +156,18 @@ def test_a_stored_entity_is_reused_by_another_load(ask, root):
     assert [ask(["a"], "same", at=root) for _ in range(2)] == [(["a"], "computing"), (["a"], "")]
 
 
-def test_a_property_that_calls_a_task_is_not_stored(ask, root, host):
+def test_a_property_that_calls_a_task_rests_on_what_that_task_reads(ask, root, host):
     source = """
         from pathlib import Path
         @Gene.task
         def text(gene, file: Path = Path("n.txt")) -> str: return file.read_text()
         @Gene.property("single", persist=True)
-        def note(gene): return gene.text()
+        def note(gene): print("computing"); return gene.text()
     """
     write_property(root, "note", source)
-    for text in ("x", "y"):
+    for text, printed in (("x", "computing"), ("x", ""), ("y", "computing")):
         write_files(root, {"n.txt": text})
-        result, warnings = run(host, "entity_property", entity_type="Gene", property="note", entity="a")
-        assert result == text
-        assert "used the task text" in warnings
+        assert ask(["a"], "note") == ([text], printed)
 
 
 def test_a_plain_task_that_uses_a_property_follows_its_code_and_files(ask, root, host):
@@ -190,7 +185,7 @@ def test_members_computed_before_a_failure_are_kept(ask, root):
     write_property(root, "part", '@Gene.property("single", persist=True)\ndef part(g): print(g); return 6 // int(g)')
     with pytest.raises(TaskError, match=r"Gene/part.py:3: ZeroDivisionError"):
         ask(["1", "0", "2"], "part")
-    assert ask(["1", "2"], "part") == ([6, 3], "1\n0\n2")
+    assert ask(["1", "2"], "part") == ([6, 3], "1\n0\n0\n2")
 
 
 def test_whole_lists_and_single_entities_do_not_share_results(ask, root, host):

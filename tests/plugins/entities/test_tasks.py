@@ -135,9 +135,11 @@ def test_a_property_defined_twice_names_both_files(host, root):
     )
 
 
-def test_a_data_file_outside_the_project_is_refused(host, root):
-    write_gene(root, a='Gene.data_file("../x.tsv")')
-    assert "Copy it in, or link to it" in run(host, "list_entities")[1]
+def test_a_data_file_outside_the_project_counts_too(host, root):
+    write_gene(root, a='X = Gene.data_file("../x.txt")\n@Gene.task\ndef a(gene): return X.read_text()')
+    for text in "12":
+        write_files(root, {"../x.txt": text})
+        assert host.job("project", "a", entity="TP53").run() == text
 
 
 @pytest.fixture
@@ -165,10 +167,10 @@ def with_drug(root, tmp_path, monkeypatch):
     return Host(root)
 
 
-def test_installed_types_dispatch_and_persist(with_drug, capsys):
+def test_installed_types_dispatch_and_persist(with_drug, capfd):
     for _ in range(2):
         assert call(with_drug, "entity_property", entity_type="Drug", property="code", entity="aspirin") == "N02BA01"
-    assert capsys.readouterr().out == "computing\n"
+    assert capfd.readouterr().out == "computing\n"
 
 
 def test_a_project_extends_an_installed_type_only_through_a_subclass(with_drug, root):

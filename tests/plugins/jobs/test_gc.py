@@ -22,8 +22,8 @@ def taken(project, *options):
 
 
 def analysis(root):
-    """The cache's one entry after a run: what was learnt of workflow.py."""
-    (file,) = root.glob("var/cache/code/*")
+    """The cache's one entry after a run: the description of the project."""
+    (file,) = root.glob("var/cache/projects/*")
     return str(file.relative_to(root))
 
 
@@ -57,8 +57,11 @@ def test_by_size_the_oldest_go_until_the_rest_fits(project, root, host):
 
 def test_superseded_code_takes_its_dependents_and_goes_by_the_code_as_it_is_now(project, host):
     current = {project.run("minutes", file="a.txt"), project.run("words", file="a.txt"), project.run("echo", text="x")}
-    project.edit("text.split()", "text.split(' ')")
+    project.edit("text.split()", "list(text)")
     tried = {project.run("minutes", file="a.txt"), project.run("words", file="a.txt")}
+    project.edit("text.split()", "text.split(' ')")
+    assert project.run("minutes", file="a.txt") in current, "its dependency gave the same result"
+    tried.add(project.run("words", file="a.txt"))
     project.edit()
     assert taken(project, "--superseded") == dict.fromkeys(tried, "superseded")
     assert set(host.jobs.ids()) == current

@@ -115,10 +115,10 @@ def test_no_door_cleans_a_cited_job_unless_forced(project, root, host, cited, cl
     Cortex(root).write(path="claim", content="c", evidence=[cited])
     record, job = host.jobs.get(cited), host.job("W", "minutes", file="a.txt")
     before = fingerprint(record.path), record.info
-    for clean in (job.clean, lambda: job.run(clean=True), lambda: project.job("clean", uncited, cited)):
+    for clean in (job.clean, lambda: project.job("clean", uncited, cited)):
         with pytest.raises(ParameterError, match="cortex:artifacts/claim cites it"):
             clean()
-    assert "--force" in cli("workflow", "task", "--clean", "W", "minutes", "--file", "a.txt", status=2).stderr
+    assert "--force" in cli("job", "clean", cited, status=2).stderr
     assert job.run(cache=False) == 1
     assert (fingerprint(record.path), host.jobs.get(cited).info) == before
     assert uncited in left(host)

@@ -35,7 +35,7 @@ def test_a_file_below_a_dependency_is_compared_with_the_same_request_and_not_wit
 
 def test_a_helper_is_named_once_for_all_the_jobs_that_use_it(project):
     project.run("total", files=["a.txt", "b.txt"])
-    project.edit("text.split()", "text.split(' ')")
+    project.edit("text.split()", "list(text)")
     later = project.run("total", files=["a.txt", "b.txt"])
     assert said(project, later) == ["in its dependency words: code workflow:split changed"]
 

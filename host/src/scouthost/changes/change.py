@@ -12,8 +12,8 @@ from pathlib import Path
 from scouthost.access import Access, StrPath, is_within
 from scouthost.changes.attributes import copy_attributes, inherit_attributes
 from scouthost.changes.steps import State, Step, copy_file, copy_folder_alone, holds, link_or_copy, occupied, state_at
+from scouthost.digests import digest_file
 from scouthost.errors import AccessDenied, ParameterError, printable
-from scouthost.jobs.digests import digest_file
 from scouthost_hookspecs import StorageMap
 
 _NEW_FOLDER = State("folder", 0o777)

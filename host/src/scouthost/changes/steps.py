@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from scouthost.changes.attributes import copy_attributes
+from scouthost.digests import digest_file
 from scouthost.errors import ParameterError
-from scouthost.jobs.digests import digest_file
 
 
 class State(NamedTuple):

@@ -32,7 +32,7 @@ class _Followed:
 
     @property
     def record(self) -> JobRecord | None:
-        return self._store.read((self._launch.state() or {}).get("job") or self.id)
+        return self._store.follow((self._launch.state() or {}).get("job") or self.id)
 
     @property
     def log(self) -> Path | None:

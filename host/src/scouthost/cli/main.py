@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from scouthost.cli.session import Session, host_options, session_option
-from scouthost.errors import Cancelled, ParameterError, ScouthostError, explain_storage_fault, suggest
+from scouthost.errors import Cancelled, ParameterError, ScouthostError, TaskError, explain_storage_fault, suggest
 from scouthost.processes.termination import cancel_on_term
 from scouthost_hookspecs import Command, CommandGroup
 
@@ -124,6 +124,10 @@ def main() -> NoReturn:
 def _report(error: BaseException, *, debug: bool) -> int:
     if debug:
         _print_traceback(error)
+    elif isinstance(error, TaskError):
+        # A project's task comes with the frames of its own code, which its message can only sum up.
+        for note in getattr(error, "__notes__", ()):
+            print(note.partition("\n")[2], end="", file=sys.stderr)
     expected = isinstance(error, ScouthostError | OSError)
     print(
         f"Error: {error}" if expected else f"Error: {type(error).__name__}: {error}. --debug shows where.",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_AUTHORITY = ("allow_read", "allow_write", "allow_network", "allow_git")
+_AUTHORITY = ("allow_read", "allow_write", "allow_network", "allow_git", "allow_code")
 
 
 class Session:
@@ -60,7 +60,8 @@ def host_options() -> list[click.Parameter]:
     return [
         session_option("--allow-read", **folders, help="Let tools read this folder too."),
         session_option("--allow-write", **folders, help="Let tools read and write this folder too."),
-        session_option("--allow-network", is_flag=True, help="Let sandboxed commands use the network."),
+        session_option("--allow-network", is_flag=True, help="Let commands, and a model's fetches, use the network."),
+        session_option("--allow-code", is_flag=True, help="Let a server's clients have the project's code run."),
         session_option(
             "--allow-git", is_flag=True, help="Let tools change .git. A command can then plant code for git to run."
         ),

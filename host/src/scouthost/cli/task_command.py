@@ -26,7 +26,7 @@ def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
         session_option("--json", is_flag=True, help="Print the result as one JSON value."),
         session_option("--inputs", metavar="JSON", help="Inputs as one JSON object; - reads it from stdin."),
         session_option("--return-path", "--return_path", is_flag=True, help="Print the path of the result instead."),
-        session_option("--clean", is_flag=True, help="Compute the job again, and replace its record."),
+        session_option("--clean", is_flag=True, help="Compute the job again, and replay the new result from then on."),
         session_option("--exec", is_flag=True, help="Run it without reading or writing its cached result."),
         session_option("--jobname", metavar="NAME", help="Record the job under this name, not Default."),
         session_option("--dry-run", "--dry_run", is_flag=True, help="Show what would replay, what would run, and why."),
@@ -121,7 +121,7 @@ def _run_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _run(job: Job, options: Mapping[str, Any]) -> None:
     with prints_diverted():
-        job.run(**_run_keywords(options))
+        job.execute(**_run_keywords(options))
     if "return_path" in options:
         (print_json if "json" in options else print_text)(str(job.path))
     else:

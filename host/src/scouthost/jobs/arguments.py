@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from scouthost.errors import TaskError
-from scouthost.jobs.orders import Order, item_annotation, wanted_form
+from scouthost.jobs.orders import Order
 from scouthost.jobs.record import JobRecord
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.path_values import holds_path
 from scouthost.tasks.results import BUILT_IN, Encoding, restore
+from scouthost.tasks.signature import Dependency
 from scouthost.tasks.values import Scope
 from scouthost_hookspecs.tasks import DepList
 
@@ -32,9 +33,9 @@ def build_arguments(host: Host, task: TaskInfo, order: Order) -> dict[str, Any]:
             )
             arguments[name] = kind.build(checked, host.root)
         elif used["form"] == "each":
-            arguments[name].append(_as_dependency(host, used, signature.dependencies[name].annotation))
+            arguments[name].append(_as_dependency(host, used, signature.dependencies[name]))
         else:
-            arguments[name] = _as_dependency(host, used, signature.dependencies[name].annotation)
+            arguments[name] = _as_dependency(host, used, signature.dependencies[name])
     return arguments
 
 
@@ -43,14 +44,13 @@ def _as_input(host: Host, used: Mapping[str, Any], label: str) -> Any:
     return _record(host, used).path.read_bytes().decode() if is_file and label == "string" else _value(host, used)
 
 
-def _as_dependency(host: Host, used: Mapping[str, Any], annotation: Any) -> Any:
+def _as_dependency(host: Host, used: Mapping[str, Any], wanted: Dependency) -> Any:
     if used["digest"] is None:
         return None
-    form = wanted_form(annotation, used["form"])
-    if form != "value":
-        return _record(host, used).path if form == "path" else _record(host, used)
+    if wanted.takes != "value":
+        return _record(host, used).path if wanted.takes == "path" else _record(host, used)
     value = _value(host, used)
-    return restore(value, item_annotation(annotation, used["form"]), host.root) if used["type"] == "json" else value
+    return restore(value, wanted.annotation, host.root) if used["type"] == "json" else value
 
 
 def _value(host: Host, used: Mapping[str, Any]) -> Any:

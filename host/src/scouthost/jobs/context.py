@@ -28,18 +28,25 @@ class Context:
     """The running job. A task gets it through a parameter annotated `Context`, which is not an input.
 
     Attributes:
-        job: The job's id.
         root: The project's folder.
         cancel: Set when the caller stops the run; pass it to `Process.wait`.
     """
 
-    def __init__(self, host: Host, job: str, effect: str) -> None:
-        self.job = job
+    def __init__(self, host: Host, running_as: str, effect: str, own_id: str) -> None:
         self.root = host.root
         self.cancel: threading.Event = host.caller.cancel
         self._host = host
         self._effect = effect
+        self._running_as = running_as
+        self._own_id = own_id
         self._notes = Notes()
+
+    @property
+    def job(self) -> str:
+        """The job's id."""
+        # Its result may now hold this id, so the job must keep it, whatever it goes on to read.
+        self._notes.shown_id = self._own_id
+        return self._own_id
 
     @staticmethod
     def current() -> Context | None:
@@ -65,9 +72,11 @@ class Context:
         """Add a line to the job's log, and show it to the caller."""
         self._notes.messages.append(message)
         if self._effect != "read":
-            with open(f"{self._host.jobs.location(self.job)}.log", "a", encoding="utf-8", errors="replace") as log:
+            with open(
+                f"{self._host.jobs.location(self._running_as)}.log", "a", encoding="utf-8", errors="replace"
+            ) as log:
                 log.write(f"{message}\n")
-        self._host.caller.observer.log(self.job, message)
+        self._host.caller.observer.log(self._running_as, message)
 
     def warn(self, message: str) -> None:
         """Attach a warning to the job. Every door shows it, on a replay too."""
@@ -76,7 +85,7 @@ class Context:
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
         """Report how far the job has come. Like `check_cancelled`, it stops a job that was cancelled."""
         self.check_cancelled()
-        self._host.caller.observer.progress(self.job, done, total, message)
+        self._host.caller.observer.progress(self._running_as, done, total, message)
 
     def check_cancelled(self) -> None:
         """Raise `Cancelled` if the caller has stopped the run. Long loops should call it."""
@@ -91,8 +100,10 @@ class Context:
         from scouthost.jobs.scrubbing import redacted
 
         self._notes.conceal = lambda info: redacted(info, redact)
-        if (record := self._host.jobs.read(self.job)) and (safe := redacted(record.info, redact)) != record.info:
-            self._host.jobs.write_info(self.job, safe)
+        if (record := self._host.jobs.read(self._running_as)) and (
+            safe := redacted(record.info, redact)
+        ) != record.info:
+            self._host.jobs.write_info(self._running_as, safe)
 
     def change(self, description: str) -> AbstractContextManager[Change]:
         """`Host.change`, on behalf of this job."""
@@ -105,7 +116,7 @@ class Context:
 
 
 class Notes:
-    """What a job told its context, for the record."""
+    """What a job told its context, for the record. `slots` are its own and those of the jobs that it runs within."""
 
     def __init__(self) -> None:
         self.messages: list[str] = []
@@ -114,7 +125,8 @@ class Notes:
         self.failure: str | None = None
         self.conceal: Callable[[dict[str, Any]], dict[str, Any]] | None = None
         self.has_files = False
-        self.ran_jobs = False
+        self.shown_id: str | None = None
+        self.slots: list[str] = []
 
 
 def notes_of(context: Context) -> Notes:
@@ -135,6 +147,5 @@ class _ChildObserver(SilentObserver):
         self._outer.progress(job, done, total, message)
 
     def finished(self, job: str | None) -> None:
-        self._notes.ran_jobs = True
         if job:
             self._notes.children[job] = None

@@ -101,7 +101,7 @@ def _run(host: Host, id: str, request: Detached) -> dict[str, str | None]:
     job = None
     try:
         job = host.job(request.workflow, request.task, **request.inputs).named(request.name)
-        job.run(**request.options)
+        job.execute(**request.options)
         # The id of a job that depends on what the world holds is known only now, so the promised path leads there.
         if (name := job.path.name) != os.path.basename(id):
             with suppress(FileExistsError):

@@ -7,7 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["name", "input", "file", "code", "dependency"]
+from scouthost.observations.facts import describe_change
+
+Kind = Literal["name", "input", "file", "code", "seen", "dependency"]
+_FACTS = ("file ", "metadata ", "listing ", "variable ", "tree ", "hidden ")
 
 
 class Difference(NamedTuple):
@@ -15,7 +18,7 @@ class Difference(NamedTuple):
 
     Attributes:
         kind: What sort of part it is.
-        name: The input, the path, the function or package, or the dependency's parameter.
+        name: The input, the path, the function or package, the fact that was seen, or the dependency's parameter.
         before: Its earlier value: JSON text for an input, an id for a dependency, else a digest or a version.
             None if it was not there.
         after: Its later value, likewise.
@@ -27,11 +30,16 @@ class Difference(NamedTuple):
     after: str | None
 
     def __str__(self) -> str:
+        # What a project reads while it loads is kept with its code.
+        if self.kind == "seen" or (self.kind == "code" and self.name.startswith(_FACTS)):
+            return describe_change(self.name, self.before, self.after)
         subject = f"{self.kind} {self.name}".strip()
         if self.before is None or self.after is None:
             value = f" ({_brief(self.before or self.after)})" if self.kind in ("input", "dependency") else ""
             return f"{subject} was {'added' if self.before is None else 'removed'}{value}"
-        if self.kind in ("name", "input") or (self.kind == "code" and self.name.startswith(("package ", "version"))):
+        if self.kind in ("name", "input") or (
+            self.kind == "code" and self.name.startswith(("package ", "version", "python"))
+        ):
             return f"{subject} changed from {_brief(self.before)} to {_brief(self.after)}"
         return f"{subject} {'gave another result' if self.before == self.after else 'changed'}"
 
@@ -43,6 +51,9 @@ def differences(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[Di
     # The path of a file is an input, and to name it as a file too would say the same twice.
     has_new_input = any(each.kind == "input" for each in changed)
     own = [each for each in changed if not (has_new_input and each.kind == "file" and None in each[2:])]
+    # Two runs go the same way until they find something different, so the cause is among what both looked at.
+    was, now = earlier.get("seen", {}), later.get("seen", {})
+    own += [Difference("seen", fact, was[fact], now[fact]) for fact in was if now.get(fact, was[fact]) != was[fact]]
     return [*own, *_among_dependencies(earlier["dependencies"], later["dependencies"])]
 
 

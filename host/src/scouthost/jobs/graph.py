@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError, ScouthostError
+from scouthost.errors import DefinitionError
 from scouthost.jobs.inputs import check_inputs
-from scouthost.jobs.node import Edge, Node, Request, code_of
-from scouthost.projects.faults import describe_exception
-from scouthost.projects.packages import Code
-from scouthost.tasks.info import TaskInfo
-from scouthost.tasks.signature import call_with_inputs
+from scouthost.jobs.node import Edge, Node, Request
+from scouthost.projects.answers import Answers
+from scouthost.projects.revision import DescribedTask, Revision
+from scouthost.tasks.info import IS_A_JOB, TaskInfo
 from scouthost.tasks.values import Scope
 from scouthost_hookspecs import Dep
 
@@ -31,38 +31,20 @@ _Steps = Generator[Request, Node, Node]
 
 def build_graph(host: Host, request: Request) -> list[Node]:
     """The jobs behind a request, each once, each after those that it uses; the requested one is last."""
-    graph = _Builder(host).build(request)
-    if not _is_admitted(host, graph):
-        _is_admitted(host, graph := _Builder(host).build(_renewed(host, request)))
-    return graph
-
-
-def _is_admitted(host: Host, graph: list[Node]) -> bool:
-    """Tell each task's origin which files it is about to be given. False if any must be renewed first."""
-    verdicts = [
-        node.task.origin.admits(node.files or {path: host.digests.of(path) for path in node.reads})
-        for node in graph
-        if node.reads and node.effect == "pure"
-    ]
-    return all(verdicts)
-
-
-def _renewed(host: Host, request: Request) -> Request:
-    inputs = {
-        name: _renewed(host, each) if isinstance(each, Request) else each for name, each in request.inputs.items()
-    }
-    return Request(host.catalog.task(request.task.address, request.task.name, hidden=True), inputs, request.name)
+    with ExitStack() as sessions:
+        return _Builder(host, sessions).build(request)
 
 
 class _Builder:
     """Builds one graph. This runs for every job of every replay, so it does as little as it can for each."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, sessions: ExitStack) -> None:
         self._host = host
-        self._by_key: dict[str, Node] = {}
+        self._sessions = sessions
+        self._by_prefix: dict[str, Node] = {}
         self._made: dict[_Identity, Node] = {}
         self._unfinished: dict[_Identity, Request] = {}
-        self._codes: dict[TaskInfo, Code] = {}
+        self._answers: dict[Revision, Answers] = {}
 
     def build(self, request: Request) -> list[Node]:
         # Generators on a stack stand in for recursion, since chains of jobs can be far deeper than Python's own stack.
@@ -85,7 +67,9 @@ class _Builder:
                 found = finished.value
             else:
                 found = self._find(wanted)
-        return list(self._by_key.values())
+        for answers in self._answers.values():
+            answers.keep()
+        return list(self._by_prefix.values())
 
     def _find(self, request: Request) -> Node | _Steps:
         """A request's node; or, if that takes other nodes first, the steps that make it."""
@@ -116,7 +100,7 @@ class _Builder:
             if isinstance(dep := dependency.declared, Dep):
                 edges.append(Edge(parameter, "one", (yield _request_for(dep, task, inputs)), dep.may_fail))
                 continue
-            for each in _ask(self._host, task, "Dep.each", dep.compute, inputs, _as_deps):
+            for each in self._ask(task, parameter, inputs):
                 edges.append(Edge(parameter, "each", (yield _request_for(each, task, inputs)), each.may_fail))
         del self._unfinished[identity]
         if task.declaration.alias_of:
@@ -131,12 +115,21 @@ class _Builder:
         task = own.task
         effect = "write" if paths.writes else task.declaration.effect
         if callable(effect):
-            effect = _ask(self._host, task, "effect", effect, all_inputs, _as_effect)
-        code = None
-        if effect == "pure":
-            code = self._codes.get(task) or self._codes.setdefault(task, code_of(task))
-        node = Node(own, effect, paths.reads, edges, code, self._host.digests)
-        return self._by_key.setdefault(node.key, node)
+            effect = self._ask(task, None, all_inputs)
+        node = Node(own, effect, paths.reads, edges)
+        return self._by_prefix.setdefault(node.prefix, node)
+
+    def _ask(self, task: TaskInfo, parameter: str | None, inputs: Mapping[str, Any]) -> Any:
+        """Call a task's effect function, or a parameter's `Dep.each` function, wherever its code is."""
+        known = {name: IS_A_JOB if isinstance(value, Node) else value for name, value in inputs.items()}
+        if isinstance(task, DescribedTask):
+            if task.revision not in self._answers:
+                self._answers[task.revision] = Answers(self._host, task.revision, self._sessions)
+            return self._answers[task.revision].ask(task, parameter, known)
+        from scouthost.projects.faults import explaining_question
+
+        with explaining_question(task, parameter, self._host.root):
+            return task.ask(parameter, known, self._host.root)
 
 
 def _link(request: Request) -> _Steps:
@@ -157,40 +150,6 @@ def _request_for(dep: Dep, user: TaskInfo, inputs: Mapping[str, Any]) -> Request
     for name, value in dep.inputs.items():
         given[name] = _request_for(value, user, inputs) if isinstance(value, Dep) else value
     return Request(task, given)
-
-
-def _ask(
-    host: Host,
-    task: TaskInfo,
-    role: str,
-    function: Callable[..., Any],
-    inputs: Mapping[str, Any],
-    convert: Callable[[Any], Any],
-) -> Any:
-    """Call one of the author's functions of the inputs."""
-    values = {name: each.default for name, each in task.inputs.items() if name not in inputs}
-    for name, value in inputs.items():
-        if not isinstance(value, Node):
-            values[name] = task.inputs[name].type.build(value, host.root)
-    try:
-        return convert(call_with_inputs(function, values))
-    except Exception as error:
-        if isinstance(error, ScouthostError) and not isinstance(error, DefinitionError):
-            raise
-        raise DefinitionError(f"The {role} function of {task}: {describe_exception(error, host.root)}") from error
-
-
-def _as_deps(value: Any) -> list[Dep]:
-    deps = list(value)
-    if not all(isinstance(each, Dep) for each in deps):
-        raise DefinitionError("it must return a list of Dep(...).")
-    return deps
-
-
-def _as_effect(value: Any) -> Any:
-    if value not in ("pure", "read", "write"):
-        raise DefinitionError(f"it returned {value!r}, not 'pure', 'read' or 'write'.")
-    return value
 
 
 def _cycle(loop: list[Request]) -> DefinitionError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,13 @@ from scouthost.errors import ParameterError, explaining_storage_faults
 from scouthost.jobs.graph import build_graph
 from scouthost.jobs.inputs import check_inputs
 from scouthost.jobs.node import DEFAULT_NAME, Node, Request
-from scouthost.jobs.orders import Outcome
+from scouthost.jobs.outcome import Outcome
 from scouthost.jobs.pins import check_not_cited
-from scouthost.jobs.plan import PlannedJob, Verdict, assess, describe_plan
+from scouthost.jobs.plan import PlannedJob, describe_plan
 from scouthost.jobs.record import JobRecord, Status
+from scouthost.jobs.replays import find_replays, id_before_running, show_to_enclosing_job
 from scouthost.jobs.scheduler import RunOptions, Scheduler
+from scouthost.projects.revision import Revision
 from scouthost.tasks.results import JSON, restore
 
 if TYPE_CHECKING:
@@ -50,6 +53,7 @@ class Job:
         self._unlisted = unlisted
         self._outcome: Outcome | None = None
         request = self._request()
+        self._task = request.task
         check_inputs(request.task, request.inputs, host.access)
 
     def __repr__(self) -> str:
@@ -61,8 +65,15 @@ class Job:
             raise ParameterError(f"{name[:130]!r} is not a job name. Use up to 120 letters, digits, _, - and dots.")
         return Job(self._host, *self._address, self._inputs, name, self._unlisted)
 
+    def run(self, **options: Any) -> Any:
+        """Compute or replay the job, and return its result. It takes the options of `execute`."""
+        self.execute(**options)
+        assert self._outcome
+        value = self._outcome.value()
+        return restore(value, self._task.returns, self._host.root) if self._task.format is JSON else value
+
     @explaining_storage_faults()
-    def run(
+    def execute(
         self,
         *,
         clean: bool = False,
@@ -70,11 +81,11 @@ class Job:
         jobs: int | None = None,
         executor: str | None = None,
         keep_going: bool = False,
-    ) -> Any:
-        """Compute or replay the job, and return its result.
+    ) -> None:
+        """Compute or replay the job without loading its result, which `text` and `path` then give.
 
         Args:
-            clean: Compute it again, and replace its record. Its dependencies still replay.
+            clean: Compute it again, and replay the new result from then on. Its dependencies still replay.
             cache: False runs it without reading or writing its record.
             jobs: Compute up to this many independent jobs at once, in worker processes.
             executor: Compute the jobs with this executor, such as `dask`.
@@ -90,34 +101,41 @@ class Job:
         recovery = host.journal.recover()
         graph = self._graph()
         root = graph[-1]
-        root.task.origin.keep_analysis()
+        self._task = root.task
         if not cache and root.effect == "pure":
             root.effect, root.is_volatile = "read", True
-        scheduler = Scheduler(host, graph, self._assess(graph, clean), RunOptions(clean, jobs, executor, keep_going))
+        scheduler = Scheduler(host, graph, RunOptions(clean, jobs, executor, keep_going))
         try:
-            scheduler.run()
+            with ExitStack() as revisions:
+                for origin in {node.task.origin for node in graph if node not in scheduler.outcomes}:
+                    if isinstance(origin, Revision):
+                        revisions.enter_context(origin.in_use())
+                scheduler.run()
         finally:
             outcome = self._outcome = scheduler.outcomes.get(root)
             self.warnings = [*recovery, *_warnings(root, scheduler.outcomes)]
             for warning in self.warnings:
                 host.caller.observer.warning(warning)
             host.caller.observer.finished(outcome.id if outcome and outcome.is_recorded else None)
+        if host.catalog.is_in_worker:
+            show_to_enclosing_job(host, scheduler.outcomes)
         if error := scheduler.error():
             raise error
-        value = scheduler.outcomes[root].value()
-        return restore(value, root.task.signature.returns, self._host.root) if root.task.format is JSON else value
 
     def plan(self, *, clean: bool = False) -> list[PlannedJob]:
         """What `run` would replay and what it would compute, and why; dependencies first."""
-        graph = self._graph()
-        return describe_plan(graph, self._assess(graph, clean), self._host.jobs)
+        return describe_plan(self._host, self._graph(), clean)
 
     def clean(self) -> None:
         """Delete the job's result and record, so that the next run computes it. A cited job is refused."""
-        if record := self.record:
+        record, self._outcome = self.record, None
+        while record:
             check_not_cited(self._host, [record.id])
             self._host.jobs.remove(record.id)
-        self._outcome = None
+            # A result that a clean run had taken the place of would replay again.
+            graph = self._graph()
+            earlier = find_replays(self._host, graph).get(graph[-1])
+            record = earlier.record() if earlier else None
 
     @property
     def replayed(self) -> bool:
@@ -144,12 +162,8 @@ class Job:
 
     @property
     def id(self) -> str:
-        """`Workflow/task/name_hash[.ext]`. For a job that always runs: this handle's last run, else the latest one."""
-        if self._outcome:
-            return self._outcome.id
-        node = self._graph()[-1]
-        runs = self._host.jobs.newest(node.task.workflow, node.task.name, node.prefix) if node.is_volatile else []
-        return runs[0] if runs else node.id()
+        """`Workflow/task/name_hash[.ext]`: the id of this handle's last run, else of the record that is current."""
+        return self._outcome.id if self._outcome else id_before_running(self._host, self._graph())
 
     @property
     def path(self) -> Path:
@@ -184,12 +198,6 @@ class Job:
 
     def _graph(self) -> list[Node]:
         return build_graph(self._host, self._request())
-
-    def _assess(self, graph: list[Node], clean: bool) -> dict[Node, Verdict]:
-        verdicts = assess(graph, self._host.jobs)
-        if clean:
-            verdicts[graph[-1]] = Verdict(None, "a clean run was asked for")
-        return verdicts
 
 
 def _warnings(root: Node, outcomes: Mapping[Node, Outcome]) -> list[str]:

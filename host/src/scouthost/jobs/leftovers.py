@@ -43,6 +43,9 @@ def _names_by_job(folder: str) -> dict[str, list[str]]:
     names = set(os.listdir(folder))
     grouped = defaultdict(list)
     for name in names:
+        # A list of results goes when the last of them does.
+        if name.endswith(".runs") and f"{name}.info" not in names:
+            continue
         if match := _OURS.fullmatch(name):
             # A result's own extension may be that of a sidecar.
             whole = name.removeprefix(".partial-")

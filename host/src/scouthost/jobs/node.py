@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from scouthost.jobs.digests import Digests, digest_json
-from scouthost.jobs.record import FORMAT
-from scouthost.projects.packages import Code
+from scouthost.jobs.record import HEAD_DIGITS, TAIL_DIGITS
 from scouthost.tasks.info import TaskInfo
 from scouthost_hookspecs import Effect
 
@@ -38,40 +37,33 @@ class Node:
     Attributes:
         inputs: Its own inputs as JSON, but for those that an edge fills.
         reads: The paths among them that it reads.
-        is_volatile: Whether its id is known only when it is about to run, because it or a dependency is not pure.
-        files: The digests of `reads`; for a volatile job, not yet taken.
-        key: A digest of all that is known of it beforehand.
+        is_volatile: Whether it or a dependency always runs.
+        lineage: A digest of its inputs and of those of all below it, without files or code: what reruns share.
+        prefix: The first part of its id, which stands for all that is known beforehand.
     """
 
-    def __init__(
-        self, request: Request, effect: Effect, reads: list[str], edges: list[Edge], code: Code | None, digests: Digests
-    ) -> None:
+    def __init__(self, request: Request, effect: Effect, reads: list[str], edges: list[Edge]) -> None:
         self.task = task = request.task
         self.inputs = request.inputs
         self.name = request.name
         self.effect = effect
         self.reads = reads
         self.edges = edges
-        self.code = code
+        self.code = task.code if effect == "pure" else None
         self.is_volatile: bool = effect != "pure"
-        used = []
+        below = []
         for edge in edges:
             self.is_volatile |= edge.node.is_volatile
-            used.append((edge.parameter, edge.node.key, edge.may_fail))
-        self.files = {path: digests.of(path) for path in reads} if reads and not self.is_volatile else {}
-        identity = (FORMAT, str(task), self.name, task.format.name, code and code.digest)
-        self.key: str = digest_json([identity, sorted(self.inputs.items()), self.files, used])
+            below.append((edge.parameter, edge.node.lineage, edge.may_fail))
+        self.lineage: str = _digest(ascii((str(task), self.name, sorted(self.inputs.items()), below)))[:32]
+        # A dependency's code has no part in this, since a dependency counts by its result.
+        head = _digest(f"{self.lineage} {task.format.name} {self.code and self.code.digest}")
+        self.prefix = f"{task.workflow}/{task.name}/{self.name}_{head[:HEAD_DIGITS]}"
 
-    @property
-    def prefix(self) -> str:
-        """The start of its id, which all runs of a volatile job share."""
-        return f"{self.task.workflow}/{self.task.name}/{self.name}_{self.key[:20]}"
-
-    def id(self, ending: str | None = None) -> str:
+    def id(self, tail: str = "*") -> str:
         extension = self.task.declaration.extension or self.task.format.extension
-        return f"{self.prefix}{(ending or self.key[20:])[:12]}{'.' if extension else ''}{extension}"
+        return f"{self.prefix}{tail[:TAIL_DIGITS]}{'.' if extension else ''}{extension}"
 
 
-def code_of(task: TaskInfo) -> Code:
-    version = task.declaration.version
-    return task.origin.code(task.declaration) if version is None else Code.of({"version": str(version)})
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

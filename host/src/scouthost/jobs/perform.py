@@ -1,233 +1,191 @@
-"""Computing one job: take its lock, call its function, and record what happened."""
+"""Computing one job: take its lock, have its function called, and record what happened."""
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from scouthost.access import is_within
+from scouthost.digests import digest_json
 from scouthost.errors import (
     Cancelled,
     DefinitionError,
-    ParameterError,
     ScouthostError,
     StorageError,
     TaskError,
+    error_from,
     explaining_storage_faults,
 )
-from scouthost.jobs.arguments import build_arguments
+from scouthost.jobs.attempt import attempt, fail
 from scouthost.jobs.cancelling import JobCancel
-from scouthost.jobs.context import Context, Notes, notes_of, running_jobs
-from scouthost.jobs.node import code_of
-from scouthost.jobs.orders import Order, Outcome
-from scouthost.jobs.pins import check_not_cited
-from scouthost.jobs.store import JobStore, partial_path
-from scouthost.projects import unhashed
-from scouthost.projects.faults import describe_exception
-from scouthost.projects.opens import noting_opens, noting_runs, project_files
-from scouthost.projects.packages import Code
+from scouthost.jobs.context import Context, notes_of
+from scouthost.jobs.orders import Order, record_of
+from scouthost.jobs.outcome import Outcome
+from scouthost.jobs.record import with_tail
+from scouthost.jobs.replays import replay, why_not_replayed
+from scouthost.jobs.store import JobStore
+from scouthost.projects.revision import DescribedTask
 from scouthost.tasks.info import TaskInfo
-from scouthost.tasks.results import FILE, check_returned
+from scouthost.tasks.results import FILE
 
 if TYPE_CHECKING:
     from scouthost.host import Host
 
-_KEPT_MESSAGES = 200
-_ORDER_ONLY = ("address", "resources", "recompute")
-
 
 def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
     """Compute the job of a work order, and return its outcome as JSON. An executor's workers call this."""
-    order = dict(order)
     try:
         task = host.catalog.task(order["address"], order["task"], hidden=True)
-        if order["effect"] == "pure" and not code_of(task).agrees_with(order["code"]):
-            raise TaskError(
-                f"The code of {task} differs in the worker: it was edited after the run began. Run it again."
-            )
-        return compute(host, task, order).to_json()
+        if order["effect"] == "pure":
+            order = _checked_against(task, dict(order))
+        return compute(host, task, dict(order)).to_json()
     except ScouthostError as error:
-        return Outcome(host.jobs, record_of(order), is_recorded=False).fail(error).to_json()
-
-
-def replay(store: JobStore, order: Order) -> Outcome | None:
-    """The recorded outcome of an order, if it was computed from the same results of its dependencies."""
-    if order["effect"] != "pure" or order.get("recompute"):
-        return None
-    record = store.read(order["id"])
-    if record is None or not record.is_replayable:
-        return None
-    same = [each["digest"] for each in record.info["dependencies"]] == [
-        each["digest"] for each in order["dependencies"]
-    ]
-    return Outcome(store, record.info, is_recorded=True, replayed=True) if same else None
+        return Outcome(host.jobs, record_of(dict(order)), is_recorded=False).fail(error).to_json()
 
 
 @explaining_storage_faults()
 def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
-    store, id = host.jobs, order["id"]
+    store, slot = host.jobs, order["id"]
+    enclosing = notes_of(context).slots if (context := Context.current()) else []
+    if slot in enclosing:
+        raise DefinitionError(f"The job {slot} runs itself, and would wait for ever. Give the inner run other inputs.")
+    order["within"] = [*enclosing, slot]
     if order["effect"] == "read":
-        return _run(host, task, order, record_of(order))
-    if any(enclosing.job == id for enclosing in running_jobs.get()):
-        raise DefinitionError(f"The job {id} runs itself, and would wait for ever. Give the inner run other inputs.")
-    with store.lock(id, host.caller.check_cancelled):
-        if os.path.exists(f"{store.location(id)}.info"):
-            if outcome := replay(store, order) or _delivered_before(store, order):
-                return outcome
-            if order.get("recompute"):
-                try:
-                    check_not_cited(host, [id])
-                except ParameterError as error:
-                    return Outcome(store, record_of(order), is_recorded=False).fail(error)
-            store.clear(id)
+        order["reason"] = "a read job always runs"
+        return _run(host, task, order, Outcome(store, record_of(order), is_recorded=False))
+    with ExitStack() as locks:
+        locks.enter_context(store.lock(slot, host.caller.check_cancelled))
+        if outcome := replay(host, order) or _delivered_before(store, order):
+            return outcome
+        order["reason"] = _reason(host, order)
+        id = slot
+        # A finished result is never overwritten, so a job that must run again does so beside it.
+        if (record := store.read(slot)) and record.status == "done":
+            locks.enter_context(store.lock(id := with_tail(slot)))
+        elif record:
+            store.clear(slot)
         store.launch(id).forget()
-        store.write_info(id, info := record_of(order))
-        return _run_until_cancelled(host, task, order, info)
+        running = Outcome(store, record_of(order) | {"id": id}, is_recorded=False)
+        store.write_info(id, running.info)
+        return _run_until_cancelled(host, task, order, running)
+
+
+def _checked_against(task: TaskInfo, order: Order) -> Order:
+    """Another machine may have other code, or may have found other files and variables while the project loaded."""
+    ours, theirs = task.code.parts, order["code"]
+    differing = [name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)]
+    if any(name.startswith(("package ", "version")) or ":" in name.partition(" ")[0] for name in differing):
+        raise TaskError(f"The code of {task} differs in the worker: it was edited after the run began. Run it again.")
+    return order | {"code": dict(ours), "replayable": False} if differing else order
+
+
+def _reason(host: Host, order: Order) -> str:
+    if order["effect"] == "write":
+        return "a write job always runs"
+    return "a clean run was asked for" if order.get("recompute") else why_not_replayed(host, order["id"])
 
 
 def _delivered_before(store: JobStore, order: Order) -> Outcome | None:
     """A cluster that loses a worker sends its orders again, but what a `write` job did must not be done twice."""
     if order["effect"] != "write" or (record := store.read(order["id"])) is None:
         return None
-    if record.info["status"] in ("done", "error"):
-        return Outcome.from_json(store, {"info": record.info, "recorded": True, "replayed": False, "text": None})
-    lost = TaskError(f"{order['task']} failed: its worker was lost. It may have done part of its work: check that.")
-    return Outcome(store, record.info, is_recorded=True).fail(lost)
+    outcome = Outcome(store, record.info, is_recorded=True)
+    if record.info["status"] not in ("done", "error"):
+        lost = f"{order['task']} failed: its worker was lost. It may have done part of its work: check that."
+        return outcome.fail(TaskError(lost))
+    if (error := record.info.get("error")) and error["type"]:
+        outcome.error = error_from(error)
+    return outcome
 
 
-def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outcome:
+def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """`job cancel` stops this job alone, so to its caller, which may be a server, that is just a failure."""
-    store, id, cancel = host.jobs, order["id"], JobCancel(host.caller.cancel)
+    store, cancel = host.jobs, JobCancel(host.caller.cancel)
     try:
-        with store.cancel_watch.watching(f"{store.location(id)}.lock", info["start"], cancel):
-            return _run(host.acting_for(attrs.evolve(host.caller, cancel=cancel)), task, order, info)
+        with store.cancel_watch.watching(f"{store.location(running.id)}.lock", running.info["start"], cancel):
+            return _run(host.acting_for(attrs.evolve(host.caller, cancel=cancel)), task, order, running)
     except Cancelled:
         if host.caller.cancel.is_set() or not cancel.is_set():
             raise
-    outcome = Outcome(store, info, is_recorded=True).fail(TaskError(f"The job {id} was cancelled."))
-    info["status"] = "aborted"
-    store.write_info(id, info)
-    return outcome
+    running.fail(TaskError(f"The job {running.id} was cancelled."))
+    running.info.update(status="aborted", cancelled=True)
+    store.write_info(running.id, running.info)
+    return running
 
 
-def record_of(order: Order) -> dict[str, Any]:
-    info = {key: value for key, value in order.items() if key not in _ORDER_ONLY}
-    info["dependencies"] = [{key: each[key] for key in each if key != "text"} for each in order["dependencies"]]
-    return info | {"status": "running", "start": time.time(), "pid": os.getpid(), "hostname": os.uname().nodename}
-
-
-def _run(host: Host, task: TaskInfo, order: Order, info: dict[str, Any]) -> Outcome:
-    outcome = Outcome(host.jobs, info, is_recorded=False)
-    context = Context(host, order["id"], order["effect"])
-    notes = notes_of(context)
-
-    def finish(status: str) -> None:
-        info.update(status=status, end=time.time(), warnings=list(notes.warnings), children=list(notes.children))
-        info["messages"] = notes.messages[-_KEPT_MESSAGES:]
-        if notes.conceal:
-            info.update(notes.conceal(info))
-        if order["effect"] != "read" or notes.has_files or (task.format is FILE and status == "done"):
-            _record(host.jobs, outcome)
-
-    token = running_jobs.set((*running_jobs.get(), context))
+def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     try:
-        value = _call(host, task, order, context, info)
-        check_returned(value, task.signature.returns)
-        outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
-        if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
-            info["replayable"] = False
-            context.warn(f"{', '.join(changed)} changed while {task.name} ran, so this result will not be replayed.")
-        if notes.failure is not None:
-            info["error"] = {"type": None, "message": notes.failure}
-        finish("done" if notes.failure is None else "error")
-    except (Exception, SystemExit) as error:
-        import traceback
-
-        outcome.fail(_explain(error, task, host), "".join(traceback.format_exception(error)))
-        finish("error")
+        outcome = _attempt_where_its_code_is(host, task, order, running)
     except BaseException:
-        outcome.drop_result()
-        finish("aborted")
+        running.drop_result()
+        running.info.update(status="aborted", end=time.time())
+        if order["effect"] != "read":
+            _record(host, task, order, running)
         raise
-    finally:
-        running_jobs.reset(token)
+    if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
+        from scouthost.jobs.observed import note_changed_files
+
+        note_changed_files(outcome, changed)
+    has_files = (
+        outcome.info.get("shown") == "files" or outcome.is_staged or (task.format is FILE and not outcome.failed)
+    )
+    if order["effect"] != "read" or has_files:
+        _record(host, task, order, outcome)
     return outcome
 
 
-def _record(store: JobStore, outcome: Outcome) -> None:
+def _attempt_where_its_code_is(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
+    has_project_here = host.project.runs_here or host.catalog.resident is host.project
+    if isinstance(task, DescribedTask) or (task.declaration.in_project and not has_project_here):
+        from scouthost.jobs.observed import attempt_in_fork
+
+        try:
+            return attempt_in_fork(host, task, order, running)
+        except ScouthostError as error:
+            running.info.update(end=time.time(), warnings=[])
+            return running.fail(error)
+    if task.plugin is None:
+        running.info["replayable"] = False  # it may have seen mocks
+        with host.catalog.project_of(task.address).importer(None).priority(exclusive=False):
+            attempt(host, task, order, running)
+    else:
+        attempt(host, task, order, running)
+    return running
+
+
+def _record(host: Host, task: TaskInfo, order: Order, outcome: Outcome) -> None:
     """Record a job that has ended. What a `write` job did is done, so a full disk must not turn it into a failure."""
+    store, is_result = host.jobs, order["effect"] == "pure" and not outcome.failed
     try:
-        outcome.record()
+        with explaining_storage_faults():
+            if is_result:
+                outcome.info |= {"id": _final_id(store, order["id"], outcome), "slot": order["id"]}
+            outcome.record()
+            if is_result and outcome.info.get("replayable", True):
+                store.list_result(order["id"], outcome.id)
     except StorageError as error:
-        location = store.location(outcome.id)
         # The record would say `aborted`, and half a result only takes up room.
-        for leftover in (f"{location}.info", partial_path(location)):
-            with suppress(OSError):
-                os.unlink(leftover)
-        if outcome.info["effect"] != "write" and not outcome.failed:
+        with suppress(OSError):
+            store.clear(outcome.began_as)
+        if order["effect"] != "write" and not outcome.failed:
             raise
-        outcome.info["warnings"].append(f"The job has ended, but could not be recorded. {error}")
+        outcome.info.setdefault("warnings", []).append(f"The job has ended, but could not be recorded. {error}")
+    except Exception as error:  # the result could not be saved as its type
+        if outcome.failed:
+            raise
+        fail(outcome, error, task, host.root)
+        outcome.record()
 
 
-def _call(host: Host, task: TaskInfo, order: Order, context: Context, info: dict[str, Any]) -> Any:
-    arguments = build_arguments(host, task, order)
-    if task.signature.context:
-        arguments[task.signature.context] = context
-    if task.plugin or order["effect"] != "pure":
-        with noting_opens(None):
-            return task.declaration.function(**arguments)
-    opened, run = set[str](), set[str]()
-    if (code := code_of(task)).parts != order["code"]:
-        code = Code.of(order["code"])  # what the job's hash stands for
-    try:
-        with noting_opens(opened, alone=True), noting_runs(run):
-            value = task.declaration.function(**arguments)
-    finally:
-        if run:
-            unhashed.note_imported(run, code, host.root)
-    if task.declaration.version is None and (digests := unhashed.digests_for(run, code, host.root)):
-        info["unhashed"] = digests
-    _warn_of_undeclared(host, task, order, opened - run, notes_of(context))
-    return value
-
-
-def _warn_of_undeclared(host: Host, task: TaskInfo, order: Order, opened: set[str], notes: Notes) -> None:
-    if opened:
-        loaded = (part.removeprefix("file ") for part in order["code"] if part.startswith("file "))
-        declared = [
-            form for path in (*order["files"], *loaded) for form in (str(host.root / path), host.access.resolve(path))
-        ]
-        files = (
-            file
-            for file in project_files(opened, host.root)
-            if not any(is_within(str(file), each) for each in declared)
-        )
-        if names := [host.access.relative(file) for file in files]:
-            shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-            kind = "folder: InputDir" if (host.root / names[0]).is_dir() else "file: InputFile"
-            notes.warnings[
-                f"{task.name} opened {shown}, which is not among its inputs, so an edit there will not recompute it. "
-                f'Add an input such as `{kind} = Path("{names[0]}")`, or declare @task(effect="read").'
-            ] = None
-    if notes.ran_jobs:
-        notes.warnings[
-            f"{task.name} ran other jobs itself, so a change to them will not recompute it. "
-            'Declare them with Dep(...), or declare @task(effect="read").'
-        ] = None
-
-
-def _explain(error: BaseException, task: TaskInfo, host: Host) -> ScouthostError:
-    """The one error mapping: bad input stays what it is, and anything else is the task's failure."""
-    if isinstance(error, ParameterError):
-        return error
-    cause = describe_exception(error, host.root)
-    # Users never typed the name of a plugin's inner task.
-    failure = TaskError(cause if task.plugin and task.name.startswith("_") else f"{task.name} failed: {cause}")
-    failure.__cause__ = error
-    return failure
+def _final_id(store: JobStore, slot: str, outcome: Outcome) -> str:
+    """Return an id whose tail stands for what the job used, and that no other bytes have."""
+    if "shown" in outcome.info:
+        return outcome.id
+    digest, seen = outcome.stage(), outcome.info.get("seen")
+    id = with_tail(slot, digest_json([slot, seen])) if seen else slot
+    taken = store.read(id) if id != outcome.began_as else None
+    is_free = taken is None or (taken.digest == digest and "shown" not in taken.info)
+    return id if is_free else with_tail(slot, digest_json([slot, seen, digest]))

@@ -122,15 +122,15 @@ def check_not_cited(host: Host, ids: Collection[str]) -> None:
         cited = _cited_jobs(host)
     except (ScouthostError, OSError) as error:
         raise ParameterError(
-            f"Nothing was deleted or replaced, since not all records that may cite jobs can be read: {error} "
+            f"Nothing was deleted, since not all records that may cite jobs can be read: {error} "
             "`scouthost job clean --force JOB` does not ask them."
         ) from error
     if found := _first_needed(host.jobs, cited, set(ids)):
         id, through = found
         how = "it" if id == through else f"{through}, which rests on it"
         raise ParameterError(
-            f"The job {id} was kept, because {cited[through]} cites {how}. To compute it without replacing its result, "
-            f"run it with --exec. To delete it all the same, run `scouthost job clean --force {shlex.quote(id)}`."
+            f"The job {id} was kept, because {cited[through]} cites {how}. To compute it again and keep this result, "
+            f"run it with --clean. To delete it all the same, run `scouthost job clean --force {shlex.quote(id)}`."
         )
 
 

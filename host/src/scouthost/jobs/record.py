@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-import time
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from scouthost.jobs.digests import digest_file
-from scouthost.state import JOBS
+from scouthost.digests import digest_file
 
 if TYPE_CHECKING:
     from scouthost.host import Host
     from scouthost.jobs.differences import Difference
 
 FORMAT = 1
-_SECOND = 1_000_000_000
+HEAD_DIGITS, TAIL_DIGITS = 20, 12
+"""The hash in an id has two parts: for what was known before the job ran, and for what it then used."""
 
 Status = Literal["waiting", "running", "done", "error", "aborted", "missing"]
 
@@ -66,8 +66,17 @@ class JobRecord:
         return list(dict.fromkeys([*dependencies, *self.info.get("sources", ()), *self.info.get("children", ())]))
 
     @property
+    def reads(self) -> dict[str, str]:
+        """The digest of each input file, and of each other file of the project that it was seen to read."""
+        reads = {}
+        for fact, state in (self.info.get("code", {}) | self.info.get("seen", {})).items():
+            if fact.startswith("file ") and not fact.startswith(("file /", "file ../")) and len(state) == 64:
+                reads[fact.removeprefix("file ")] = state
+        return reads | dict(self.info.get("files", {}))
+
+    @property
     def is_replayable(self) -> bool:
-        return self.status == "done" and self.info.get("replayable", True) and not changed_unhashed(self)
+        return self.status == "done" and self.info.get("replayable", True) is True
 
     def differences_from(self, earlier: JobRecord) -> list[Difference]:
         """The inputs, files, code and dependencies in which it differs from another job of its task."""
@@ -80,12 +89,10 @@ class JobRecord:
 
         This loads the task's workflow, and raises `ParameterError` if the task is not there.
         """
-        from scouthost.jobs.node import code_of
-
         if self.info["effect"] != "pure":
             return True
         task = host.catalog.task(self.info["workflow"], self.info["task"], hidden=True)
-        return bool(code_of(task).parts == self.info["code"])
+        return bool(task.code.parts == self.info["code"])
 
     def _is_whole(self) -> bool:
         outputs = self.info.get("outputs", {})
@@ -94,36 +101,22 @@ class JobRecord:
         )
 
 
-def changed_unhashed(record: JobRecord) -> list[str]:
-    """Those that have changed of the files that a job was seen to rest on, beyond what its hash covers."""
+def split_id(id: str) -> tuple[str, str]:
+    """Return what comes before the tail of an id's hash, and the extension after it."""
+    match = re.fullmatch(rf"(.*_[0-9a-f]{{{HEAD_DIGITS}}})[0-9a-f]{{{TAIL_DIGITS}}}(.*)", id)
+    return (match[1], match[2]) if match else (id, "")
 
-    def is_same(name: str, digest: str) -> bool:
-        try:
-            return digest_file(record._location.removesuffix(f"{JOBS}/{record.id}") + name) == digest
-        except OSError:
-            return False
 
-    return [name for name, digest in record.info.get("unhashed", {}).items() if not is_same(name, digest)]
+def with_tail(id: str, tail: str | None = None) -> str:
+    """Return the id of another run of the same job: by default a new one, with a random tail."""
+    prefix, extension = split_id(id)
+    return f"{prefix}{(tail or os.urandom(TAIL_DIGITS).hex())[:TAIL_DIGITS]}{extension}"
 
 
 def facts_of(path: str, digest: str | None) -> dict[str, Any]:
     """What is recorded of an output, to tell later that it is whole."""
     status = os.lstat(path)
     return {"size": status.st_size, "mtime_ns": status.st_mtime_ns} | ({"digest": digest} if digest else {})
-
-
-def result_stamp(path: str) -> list[int] | None:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return [status.st_size, status.st_mtime_ns]
-
-
-def settled_stamp(facts: dict[str, Any]) -> list[int] | None:
-    """The `result_stamp` of a recorded output, if it is so old that any rewrite must change that."""
-    tick = _SECOND // 20 if facts["mtime_ns"] % _SECOND else 2 * _SECOND
-    return [facts["size"], facts["mtime_ns"]] if time.time_ns() - facts["mtime_ns"] > tick else None
 
 
 def _matches(path: str, facts: dict[str, Any]) -> bool:

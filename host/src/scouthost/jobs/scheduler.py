@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost.errors import ParameterError, ScouthostError, TaskError, suggest
 from scouthost.jobs.node import Node
-from scouthost.jobs.orders import Order, Outcome, Submit, make_order
-from scouthost.jobs.perform import compute, record_of, replay
-from scouthost.jobs.plan import Verdict, needed
-from scouthost.projects import unhashed
+from scouthost.jobs.orders import Order, Submit, make_order, record_of
+from scouthost.jobs.outcome import Outcome
+from scouthost.jobs.perform import compute
+from scouthost.jobs.replays import find_replays, relink, replay
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -42,22 +42,15 @@ class Scheduler:
         failures: The jobs that failed where that was not allowed, in the order in which they did.
     """
 
-    def __init__(self, host: Host, graph: Sequence[Node], verdicts: dict[Node, Verdict], options: RunOptions) -> None:
-        wanted = needed(graph, verdicts)
-        self.outcomes = {
-            node: Outcome(host.jobs, verdict.record.info, is_recorded=True, replayed=True)
-            for node, verdict in verdicts.items()
-            if verdict.record
-        }
+    def __init__(self, host: Host, graph: Sequence[Node], options: RunOptions) -> None:
+        self.outcomes = find_replays(host, graph[:-1] if options.clean else graph)
         self.failures: list[Outcome] = []
         self._host = host
         self._options = options
-        self._verdicts = verdicts
         self._run_id = os.urandom(8).hex()
         self._root = graph[-1]
         self._root_name = self._root.prefix
-        self._todo = [node for node in wanted if node not in self.outcomes]
-        self._is_process_outdated = bool(self._todo) and unhashed.is_process_outdated(host.root)
+        self._todo = [node for node in graph if node not in self.outcomes]
         self._ended = 0
         self._attempts: dict[Node, int] = {}
         self._dependents: dict[Node, list[tuple[int, bool]]] = {node: [] for node in self._todo}
@@ -91,7 +84,10 @@ class Scheduler:
                 elif self._in_flight:
                     self._await_answer()
                 else:
-                    return
+                    break
+        for node, outcome in self.outcomes.items():
+            if outcome.replayed and node.edges:
+                relink(self._host.jobs, node, self.outcomes)
 
     def error(self) -> ScouthostError | None:
         """What to raise, unless the requested job has a result."""
@@ -112,12 +108,12 @@ class Scheduler:
                 self._release(node, self._doomed[index])
             return
         order = make_order(host, node, self.outcomes)
-        order |= {"run": self._run_id, "reason": self._verdicts[node].reason}
+        order["run"] = self._run_id
         if node is self._root and self._options.clean:
             order["recompute"] = True
         if not self._runs_elsewhere(node):
             self._settle(index, compute(host, node.task, order))
-        elif outcome := replay(host.jobs, order):
+        elif outcome := replay(host, order):
             self._settle(index, outcome)
         else:
             self._in_flight.add(future := self._executor()(order))
@@ -125,8 +121,7 @@ class Scheduler:
 
     def _runs_elsewhere(self, node: Node) -> bool:
         in_parallel = (self._options.jobs or 1) > 1 and len(self._todo) > 1
-        isolated = node.task.plugin is None and (self._host.caller.isolate or self._is_process_outdated)
-        return bool(self._options.executor or in_parallel or isolated or (node.code and node.code.outdated))
+        return bool(self._options.executor or in_parallel or (node.code and node.code.outdated))
 
     def _executor(self) -> Submit:
         if self._submit is None:
@@ -159,7 +154,7 @@ class Scheduler:
     def _settle(self, index: int, outcome: Outcome) -> None:
         node = self._todo[index]
         attempt = self._attempts[node] = self._attempts.get(node, 0) + 1
-        was_cancelled = outcome.info["status"] == "aborted"
+        was_cancelled = outcome.info.get("cancelled")
         if isinstance(outcome.error, TaskError) and not was_cancelled and attempt <= node.task.declaration.retries:
             self._host.caller.observer.log(outcome.id, f"Trying again after attempt {attempt}: {outcome.error}")
             heapq.heappush(self._ready, index)

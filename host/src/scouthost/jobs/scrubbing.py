@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from scouthost.jobs.digests import digest_file
+from scouthost.digests import digest_file
 from scouthost.jobs.record import facts_of
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from scouthost.errors import ParameterError, suggest
 from scouthost.jobs.cancelling import CancelWatch
 from scouthost.jobs.launch import Launch
 from scouthost.jobs.pins import Pins
-from scouthost.jobs.record import FORMAT, JobRecord
+from scouthost.jobs.record import FORMAT, JobRecord, split_id
 from scouthost.locks import FileLock
 from scouthost.state import JOBS, make_ignored_folder
 from scouthost.tasks.results import BUILT_IN, Encoding, Format
@@ -44,7 +44,7 @@ class JobStore:
         """A job by its id, by the path of any of its files, or by the start of its id if that is unique."""
         text = os.fspath(reference)
         if id := self.id_meant_by(text):
-            if record := self.read(id):
+            if record := self.follow(id):
                 return record
             if detached := (launch := self.launch(id)).state():
                 if detached.get("job") and (record := self.read(detached["job"])):
@@ -86,6 +86,33 @@ class JobStore:
             if info and info["status"] == "running":
                 info["status"] = "aborted"
         return JobRecord(id, self.location(id), info) if info else None
+
+    def follow(self, id: str) -> JobRecord | None:
+        """As `read`, but also by the id under which a job ran, before what it read had given it its own."""
+        if record := self.read(id):
+            return record
+        workflow, task, _ = id.split("/")
+        later = map(self.read, self.newest(workflow, task, split_id(id)[0]))
+        return next((record for record in later if record and record.info.get("began_as") == id), None)
+
+    def results_for(self, slot: str) -> Iterator[JobRecord]:
+        """Yield the records that may answer a job, the latest first.
+
+        A slot is the id that the job has if it reads nothing but its inputs. Its other results are listed beside it.
+        """
+        for id in dict.fromkeys([*reversed(self._listed(slot)), slot]):
+            if record := self.read(id):
+                yield record
+
+    def list_result(self, slot: str, id: str | None) -> None:
+        """Add a result to a slot's list, and drop those that are gone. The caller holds the slot's lock."""
+        ids = [each for each in self._listed(slot) if each != id and os.path.exists(f"{self.location(each)}.info")]
+        names = [os.path.basename(each) for each in [*ids, id] if each]
+        if set(names) - {os.path.basename(slot)}:
+            _overwrite(f"{self.location(slot)}.runs", "\n".join(names).encode())
+        else:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{self.location(slot)}.runs")
 
     def entries(self, workflow: str | None = None, task: str | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each job's id with the directory entry of its `.info`, in no order. It reads no record."""
@@ -132,10 +159,16 @@ class JobStore:
         if self.launch(id).is_running or not lock.try_acquire():
             raise ParameterError(f"The job {id} is running. Wait for it, or cancel it.")
         try:
+            slot = (self._read_info(id) or {}).get("slot")
             self.clear(id)
             self.launch(id).forget()
         finally:
             lock.release()
+        if slot and self.id_meant_by(slot) == slot and (lock := self.lock(slot)).try_acquire():
+            try:
+                self.list_result(slot, None)
+            finally:
+                lock.release()
 
     def scrub(self, id: str, redact: Callable[[str], str]) -> None:
         """Apply `redact` to a finished job's record, log and text outputs. If an output changes, it is not replayed."""
@@ -168,11 +201,7 @@ class JobStore:
             os.makedirs(folder, exist_ok=True)
 
     def write_info(self, id: str, info: Mapping[str, Any]) -> None:
-        # Written in place: renaming over a file, or emptying it first, makes ext4 flush, which costs more than a small
-        # job does. A reader that meets half a record tries again, and one left by a kill is only a miss.
-        with open(os.open(f"{self.location(id)}.info", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
-            if file.write(json.dumps(info).encode()) < os.fstat(file.fileno()).st_size:
-                file.truncate()
+        _overwrite(f"{self.location(id)}.info", json.dumps(info).encode())
 
     def clear(self, id: str) -> None:
         """Delete a job's files, the record last so that none is left without one. The caller holds its lock."""
@@ -184,6 +213,15 @@ class JobStore:
         for path in (location, partial_path(location), f"{location}.log", f"{location}.info"):
             with suppress(FileNotFoundError):
                 os.unlink(path)
+
+    def _listed(self, slot: str) -> list[str]:
+        try:
+            with open(f"{self.location(slot)}.runs", "rb", buffering=0) as file:
+                names = file.read().decode(errors="replace").split()
+        except OSError:
+            return []
+        folder, prefix = os.path.dirname(slot), split_id(slot)[0]
+        return [f"{folder}/{name}" for name in names if f"{folder}/{name}".startswith(prefix) and "/" not in name]
 
     def _task_prefixes(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
         for workflow_name in _folders(self._folder, workflow):
@@ -208,6 +246,14 @@ def partial_path(location: str) -> str:
     """Where a result is written before it is whole. It keeps its extension, which a writer may go by."""
     folder, _, name = location.rpartition("/")
     return f"{folder}/.partial-{name}"
+
+
+def _overwrite(path: str, content: bytes) -> None:
+    # In place: renaming over a file, or emptying it first, makes ext4 flush, which costs more than a small job does.
+    # A reader that meets half a record tries again, and one left by a kill is only a miss.
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as file:
+        if file.write(content) < os.fstat(file.fileno()).st_size:
+            file.truncate()
 
 
 def _folders(parent: str, only: str | None) -> list[str]:

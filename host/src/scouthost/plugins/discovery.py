@@ -8,12 +8,16 @@ from __future__ import annotations
 import os
 import pkgutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
+
+STARTED = time.time_ns()
+"""No plugin was imported before this moment."""
 
 
 class InstalledPlugin(NamedTuple):

@@ -1,17 +1,45 @@
-"""A folder of project code, which is loaded on demand and again after each edit."""
+"""A folder of project code, which is described on demand and again after each edit."""
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from scouthost.digests import digest_json
+from scouthost.observations.facts import Lookout, Seen
 from scouthost.projects.naming import WORKFLOW_FILE, declared_name, is_ours, name_from_folder
-from scouthost.projects.watch import Watch
+from scouthost.stamps import stamp_of
+from scouthost.startup import python_path
+from scouthost.startup.scouthost_remarks import remark
+from scouthost.state import read_cached, write_cached
 
 if TYPE_CHECKING:
-    from scouthost.projects.revision import ProjectCode
+    from scouthost.host import Host
+    from scouthost.projects.code import ProjectCode
+    from scouthost.projects.importing import Importer
+    from scouthost.projects.interpreter import Interpreter
+    from scouthost.projects.revision import Revision
+    from scouthost.projects.worker import Session, Worker
     from scouthost.tasks.catalog import Catalog
+
+
+class Observed(NamedTuple):
+    """What came of `Project.call`.
+
+    Attributes:
+        value: What the function returned.
+        seen: What it and the loading of the project read, but for the modules that loaded. See `host.facts.hold`.
+        changed: The files that changed while it ran. If there are any, `seen` never holds.
+    """
+
+    value: Any
+    seen: Seen
+    changed: list[str]
 
 
 class Project:
@@ -20,35 +48,159 @@ class Project:
     Attributes:
         root: Its folder.
         address: For a workflow from elsewhere, the name or path by which it was found.
+        runs_here: Whether its tasks run in this process, after `run_here`.
     """
 
     def __init__(self, root: Path, catalog: Catalog, address: str | None = None) -> None:
         self.root = root
         self.address = address
-        self._catalog = catalog
+        self.catalog = catalog
+        self.runs_here = False
         self._lock = threading.RLock()
+        self._named: tuple[Lookout | None, str] | None = None
+        self._revision: Revision | None = None
+        self._setting: object = None
+        self._is_fixed = False
+        self._importer: tuple[Revision | None, Importer] | None = None
         self._code: ProjectCode | None = None
-        self._named: tuple[Watch, str] | None = None
 
     @property
     def name(self) -> str:
         """The name in workflow.py, else the folder's. Asking runs no project code."""
-        if self._named is None or self._named[0].has_changed():
-            watch = Watch()
-            self._named = watch, self.name_given(watch.read(self.root / WORKFLOW_FILE))
+        if self._named is None or not (self._named[0] is None or self._named[0].holds()):
+            facts, fact = self.catalog.host.facts, f"file {self.root / WORKFLOW_FILE}"
+            lookout, source = Lookout(facts, {fact: facts.state(fact)}), None
+            with suppress(OSError):
+                source = file.read_bytes() if (file := self.root / WORKFLOW_FILE).is_file() else None
+            name = (declared_name(source) if source and is_ours(source) else None) or name_from_folder(self.root.name)
+            self._named = lookout, f"{name}Project" if name in self.catalog.installed else name
         return self._named[1]
 
-    def name_given(self, source: bytes | None) -> str:
-        name = (declared_name(source) if source and is_ours(source) else None) or name_from_folder(self.root.name)
-        return f"{name}Project" if name in self._catalog.installed else name
+    def tasks(self) -> Revision | ProjectCode:
+        """Return whatever knows the project's tasks as they are now."""
+        return self.load() if self.runs_here else self.describe()
+
+    def describe(self) -> Revision:
+        """Return the project as data. Unless that is cached and still holds, a new worker loads the project for it."""
+        with self._lock:
+            if self._revision is None or not (self._is_fixed or self._is_current(self._revision)):
+                self.close()
+                self._revision = self._recall() or self._describe_anew()
+            return self._revision
 
     def load(self) -> ProjectCode:
-        """The project's code as it is now. This runs it, unless nothing has changed since the last call."""
-        from scouthost.projects.revision import ProjectCode
+        """Return the project's code, loaded in this process. Outside its worker, an edit loads it anew."""
+        from scouthost.projects.code import ProjectCode
 
         with self._lock:
-            if self._code is None or not self._code.is_current():
-                if self._code:
-                    self._code.close()
-                self._code = ProjectCode(self, self._catalog)
+            is_alone = self.runs_here or self.catalog.is_in_worker
+            if is_alone and self.catalog.is_in_worker and self.catalog.resident is None:
+                self._run(self.move_in({}))
+            importer = self.importer(None if is_alone else self.describe())
+            if self._code is None or self._code.importer is not importer:
+                self._code = ProjectCode(self, importer)
+                self._run(self._code)
             return self._code
+
+    def call(self, host: Host, target: str, arguments: Mapping[str, Any]) -> Observed:
+        """Run `function(host, **arguments)` in an observed fork of the project's worker, given `"module:function"`."""
+        revision = self.describe()
+
+        def call(session: Session) -> Observed:
+            with session:
+                answer = session.call_last(target, arguments)
+            summary = revision.summarize(answer, session.worker)
+            # An enclosing job rests on the same, which its observer sees as this process checks it.
+            if self.catalog.is_in_worker and not host.facts.hold(summary.seen):
+                remark(f"hidden it called {target}, whose result cannot be reused")
+            return Observed(answer.value, revision.data["loaded"] | summary.seen, summary.changed)
+
+        observed: Observed = revision.begin(host, call, traced=True)
+        return observed
+
+    def close(self) -> None:
+        """Let the project's workers end once their jobs have. The next job starts another."""
+        if self._revision and not self._is_fixed:
+            self._revision.retire()
+            self._revision = None
+
+    def run_here(self) -> None:
+        """From now on run the project's tasks in this process, where they can see mocks. Such a job never replays."""
+        self.runs_here = True
+
+    def interpreter(self) -> Interpreter:
+        """Return the Python for the project's code. Whoever may not run that code gets an error."""
+        from scouthost.projects.interpreter import interpreter_for
+
+        self.catalog.host.access.check_code(self.root)
+        plugins = self.catalog.plugins
+        return interpreter_for(
+            self.root, {name: plugins.installed[name] for name in plugins.installed if name in plugins}
+        )
+
+    def importer(self, revision: Revision | None) -> Importer:
+        """Return what imports the modules of a revision into this process; for None, of whichever came first."""
+        from scouthost.projects.importing import Importer
+
+        self.catalog.host.access.check_code(self.root)
+        with self._lock:
+            is_settled = revision is None or self.catalog.is_in_worker
+            if self._importer is None or not (is_settled or self._importer[0] is revision):
+                skipped = revision.data["skipped"] if revision else {}
+                self._importer = revision, Importer(self.root, self.name, self.catalog.draft_folders(), skipped)
+            return self._importer[1]
+
+    def move_in(self, skipped: Mapping[str, str]) -> ProjectCode:
+        """In a worker: make this the project of the process, and return its code, ready to run."""
+        from scouthost.projects.code import ProjectCode
+
+        self._named = None, self.name
+        self.catalog.resident = self
+        importer = self.importer(None)
+        importer.skipped = skipped
+        importer.take_over_process()
+        self._code = ProjectCode(self, importer)
+        return self._code
+
+    def remember(self, data: Mapping[str, Any], worker: Worker | None) -> None:
+        """In a worker: take this for the project's description for good, since it is that of the loaded code."""
+        from scouthost.projects.revision import Revision
+
+        self._revision, self._is_fixed = Revision(self, data, worker), True
+
+    def _run(self, code: ProjectCode) -> None:
+        code.run_modules()
+        code.gather_tasks()
+
+    def _is_current(self, revision: Revision) -> bool:
+        return self._setting == (sys.path, os.environ.get("PYTHONPATH")) and revision.is_current()
+
+    def _recall(self) -> Revision | None:
+        from scouthost.projects.revision import Revision
+
+        self.catalog.host.access.check_code(self.root)
+        self._setting = list(sys.path), os.environ.get("PYTHONPATH")
+        data = read_cached(self.catalog.host.root, self._cache_name())
+        # What failed to import for one caller may be on another's path.
+        if not data or (data["faults"] and data["path"] != sys.path):
+            return None
+        return revision if (revision := Revision(self, data, None)).is_current() else None
+
+    def _describe_anew(self) -> Revision:
+        from scouthost.projects.loading import describe_in_new_worker
+        from scouthost.projects.revision import Revision
+
+        host, name = self.catalog.host, self._cache_name()
+        # This makes `var`, which must not appear only after the project has listed its own folder.
+        write_cached(host.root, name, {})
+        data, worker = describe_in_new_worker(self, host)
+        write_cached(host.root, name, data | {"path": sys.path})
+        return Revision(self, data, worker)
+
+    def _cache_name(self) -> str:
+        """A description holds only for the same installation of scouthost, with the same plugins."""
+        plugins = self.catalog.plugins
+        enabled = [list(plugins.installed[name]) for name in plugins.installed if name in plugins]
+        installation = [sys.prefix, stamp_of(os.stat(os.path.dirname(__file__))), enabled]
+        project = [self.address and str(self.root), self.name, self.catalog.host.project_settings]
+        return f"projects/{digest_json([installation, project, python_path(with_startup=False)])[:32]}"

@@ -1,178 +1,126 @@
-"""What leads to what in a project's code, through names and imports, and the closure of some names in that graph."""
+"""Which of a project's loaded code counts for a task.
+
+All of it does, but for the functions, classes and literal constants that nothing which counts names. What syntax cannot
+show is not guessed at: a job that is seen to look code up in another way rests on all of it.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import ast
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
-from scouthost.projects.finder import ModuleFinder
-from scouthost.projects.parsed import ParsedModules
-from scouthost.projects.statement import ANY_MODULE, Chain, Imported, Statement
+from scouthost.digests import digest_json
+from scouthost.projects.statements import Module, Statement
 
-
-class Name(NamedTuple):
-    """What a chain stands for in a module. The empty chain is the whole module."""
-
-    module: str
-    chain: Chain
-
-
-class Loaded(NamedTuple):
-    """That a module is imported, and with it its parents and all that it imports."""
-
-    module: str
-
-
-class UsedImport(NamedTuple):
-    """One name of a top-level import statement."""
-
-    statement: Statement
-    imported: Imported
-
-
-Vertex = Name | Loaded | UsedImport | Statement | str
-"""A plain string is an installed top-level module."""
-
-
-class CodeGraph:
-    """The edges of each vertex are found once, however many closures pass through it."""
-
-    def __init__(self, finder: ModuleFinder, modules: ParsedModules) -> None:
-        self._finder = finder
-        self._modules = modules
-        self._forward: dict[Vertex, list[Vertex]] = {}
-        self._backward: dict[Vertex, list[Vertex]] = defaultdict(list)
-
-    def after(self, vertex: Vertex) -> list[Vertex]:
-        if vertex not in self._forward:
-            self._forward[vertex] = list(self._edges(vertex))
-            for each in self._forward[vertex]:
-                self._backward[each].append(vertex)
-        return self._forward[vertex]
-
-    def leading_to(self, targets: Iterable[Vertex]) -> set[Vertex]:
-        """Of the vertices that some `Reach` has passed through, those from which a target is reached."""
-        found = set(pending := list(targets))
-        for vertex in pending:
-            for each in self._backward.get(vertex, ()):
-                if each not in found:
-                    found.add(each)
-                    pending.append(each)
-        return found
-
-    def _edges(self, vertex: Vertex) -> Iterable[Vertex]:
-        if isinstance(vertex, Name):
-            return self._meanings(*vertex)
-        if isinstance(vertex, Statement):
-            return self._needs(vertex)
-        return self._loaded_with(vertex.module) if isinstance(vertex, Loaded) else ()
-
-    def _meanings(self, module: str, chain: Chain) -> Iterator[Vertex]:
-        yield from self._loading(module)
-        if self._is_package(module):
-            if not chain or chain[0] in ("__path__", "__dict__"):
-                yield from (Name(child, ()) for child in self._finder.submodules(module))
-            elif self._finder.locate(child := f"{module}.{chain[0]}"):
-                yield Name(child, chain[1:])
-        parsed = self._modules[module]
-        if not chain or chain[0] == "__dict__":
-            imports = [each for same_name in parsed.imports.values() for each in same_name]
-            yield from (each for each in parsed.statements if each.facts.role != "import")
-        else:
-            imports = [*parsed.imports.get(chain[0], ()), *parsed.imports.get("*", ())]
-            yield from (*parsed.definitions.get(chain[0], ()), *parsed.definitions.get("__getattr__", ()))
-        for statement, imported in imports:
-            yield UsedImport(statement, imported)
-            yield from self._behind_import(imported, chain if imported.name == "*" else chain[1:])
-
-    def _needs(self, statement: Statement) -> Iterator[Vertex]:
-        module, facts, owns = statement.module, statement.facts, self._finder.owns
-        yield from (Name(module, chain) for chain in facts.uses)
-        # A name imported at the top level, as under `try:`, is there for other statements to use as they like.
-        is_private = facts.role == "definition" and not facts.is_dynamic
-        for imported in facts.imports:
-            rests = [chain[1:] for chain in facts.import_uses if chain[0] == imported.name]
-            # An import that is never used reaches no name, but still loads its module.
-            for rest in rests or [("__file__",)] if is_private else [()]:
-                yield from self._behind_import(imported, rest)
-        if facts.is_dynamic:
-            yield Name(module, ())
-        for name in facts.imported_by_text:
-            if name == ANY_MODULE:
-                yield from self._everything()
-            else:
-                yield Name(name, ()) if owns(name) else name.partition(".")[0]
-
-    def _everything(self) -> Iterator[Vertex]:
-        return (Name(name, ()) for name in self._finder.top_names())
-
-    def _behind_import(self, imported: Imported, rest: Chain) -> Iterator[Vertex]:
-        *holder, name = imported.target
-        top = holder[0] if holder else name.strip("*")
-        if not top or not self._finder.owns(top):
-            yield top
-            if imported.target == ("importlib", "import_module") and imported.name != name:
-                yield from self._everything()  # under another name, its calls are not recognized
-            return
-        yield from self._loading(imported.module)
-        # The name is looked up in the module that holds it, not from the top package down: that package may import it
-        # in turn, and the chain would grow for ever.
-        if not holder:
-            yield Name(name, rest)
-        elif name == "*":
-            yield from (Name(imported.module, rest), Name(imported.module, ("__all__",)))
-        else:
-            yield Name(".".join(holder), (name, *rest))
-
-    def _loaded_with(self, module: str) -> Iterator[Vertex]:
-        yield from self._loading(module.rpartition(".")[0])
-        for statement in self._modules[module].statements:
-            for imported in statement.facts.imports if statement.facts.role != "definition" else ():
-                if imported.module and self._finder.owns(imported.module):
-                    yield from self._loading(imported.module)
-                    if self._is_package(imported.module):
-                        yield from self._loading(".".join(imported.target))
-
-    def _loading(self, module: str) -> list[Loaded]:
-        return [Loaded(module)] if module and self._finder.locate(module) else []
-
-    def _is_package(self, module: str) -> bool:
-        source = self._finder.locate(module)
-        return source is not None and source.is_package
+_MOST_NAMED = 50
+_FILE_TIMES = {"st_mtime", "st_mtime_ns", "st_ctime", "st_ctime_ns", "getmtime", "getctime"}
 
 
 class Reach:
-    """What has been reached so far.
+    """The modules of one load, in the order in which they began to run.
 
     Attributes:
-        statements: Definitions and effects.
-        imports: The top-level imports that were used.
-        modules: The project modules that are imported on the way.
-        packages: The installed top-level modules that are used.
+        imports: The top-level names of all that they import.
     """
 
-    def __init__(self, graph: CodeGraph) -> None:
-        self.statements: set[Statement] = set()
-        self.imports: set[UsedImport] = set()
-        self.modules: set[str] = set()
-        self.packages: set[str] = set()
-        self._graph = graph
-        self._seen: set[Vertex] = set()
+    def __init__(self, modules: Mapping[str, Module]) -> None:
+        self.imports = {top for module in modules.values() for top in module.imports}
+        self._modules = modules
+        self._visible: dict[str, list[Module]] = {}
 
-    def follow(self, starts: Iterable[Vertex]) -> Reach:
-        pending = list(starts)
-        while pending:
-            if (vertex := pending.pop()) in self._seen:
+    def behind(self, module: str, name: str | None) -> set[Statement]:
+        """Return the statements that count for one of a module's globals. Without a name, all do."""
+        if name is None or module not in self._modules:
+            return self._everything
+        return self._follow(self._definitions(module, name), self._always)
+
+    def parts(self, statements: set[Statement]) -> dict[str, str]:
+        """Return a digest for each of them, under a name that `job why` can show."""
+        parts: dict[str, str] = {}
+        acting = []
+        for module in self._modules.values():
+            own: dict[str, str] = {}
+            for statement in (each for each in module.statements if each in statements):
+                label = f"{module.name}:{','.join(statement.binds) or '<statement>'}"
+                own[label] = own.get(label, "") + statement.digest
+            # Where statements do more than define names, their order counts too, and that of their modules.
+            if any(map(_depends_on_order, (each for each in module.statements if each in statements))):
+                acting.append(module.name)
+                own[f"{module.name}:<order>"] = digest_json(list(_order_of(module, statements)))[:16]
+            parts |= own if len(own) <= _MOST_NAMED else {f"{module.name}:<module>": digest_json(own)[:16]}
+        return parts | ({"<order of modules>": digest_json(acting)[:16]} if len(acting) > 1 else {})
+
+    @cached_property
+    def _everything(self) -> set[Statement]:
+        return {statement for module in self._modules.values() for statement in module.statements}
+
+    @cached_property
+    def _always(self) -> set[Statement]:
+        return self._follow((statement for statement in self._everything if statement.always_counts), set())
+
+    def _follow(self, starts: Iterable[Statement], known: set[Statement]) -> set[Statement]:
+        reached, pending = set(known), list(starts)
+        for statement in pending:
+            if statement in reached:
                 continue
-            pending += self._graph.after(vertex)
-            self._seen.add(vertex)
-            if isinstance(vertex, Statement):
-                self.statements.add(vertex)
-            elif isinstance(vertex, UsedImport):
-                self.imports.add(vertex)
-            elif isinstance(vertex, Loaded):
-                self.modules.add(vertex.module)
-            elif isinstance(vertex, str):
-                self.packages.add(vertex)
-        return self
+            reached.add(statement)
+            uses = statement.uses
+            if uses.is_reflective:
+                return self._everything
+            for module, name in uses.names:
+                pending += self._definitions(module, name)
+            for seen in self._visible_from(statement.module):
+                for word in uses.words & seen.definitions.keys():
+                    pending += seen.definitions[word]
+        return reached
+
+    def _definitions(self, module: str, name: str) -> list[Statement]:
+        """A name may also have come from `import *`, which then takes all that its module has."""
+        definitions = self._modules[module].definitions if module in self._modules else {}
+        if name == "*":
+            return [statement for statements in definitions.values() for statement in statements]
+        return [*definitions.get(name, ()), *definitions.get("*", ())]
+
+    def _visible_from(self, module: Module) -> list[Module]:
+        """Return the module itself, and every package that it imports from, directly or not."""
+        if module.name not in self._visible:
+            visible, tops = [module], set[str]()
+            for importer in visible:
+                if new := importer.imports - tops:
+                    tops |= new
+                    visible += (other for other in self._modules.values() if other.name.partition(".")[0] in new)
+            self._visible[module.name] = visible
+        return self._visible[module.name]
+
+
+def asks_for_file_times(statements: Iterable[Statement]) -> bool:
+    """Whether the code may use the time of a file. A system call does not show which of its metadata was wanted."""
+    for statement in statements:
+        if not _FILE_TIMES.isdisjoint([*statement.uses.words, *(name for _, name in statement.uses.names)]):
+            return True
+    return False
+
+
+def _depends_on_order(statement: Statement) -> bool:
+    return statement.always_counts or ("*" in statement.binds and _foreign_import(statement) is not None)
+
+
+def _order_of(module: Module, statements: set[Statement]) -> Iterator[object]:
+    for statement in module.statements:
+        if not isinstance(statement.node, ast.Import | ast.ImportFrom):
+            if statement in statements:
+                yield statement.binds
+        elif name := _foreign_import(statement):
+            yield name
+
+
+def _foreign_import(statement: Statement) -> str | None:
+    """Return the module that an import runs, unless it is one whose loading cannot matter."""
+    node = statement.node
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return None
+    name = statement.module.origin_of(node) if isinstance(node, ast.ImportFrom) else node.names[0].name
+    top = name.partition(".")[0]
+    return None if top in sys.stdlib_module_names or top == "scouthost" else name

@@ -1,281 +1,212 @@
-"""One revision of a project's code, loaded: its modules, its tasks, and what was broken."""
+"""One revision of a project as data: its tasks without their code, and the workers that have that code."""
 
 from __future__ import annotations
 
-import inspect
 import os
-import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from scouthost.errors import DefinitionError, ParameterError
-from scouthost.projects.faults import describe_exception
-from scouthost.projects.finder import ModuleFinder, Package
-from scouthost.projects.namespace import Namespace, owner_of
-from scouthost.projects.naming import WORKFLOW_FILE, is_ours
-from scouthost.projects.opens import noting_opens, project_files
-from scouthost.projects.packages import Code
-from scouthost.projects.watch import Watch
-from scouthost.tasks.descriptions import readme_entries
-from scouthost.tasks.info import TaskInfo, WorkflowInfo
-from scouthost_hookspecs import DraftFolder, ResultType, Task, Workflow
+from scouthost.errors import DefinitionError, TaskError
+from scouthost.observations.facts import NEVER, Lookout
+from scouthost.projects.as_data import annotation_from, dep_from, input_from
+from scouthost.tasks.descriptions import Description
+from scouthost.tasks.info import Code, TaskInfo, WorkflowInfo
+from scouthost.tasks.results import Format
+from scouthost.tasks.signature import Dependency, Input, Signature
+from scouthost_hookspecs import Dep, ResultType, Task
 
 if TYPE_CHECKING:
-    from scouthost.projects.code_index import CodeIndex
+    from scouthost.host import Host
+    from scouthost.observations.summary import Summary
     from scouthost.projects.project import Project
-    from scouthost.tasks.catalog import Catalog
-
-AnyTask = Task[..., Any]
-
-# Promoted code imports these, so they resolve even when no plugin loads their drafts.
-_STANDARD_FOLDERS = [
-    DraftFolder("tasks", "share/tasks", "lib/{workflow}/tasks", 0),
-    DraftFolder("helpers", "share/helpers", "lib/{workflow}/helpers", 0),
-]
+    from scouthost.projects.worker import LastAnswer, Session, Worker
 
 
-class ProjectCode:
-    """A project's code as it stood when loaded. `Project.load()` gives a new one after any edit.
+class Revision:
+    """What a worker said of a project, which holds until something that it rests on changes.
 
     Attributes:
-        root: The project's folder.
-        name: Its workflow's name.
-        host: The host that loaded it. Inside a job, prefer the context's, which acts for the job's caller.
-        faults: What failed to load, each starting with its file and line.
-        workflow: The tasks that did load.
+        id: Differs between any two revisions.
+        data: The description itself, as it is cached.
+        workflow: The tasks that it offers.
     """
 
-    def __init__(self, project: Project, catalog: Catalog) -> None:
-        self.root = project.root
-        self.host = catalog.host
-        self.faults: list[str] = []
-        self._watch = Watch()
-        source = self._watch.read(self.root / WORKFLOW_FILE)
-        self.name = project.name_given(source)
-        self._address = project.address or self.name
-        self._catalog = catalog
+    def __init__(self, project: Project, data: Mapping[str, Any], worker: Worker | None) -> None:
+        self.project = project
+        self.data = data
+        self.id: str = data["id"]
+        self._facts = project.catalog.host.facts
+        self._lookout = Lookout(self._facts, data["asked"] | data["loaded"] | data["sources"])
         self._lock = threading.Lock()
-        self._infos: dict[AnyTask, TaskInfo] = {}
-        self._holders: dict[AnyTask, tuple[str, str | None]] = {}
-        self._codes: dict[tuple[str, str | None], Code] = {}
-        self._inputs_seen: dict[str, str] = {}
-        self._is_spent = False
-        self._contested: set[str] = set()
-        self._drafts: set[AnyTask] = set()
-        self._file_faults: dict[str, str] = {}
-
-        folders = catalog.draft_folders()
-        packages = {
-            each.package: Package(
-                (self.root / each.drafts, self.root / each.promoted.format(workflow=self.name)), each.nested
-            )
-            for each in (*_STANDARD_FOLDERS, *folders)
-        }
-        self._finder = ModuleFinder(self.root, packages, self._watch)
-        self._namespace = Namespace(self._finder, self._watch, self)
-        declared = self._load_workflow_file() if is_ours(source) else Workflow(self.name)
-        included = [self._load_file(self.root / os.path.normpath(path)) for path in declared.included]
-        drafts = [self._load_file(file) for each in folders for file in self.files(each.drafts, ".py")]
-        self._loaded = {name: self._namespace.data_files[name] for name in list(self.modules)}
-        self.workflow = self._assemble(declared, included, drafts)
-
-    @staticmethod
-    def of(thing: Callable[..., Any]) -> ProjectCode | None:
-        """The code that defines a function or a class, even while it is loading; None unless that is a project's."""
-        owner: ProjectCode | None = owner_of(inspect.unwrap(thing))
-        return owner
-
-    @property
-    def modules(self) -> Mapping[str, ModuleType]:
-        """The modules that have loaded, by the names that project code imports."""
-        return self._namespace.modules
-
-    def import_module(self, name: str) -> ModuleType | None:
-        """Import a module as project code would. None if the project has none of that name; its errors propagate."""
-        return self._namespace.load(name) if self._finder.owns(name) and self._finder.locate(name) else None
-
-    def import_file(self, file: Path) -> ModuleType:
-        """Import a file of the project, wired in or not. Its errors propagate."""
-        return self._namespace.load(self._finder.name_of(self.root / file))
-
-    def read(self, path: str | Path) -> bytes | None:
-        """A project file's bytes, or None if it is missing. From now on, a change to it makes a new revision."""
-        return self._watch.read(self.root / path)
-
-    def files(self, folder: str | Path, suffix: str) -> list[Path]:
-        """The files below a project folder, in load order. From now on, adding or removing one makes a new revision."""
-        return self._watch.files(self.root / folder, suffix)
-
-    @contextmanager
-    def noting_reads(self) -> Iterator[list[Path]]:
-        """Yield a list that, once the block ends, holds the project files that this thread opened for reading in it."""
-        files: list[Path] = []
-        opened: set[str] = set()
-        try:
-            with noting_opens(opened):
-                yield files
-        finally:
-            files += project_files(opened, self.root)
-
-    def describe(self, error: BaseException) -> str:
-        """An error raised by this code, with its file and line."""
-        return self._namespace.plain_names(describe_exception(error, self.root))
-
-    def fault_in(self, file: Path) -> str | None:
-        """Why a draft or an included file did not load."""
-        return self._file_faults.get(os.path.relpath(self.root / file, self.root))
-
-    def digest(self, function: Callable[..., Any]) -> str:
-        """A digest of all that a function or class reaches, by the rule for a task's code."""
-        if (module := self._namespace.module_of(function)) is None:
-            return self._catalog.installed_code(function).digest
-        name = function.__qualname__.partition(".")[0]
-        return self._code_behind(module, name if name in vars(self._namespace.load(module)) else None).digest
+        self._runs: list[None] = []  # one for each, since a list is safe to change from any thread
+        self._is_retired = False
+        self._workers = {True: worker} if worker else {}
+        self._tasks = {each["name"]: DescribedTask(each, self) for each in data["tasks"]}
+        offered = {name: self._tasks[name] for name in data["offered"] if name in self._tasks}
+        self.workflow = WorkflowInfo(
+            project.name, data["description"], offered, data["instructions"], project.root, tuple(data["faults"])
+        )
 
     def is_current(self) -> bool:
-        return not self._is_spent and not self._watch.has_changed()
+        return (self.data["expires"] is None or time.time() < self.data["expires"]) and self._lookout.holds()
 
-    def admits(self, files: Mapping[str, str]) -> bool:
-        # A memoized helper may still hold what it read from the file before, so the modules must load anew.
-        if any(self._inputs_seen.setdefault(path, digest) != digest for path, digest in files.items()):
-            self._is_spent = True
-        return not self._is_spent
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep its workers for the length of a run, so that an edit meanwhile does not change the run's code."""
+        self._runs.append(None)
+        try:
+            yield
+        finally:
+            self._runs.pop()
+            if self._is_retired:
+                self.retire()
 
-    def note_alias(self, name: str) -> None:
-        self._namespace.register_alias(name)
-
-    def close(self) -> None:
-        self._namespace.close()
-
-    def find_result_type(self, annotation: Any) -> ResultType | None:
-        return self._catalog.find_result_type(annotation)
-
-    def documentation(self, task: AnyTask) -> str | None:
-        return None if task in self._drafts else self._readme_entries.get(task.name)
-
-    def code(self, task: AnyTask) -> Code:
-        return self._code_behind(*self._holders[task])
-
-    def keep_analysis(self) -> None:
-        if self._codes:
-            with self._lock:
-                self._index.keep()
-
-    def resolve(self, reference: AnyTask | str, user: TaskInfo) -> TaskInfo:
-        if isinstance(reference, str):
-            workflow, _, name = reference.rpartition("#")
-            if workflow in ("", self.name) and (found := self.find(name)):
-                return found
-        elif reference in self._infos:
-            return self._infos[reference]
-        return self._catalog.resolve(reference, user)
+    def retire(self) -> None:
+        """Let its workers end, as soon as no run needs them."""
+        self._is_retired = True
+        if not self._runs:
+            self._workers = {}
 
     def find(self, name: str) -> TaskInfo | None:
-        """A task by name, even one that the workflow does not offer."""
-        return next((info for info in self._infos.values() if info.name == name), None)
+        """Return a task by name, even one that the workflow does not offer."""
+        return self._tasks.get(name)
 
-    @cached_property
-    def _readme_entries(self) -> dict[str, str]:
-        readme = (self.read("README.md") or b"").decode(errors="replace")
-        return readme_entries(readme) if "Tasks" in readme else {}
+    def begin(self, host: Host, first: Callable[[Session], Any], *, traced: bool, stdin: bool = False) -> Any:
+        """Open a session in a worker that has this revision, and return what a function makes of it.
 
-    @cached_property
-    def _index(self) -> CodeIndex:
-        from scouthost.projects.code_index import CodeIndex
+        The function closes the session, now or later. It is tried again if the worker had already gone.
+        """
+        from scouthost.projects.worker import WorkerLost
 
-        return CodeIndex(self._finder, self._watch, self._loaded, self.host.root)
+        session = self._worker(host, traced).open(host, stdin=stdin)
+        try:
+            return first(session)
+        except WorkerLost:
+            if session.has_started:
+                raise
+        return first(self._worker(host, traced, unless=session.worker).open(host, stdin=stdin))
 
-    def _code_behind(self, module: str, name: str | None) -> Code:
+    def summarize(
+        self, answer: LastAnswer, worker: Worker, is_covered: Callable[[str], bool] = lambda _: False, **options: bool
+    ) -> Summary:
+        """Return what a session rested on, besides the loading of the project."""
+        from scouthost.observations.summary import Summary
+
+        summary = Summary(answer.report, self._facts, worker.environment, is_covered, **options)
+        if summary.is_reflective or self.data["is_reflective"]:
+            summary.seen |= self.data["sources"]
+        if worker.is_behind:
+            summary.seen["hidden the project changed while its run was under way"] = NEVER
+        return summary
+
+    def find_result_type(self, annotation: Any) -> ResultType | None:
+        return self.project.catalog.find_result_type(annotation)
+
+    def documentation(self, task: Task[..., Any]) -> str | None:
+        text: str | None = self._tasks[task.name].data["documentation"]
+        return text
+
+    def code(self, task: Task[..., Any]) -> Code:
+        own = self._tasks[task.name].data.get("code")
+        if own is None:  # a plugin added it, and its version covers it
+            return Code.of({"version": str(task.version)})
+        parts = {name: state for name, state in self.data["parts"].items() if task.observe or is_code(name)}
+        if task.version is None:
+            return Code.of(parts | own | {"python": self.data["python"], "PYTHONPATH": self.data["python_path"]})
+        return Code.of({name: parts[name] for name in parts if not is_code(name)} | {"version": task.version})
+
+    def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
+        if isinstance(reference, str):
+            workflow, _, name = reference.rpartition("#")
+            if workflow in ("", self.workflow.name) and name in self._tasks:
+                return self._tasks[name]
+        return self.project.catalog.resolve(reference, user)
+
+    def _worker(self, host: Host, traced: bool, unless: Worker | None = None) -> Worker:
+        from scouthost.projects.loading import load_in_new_worker
+
         with self._lock:
-            if (module, name) not in self._codes:
-                self._codes[module, name] = self._index.code(module, name)
-            return self._codes[module, name]
+            worker = self._workers.pop(traced, None)
+            # A library reads its variables once, so a worker serves only callers with those that it started with.
+            if worker is None or worker is unless or (worker.process and worker.environment != dict(os.environ)):
+                worker = load_in_new_worker(self.project, host, self.data, observed=traced)
+            if worker.can_fork:
+                self._workers[traced] = worker
+            return worker
 
-    def _load_workflow_file(self) -> Workflow:
-        module = self.modules.get(self._load_file(self.root / WORKFLOW_FILE) or "")
-        found = [value for value in vars(module).values() if isinstance(value, Workflow)] if module else []
-        if found and found[0].name != self.name:
-            self.faults.append(
-                f"{WORKFLOW_FILE}: the workflow {found[0].name!r} is served as {self.name}. Its name must be a literal "
-                "of letters, digits, _ and -, and not that of an installed workflow."
-            )
-        elif module and not found:
-            self.faults.append(
-                f'{WORKFLOW_FILE}: it defines no workflow. Add `workflow = Workflow("Name", [<tasks>])`.'
-            )
-        return found[0] if found else Workflow(self.name)
 
-    def _load_file(self, file: Path) -> str | None:
-        """Load a file and return its module's name, or note why it failed."""
-        shown = os.path.relpath(file, self.root)
+class DescribedTask(TaskInfo):
+    """A project's task in a process that has not loaded the project. Its functions are called through `revision`."""
+
+    def __init__(self, data: Mapping[str, Any], revision: Revision) -> None:
+        self.data = data
+        self.revision = revision
+        options = {key: data[key] for key in ("version", "extension", "retries", "resources", "observe")}
+        alias_of = dep_from(data["dependencies"]["target"]["dep"]) if data["is_alias"] else None
+        declaration = Task(
+            _stand_in(data["name"]), data["name"], data["effect"] or _stand_in("effect"), **options, alias_of=alias_of
+        )
+        project = revision.project
+        super().__init__(project.name, declaration, revision, None, project.address or project.name)
+
+    @cached_property
+    def signature(self) -> Signature:
+        catalog = self.revision.project.catalog
+        dependencies = {}
+        for name, each in self.data["dependencies"].items():
+            declared = dep_from(each["dep"]) if "dep" in each else Dep.each(_stand_in(each["each"]))
+            dependencies[name] = Dependency(declared, Any, each["takes"])
+        return Signature(
+            {each["name"]: input_from(each, catalog) for each in self.data["inputs"]}, dependencies, None, Any
+        )
+
+    @cached_property
+    def format(self) -> Format:
+        if target := self.declaration.alias_of:
+            return self.resolve(target).format
+        return self.revision.project.catalog.host.jobs.format_named(self.data["format"])
+
+    @cached_property
+    def returns(self) -> Any:
+        """Only a class of the project's own, or of a library, makes this import any code."""
+        if (data := self.data.get("returns")) is None:
+            return Any
         try:
-            if shown.startswith("../") or not re.fullmatch(r"[^.]+\.py", shown):
-                raise DefinitionError("only a .py file in the project, with no other dot in its path, can load.")
-            if self._finder.locate(name := self._finder.name_of(file)) is None:
-                raise DefinitionError(f"it is missing or unreadable. Restore it, or take it out of {WORKFLOW_FILE}.")
-            self._namespace.load(name)
+            return annotation_from(data, self.revision.project.importer(self.revision).import_module)
         except (Exception, SystemExit) as error:
-            fault = self.describe(error)
-            self._file_faults[shown] = fault if fault.startswith(f"{shown}:") else f"{shown}: {fault}"
-            self.faults.append(self._file_faults[shown])
-            return None
-        return name
+            raise TaskError(
+                f"{self} has its result, but this process cannot import the class for it ({error}). Install what is "
+                "missing here too, or call execute() and read the result with text()."
+            ) from error
 
-    def _assemble(self, declared: Workflow, included: list[str | None], drafts: list[str | None]) -> WorkflowInfo:
-        # The first module to finish loading with a task among its globals is the one that defines it.
-        for module_name, module in self.modules.items():
-            for variable, value in vars(module).items():
-                if isinstance(value, Task) and not self._catalog.is_installed(value):
-                    self._holders.setdefault(value, (module_name, variable))
-        listed = [each for each in declared.tasks if isinstance(each, Task)]
-        if len(listed) < len(declared.tasks):
-            self.faults.append(
-                f"{WORKFLOW_FILE}: Workflow(...) lists something that is not a task. Mark it with @task."
-            )
-        for each in listed:
-            self._holders.setdefault(each, ("workflow", None))
+    @cached_property
+    def source(self) -> tuple[Path, int] | None:
+        place = self.data["source"]
+        return (self.revision.project.catalog.host.root / place[0], place[1]) if place else None
 
-        def defined_in(modules: Iterable[str | None]) -> list[AnyTask]:
-            return [each for name in modules for each, (holder, _) in self._holders.items() if holder == name]
+    @cached_property
+    def docstring(self) -> Description:
+        return Description(*self.data["docstring"])
 
-        wired = [*listed, *defined_in(included)]
-        added = self._catalog.plugins.collect("scouthost_project_tasks", code=self)
-        self._drafts = set(defined_in(drafts)) - set(wired)
-        offered = [*wired, *defined_in(drafts), *added]
-        for each in dict.fromkeys([*offered, *self._holders]):
-            self._register(each, is_draft=each in offered and each not in wired)
-        self._infos = {each: info for each, info in self._infos.items() if each.name not in self._contested}
-        tasks = {each.name: self._infos[each] for each in offered if each in self._infos and each.name[0] != "_"}
-        docstring = getattr(self.modules.get("workflow"), "__doc__", None) or ""
-        instructions = {self.name: declared.instructions} if declared.instructions else {}
-        description = declared.description or docstring.strip()
-        return WorkflowInfo(self.name, description, tasks, instructions, self.root, tuple(self.faults))
+    def added_inputs(self) -> Iterator[Input]:
+        if "fault" in self.data:
+            raise DefinitionError(self.data["fault"])
+        return (input_from(each, self.revision.project.catalog) for each in self.data["added_inputs"])
 
-    def _register(self, task: AnyTask, *, is_draft: bool) -> None:
-        info = TaskInfo(self.name, task, self, None, self._address)
-        rival = self.find(task.name) or (self._catalog.installed_task(task.name) if is_draft else None)
-        try:
-            if rival and is_draft and rival.declaration in self._drafts:
-                self._contested.add(task.name)  # either may be the stray copy
-            if rival:
-                owner = f"plugin {rival.plugin}" if rival.plugin else self._place_of(rival)
-                raise DefinitionError(f"the task name {task.name} is also taken by {owner}. Rename one of them.")
-            if task not in self._holders and task.version is None and task.alias_of is None:
-                raise DefinitionError(f"a plugin added the task {task.name} without a version for its code.")
-            _ = info.signature
-        except ParameterError as error:
-            self.faults.append(f"{self._place_of(info)}: {self._namespace.plain_names(str(error))}")
-            self._file_faults.setdefault(self._place_of(info).partition(":")[0], self.faults[-1])
-        else:
-            self._infos[task] = info
 
-    def _place_of(self, task: TaskInfo) -> str:
-        if task.source and task.source[0].is_relative_to(self.root):
-            return f"{task.source[0].relative_to(self.root)}:{task.source[1]}"
-        holder = self.modules.get(self._holders.get(task.declaration, ("",))[0])
-        return os.path.relpath(file, self.root) if (file := getattr(holder, "__file__", None)) else str(task)
+def is_code(fact: str) -> bool:
+    """Whether a fact is about code, for which a task's `version` stands, rather than about data."""
+    return fact.startswith("package ") or (fact.startswith(("file ", "metadata ")) and fact.endswith((".py", ".so")))
+
+
+def _stand_in(name: str) -> Callable[..., Any]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise DefinitionError(f"{name} lives in the project's worker. Run it with Host.job(), or import it.")
+
+    refuse.__name__ = name
+    return refuse

@@ -22,6 +22,7 @@ ACCESS = (
     ),
     Setting("allow_git", bool, False, "Let tools change .git.", variable="SCOUTHOST_ALLOW_GIT", needs_trust=True),
 )
+PROJECT = (Setting("load_timeout", float, 20.0, "Seconds for a draft to load.", variable="SCOUTHOST_LOAD_TIMEOUT"),)
 ENABLED = Setting("enabled", bool, True, "Whether the plugin loads.", needs_trust=bool)
 
 
@@ -58,9 +59,9 @@ class Settings:
         if not self._files:
             return
         plugins = declared()
-        tables: dict[tuple[str, ...], Sequence[Setting]] = {("access",): ACCESS}
+        tables: dict[tuple[str, ...], Sequence[Setting]] = {("access",): ACCESS, ("project",): PROJECT}
         tables |= {("plugins", name): (ENABLED, *keys) for name, keys in plugins.items() if keys is not None}
-        known: dict[tuple[str, ...], list[str]] = {(): ["access", "plugins"], ("plugins",): list(plugins)}
+        known: dict[tuple[str, ...], list[str]] = {(): ["access", "project", "plugins"], ("plugins",): list(plugins)}
         known |= {table: [setting.name for setting in settings] for table, settings in tables.items()}
         for file in self._files:
             for table, names in known.items():

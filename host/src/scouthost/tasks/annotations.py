@@ -96,12 +96,12 @@ def _class_type(cls: Any, find: FindResultType, enclosing: tuple[type, ...]) -> 
     hints = typing.get_type_hints(cls, include_extras=True)
     fields = {
         keyword: values.Field(name, type_of(hints.get(name, Any), find, (*enclosing, cls)), required)
-        for keyword, name, required in _fields_of(cls)
+        for keyword, name, required in fields_of(cls)
     }
     return values.Structure(cls, fields)
 
 
-def _fields_of(cls: Any) -> list[tuple[str, str, bool]]:
+def fields_of(cls: Any) -> list[tuple[str, str, bool]]:
     """Each constructor keyword, with its attribute and whether it is required."""
     if attrs.has(cls):
         return [(each.alias, each.name, each.default is attrs.NOTHING) for each in attrs.fields(cls) if each.init]

@@ -13,23 +13,29 @@ from scouthost.errors import DefinitionError, ParameterError, suggest
 from scouthost.paths.engine import PathEngine
 from scouthost.projects.naming import WORKFLOW_FILE, declared_name, is_ours
 from scouthost.projects.project import Project
-from scouthost.tasks.info import TaskInfo, WorkflowInfo
+from scouthost.tasks.info import Code, TaskInfo, WorkflowInfo
 from scouthost_hookspecs import DraftFolder, ResultType, StorageMap, Task, Workflow
 
 if TYPE_CHECKING:
     from scouthost.host import Host
-    from scouthost.projects.packages import Code
 
 _SHELVED = r"\w[\w.-]{0,99}"
 
 
 class Catalog:
-    """Every workflow that one host can address. It is also the origin of plugins' tasks."""
+    """Every workflow that one host can address. It is also the origin of plugins' tasks.
+
+    Attributes:
+        is_in_worker: Whether this process is a worker, or a fork of one.
+        resident: In a worker, the project that it has loaded.
+    """
 
     def __init__(self, host: Host) -> None:
         self.host = host
         self.plugins = host.plugins
         self.project = Project(host.root, self)
+        self.is_in_worker = False
+        self.resident: Project | None = None
         self.paths = PathEngine(host.plugins)
         self._elsewhere: dict[str, Project] = {}
         self._codes: dict[str, Code] = {}
@@ -54,7 +60,7 @@ class Catalog:
         return sorted({*self.installed, self.project.name, *(name for name in shelved if re.fullmatch(_SHELVED, name))})
 
     def workflow(self, name: str) -> WorkflowInfo:
-        return self.installed.get(name) or self.project_of(name).load().workflow
+        return self.installed.get(name) or self.project_of(name).tasks().workflow
 
     def project_of(self, name: str) -> Project:
         """The folder behind a workflow that is not installed, by its name or its path."""
@@ -81,7 +87,7 @@ class Catalog:
         info = self.workflow(workflow)
         if found := info.tasks.get(name):
             return found
-        own = self.project_of(workflow).load().find(name) if info.directory else None
+        own = self.project_of(workflow).tasks().find(name) if info.directory else None
         unlisted = own or self.installed_task(name)
         if unlisted and unlisted.workflow == info.name and hidden:
             return unlisted
@@ -122,16 +128,12 @@ class Catalog:
             )
         return self._by_declaration[reference]
 
-    def admits(self, files: Mapping[str, str]) -> bool:
-        return True
-
-    def keep_analysis(self) -> None:
-        pass
-
     def documentation(self, task: Task[..., Any]) -> None:
         return None
 
     def code(self, task: Task[..., Any]) -> Code:
+        if task.version is not None:
+            return Code.of({"version": str(task.version)})
         return self.installed_code(task.function, self._by_declaration[task].plugin)
 
     def installed_code(self, function: Callable[..., Any], plugin: str | None = None) -> Code:
@@ -140,7 +142,7 @@ class Catalog:
 
         top = function.__module__.partition(".")[0]
         if (key := f"{plugin}:{top}") not in self._codes:
-            self._codes[key] = installed_code(top, plugin, self.plugins.installed)
+            self._codes[key] = installed_code(top, plugin, self.plugins.installed, self.host.digests)
         return self._codes[key]
 
     def _unread_file(self) -> str:

@@ -49,6 +49,8 @@ def task(
     extension: str | None = None,
     retries: int = 0,
     resources: Mapping[str, float] | None = None,
+    observe: bool = True,
+    in_project: bool = False,
 ) -> Callable[[Callable[P, R]], Task[P, R]]: ...
 def task(
     function: Callable[P, R] | None = None,
@@ -60,6 +62,8 @@ def task(
     extension: str | None = None,
     retries: int = 0,
     resources: Mapping[str, float] | None = None,
+    observe: bool = True,
+    in_project: bool = False,
 ) -> Task[P, R] | Callable[[Callable[P, R]], Task[P, R]]:
     """Declare a typed, documented function as a task.
 
@@ -68,10 +72,13 @@ def task(
         name: Replaces the function's name.
         effect: `pure`, `read` or `write`; or a function that tells, with parameters named after inputs.
             A job that is given a path to write is always a `write`.
-        version: Stands for the task's code in job hashes, so that edits recompute nothing until it changes.
+        version: Stands for the task's code, so that edits to code recompute nothing until it changes.
         extension: Of the result file, without the dot.
         retries: How many more times to try after a failure that is not bad input.
         resources: What a job needs of a cluster's worker, such as `{"GPU": 1}`.
+        observe: False is your word that the declared inputs are all that the task reads. It then runs untraced, so it
+            can use gdb, strace or sudo.
+        in_project: For a plugin's task that needs the project's own modules: run it in the project's worker.
     """
     if not callable(effect) and effect not in ("pure", "read", "write"):
         raise DefinitionError(f"effect={effect!r} is not an effect. Use 'pure', 'read' or 'write'.")
@@ -79,7 +86,8 @@ def task(
     def declare(function: Callable[P, R]) -> Task[P, R]:
         if not callable(function):
             raise DefinitionError(f"@task takes its options by keyword, as in @task(name={function!r}).")
-        return Task(function, name or function.__name__, effect, version, extension, retries, resources or {})
+        options = (effect, version, extension, retries, resources or {})
+        return Task(function, name or function.__name__, *options, observe=observe, in_project=in_project)
 
     return declare if function is None else declare(function)
 

@@ -9,21 +9,48 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from scouthost.digests import digest_json
 from scouthost.errors import DefinitionError, ParameterError, suggest
 from scouthost.tasks.descriptions import Description, from_docstring
 from scouthost.tasks.results import Format, format_of
-from scouthost.tasks.signature import Dependency, Input, Signature, read_input, read_signature, resolved_signature
+from scouthost.tasks.signature import (
+    Dependency,
+    Input,
+    Signature,
+    call_with_inputs,
+    read_input,
+    read_signature,
+    resolved_signature,
+)
 from scouthost.tasks.values import Scope, object_schema
 from scouthost_hookspecs import ResultType
 from scouthost_hookspecs.tasks import Dep, DepList, Task
 
-if TYPE_CHECKING:
-    from scouthost.projects.packages import Code
-
 # What every MCP client and model API takes as a tool's name.
 _TASK_NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,47}"
+IS_A_JOB: Any = object()
+"""Stands for the value of an input that is given as a job, which has not run yet."""
+
+
+class Code(NamedTuple):
+    """What stands for a task's code in the ids of its jobs.
+
+    Attributes:
+        parts: A digest or a version for each function, constant, file and package.
+        digest: A digest of all the parts.
+        outdated: An installed package changed after this process began, so the process may hold the old code.
+    """
+
+    parts: Mapping[str, str]
+    digest: str
+    outdated: bool
+
+    @classmethod
+    def of(cls, parts: Mapping[str, str], outdated: bool = False) -> Code:
+        ordered = dict(sorted(parts.items()))
+        return cls(ordered, digest_json(ordered), outdated)
 
 
 class Origin(Protocol):
@@ -34,12 +61,6 @@ class Origin(Protocol):
 
     def code(self, task: Task[..., Any]) -> Code:
         """What stands for the task's code in a job's hash."""
-
-    def keep_analysis(self) -> None:
-        """Store what was learnt in finding its tasks' code, for the next process."""
-
-    def admits(self, files: Mapping[str, str]) -> bool:
-        """Whether its code may be given files with these digests. If not, looking its tasks up again renews it."""
 
     def documentation(self, task: Task[..., Any]) -> str | None:
         """A description that takes the place of the task's docstring."""
@@ -79,7 +100,7 @@ class TaskInfo:
             if not re.fullmatch(_TASK_NAME, self.name):
                 raise DefinitionError("a name is up to 48 ASCII letters, digits, _ and -. Set @task(name=...).")
             if target := self.declaration.alias_of:
-                return Signature({}, {"target": Dependency(target, Any)}, None, Any)
+                return Signature({}, {"target": Dependency(target, Any, "value")}, None, Any)
             return read_signature(self.declaration.function, self.origin.find_result_type)
         except DefinitionError as error:
             raise DefinitionError(f"Task {self}: {error}") from None
@@ -89,6 +110,11 @@ class TaskInfo:
         if target := self.declaration.alias_of:
             return self.resolve(target).format
         return format_of(self.signature.returns, self.origin.find_result_type)
+
+    @cached_property
+    def returns(self) -> Any:
+        """The annotation by which a JSON result is rebuilt for a Python caller."""
+        return self.signature.returns
 
     @property
     def result_type(self) -> str:
@@ -121,6 +147,36 @@ class TaskInfo:
             yield dep, self.resolve(dep)
             pending += [value for value in dep.inputs.values() if isinstance(value, Dep)]
 
+    def added_inputs(self) -> Iterator[Input]:
+        """Yield the inputs that the annotated parameters of its `Dep.each` functions add."""
+        for dependency in self.signature.dependencies.values():
+            if isinstance(dependency.declared, DepList):
+                for parameter in resolved_signature(dependency.declared.compute).parameters.values():
+                    if parameter.annotation is not parameter.empty and parameter.name != "inputs":
+                        yield read_input(parameter, self.origin.find_result_type)
+
+    def ask(self, parameter: str | None, inputs: Mapping[str, Any], root: Path) -> Any:
+        """Call one of the author's functions of the inputs: a parameter's `Dep.each`, or with None, the effect's."""
+        values = {name: declared.default for name, declared in self.inputs.items() if name not in inputs}
+        for name, value in inputs.items():
+            if value is not IS_A_JOB:
+                values[name] = self.inputs[name].type.build(value, root)
+        if parameter is None:
+            assert callable(self.declaration.effect)
+            if (effect := call_with_inputs(self.declaration.effect, values)) not in ("pure", "read", "write"):
+                raise DefinitionError(f"it returned {effect!r}, not 'pure', 'read' or 'write'.")
+            return effect
+        declared = self.signature.dependencies[parameter].declared
+        assert isinstance(declared, DepList)
+        deps = list(call_with_inputs(declared.compute, values))
+        if not all(isinstance(dep, Dep) for dep in deps):
+            raise DefinitionError("it must return a list of Dep(...).")
+        return deps
+
+    @cached_property
+    def code(self) -> Code:
+        return self.origin.code(self.declaration)
+
     @property
     def has_dynamic_dependencies(self) -> bool:
         return any(isinstance(each.declared, DepList) for each in self.signature.dependencies.values())
@@ -146,9 +202,9 @@ class TaskInfo:
         """A wired task's entry in its project's README, or else its docstring."""
         if entry := self.origin.documentation(self.declaration):
             return entry
-        if (target := self.declaration.alias_of) and not self._described.text:
+        if (target := self.declaration.alias_of) and not self.docstring.text:
             return self.resolve(target).description
-        return self._described.text
+        return self.docstring.text
 
     @property
     def summary(self) -> str:
@@ -174,7 +230,7 @@ class TaskInfo:
         return self.origin.resolve(dep.task, self)
 
     @cached_property
-    def _described(self) -> Description:
+    def docstring(self) -> Description:
         return from_docstring(self.declaration.function)
 
     @cached_property
@@ -182,7 +238,7 @@ class TaskInfo:
         prose: dict[str, str] = {}
         for _, task in self.static_dependencies():
             prose = task._input_prose | prose
-        return prose | self._described.inputs
+        return prose | self.docstring.inputs
 
     def _gather_inputs(self, trail: tuple[TaskInfo, ...]) -> dict[str, Input]:
         if self._inputs is not None:
@@ -213,11 +269,7 @@ class TaskInfo:
                         f"Task {self} fixes {name}, which {task} does not take. {suggest(name, offered)}"
                     )
             yield from ((task, each) for name, each in offered.items() if name not in dep.inputs)
-        for dependency in self.signature.dependencies.values():
-            if isinstance(dependency.declared, DepList):
-                for parameter in resolved_signature(dependency.declared.compute).parameters.values():
-                    if parameter.annotation is not parameter.empty and parameter.name != "inputs":
-                        yield self, read_input(parameter, self.origin.find_result_type)
+        yield from ((self, added) for added in self.added_inputs())
 
 
 def plain_default(declared: Input) -> Any:

@@ -78,15 +78,15 @@ class StoredValue(PathValue):
 
     def check(self, value: Any, where: str, scope: Scope) -> str:
         if isinstance(value, self._type.annotation):
-            value = self._save(value, _access(scope, where).root)
+            value = self.save(value, _access(scope, where).root)
         return super().check(value, where, scope)
 
     def build(self, value: Any, root: Path) -> Any:
         return self._type.load(root / value)
 
     @explaining_storage_faults()
-    def _save(self, value: Any, root: Path) -> Path:
-        from scouthost.jobs.digests import digest_file
+    def save(self, value: Any, root: Path) -> Path:
+        from scouthost.digests import digest_file
 
         folder = make_ignored_folder(root / CACHE) / "inputs"
         folder.mkdir(exist_ok=True)

@@ -122,7 +122,7 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
     if hasattr(annotation, "model_validate"):
         return annotation.model_validate(value)
-    if not _is_lost_in_json(annotation):
+    if not is_lost_in_json(annotation):
         return value
     import cattrs
 
@@ -135,13 +135,13 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
         raise TaskError(f"A result does not fit the annotation {annotation}: {faults}. Change one of them.") from None
 
 
-def _is_lost_in_json(annotation: Any) -> bool:
+def is_lost_in_json(annotation: Any) -> bool:
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is typing.Literal:
         return False
     if origin is typing.Annotated:
-        return _is_lost_in_json(arguments[0])
+        return is_lost_in_json(arguments[0])
     if origin in (tuple, set, frozenset, Path) or is_structure(origin) or isinstance(origin, enum.EnumType):
         return True
     has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
-    return has_other_keys or any(map(_is_lost_in_json, arguments))
+    return has_other_keys or any(map(is_lost_in_json, arguments))

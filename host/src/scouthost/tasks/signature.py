@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from scouthost.errors import DefinitionError
 from scouthost.jobs.context import Context
+from scouthost.jobs.record import JobRecord
 from scouthost.tasks.annotations import FindResultType, bare, is_optional, type_of
 from scouthost.tasks.values import REQUIRED, Nullable, ValueType
 from scouthost_hookspecs.tasks import Dep, DepList
@@ -36,10 +38,16 @@ class Input(NamedTuple):
 
 
 class Dependency(NamedTuple):
-    """A parameter that is filled by a dependency, and the type that it asks for."""
+    """A parameter that is filled by a dependency.
+
+    Attributes:
+        annotation: The type that it asks for; for `Dep.each`, the type of each item.
+        takes: Whether that means the dependency's value, the path of its result, or its record.
+    """
 
     declared: Dep | DepList
     annotation: Any
+    takes: Literal["value", "path", "record"]
 
 
 class Signature(NamedTuple):
@@ -69,13 +77,20 @@ def read_signature(function: Callable[..., Any], find: FindResultType) -> Signat
         annotation = parameter.annotation
         metadata = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
         if declared := next((each for each in metadata if isinstance(each, Dep | DepList)), None):
-            dependencies[name] = Dependency(declared, get_args(annotation)[0])
+            dependencies[name] = _dependency(declared, get_args(annotation)[0])
         elif bare(annotation) is Context:
             context = name
         else:
             inputs[name] = read_input(parameter, find)
     returns = Any if signature.return_annotation is signature.empty else signature.return_annotation
     return Signature(inputs, dependencies, context, returns)
+
+
+def _dependency(declared: Dep | DepList, annotation: Any) -> Dependency:
+    if isinstance(declared, DepList):
+        annotation = next(iter(get_args(annotation)), Any)
+    wanted = bare(annotation)
+    return Dependency(declared, annotation, "path" if wanted is Path else "record" if wanted is JobRecord else "value")
 
 
 def read_input(parameter: inspect.Parameter, find: FindResultType) -> Input:

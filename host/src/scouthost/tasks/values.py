@@ -249,40 +249,39 @@ class Structure(ValueType):
     def __init__(self, cls: type, fields: Mapping[str, Field]) -> None:
         self.label = cls.__name__
         self.writes = any(field.type.writes for field in fields.values())
-        self._class = cls
-        self._fields = fields
+        self.cls = cls
+        self.fields = fields
 
     def check(self, value: Any, where: str, scope: Scope) -> dict[str, Any]:
         # By name, since project classes are made anew each time that the project is loaded.
-        if type(value).__qualname__ == self._class.__qualname__:
-            value = {name: getattr(value, field.attribute, None) for name, field in self._fields.items()}
+        if type(value).__qualname__ == self.cls.__qualname__:
+            value = {name: getattr(value, field.attribute, None) for name, field in self.fields.items()}
         if not isinstance(given := _parsed(value), Mapping):
             raise self.refusal(value, where)
         for name in given:
-            if name not in self._fields:
+            if name not in self.fields:
                 raise ParameterError(
-                    f"{where}.{name} is not a field of {self.label}. {suggest(str(name), self._fields)}"
+                    f"{where}.{name} is not a field of {self.label}. {suggest(str(name), self.fields)}"
                 )
         checked = {}
-        for name, field in self._fields.items():
+        for name, field in self.fields.items():
             if name in given:
                 checked[name] = field.type.check(given[name], f"{where}.{name}", scope)
             elif field.required:
                 raise ParameterError(f"{where}.{name} is missing. Give it as {field.type.label}.")
-        try:
-            self.build(checked, scope.access.root if scope.access else Path())
-        except (TypeError, ValueError) as error:
-            raise ParameterError(
-                f"{where} is not a valid {self.label}: {error.args[0] if error.args else ''}"
-            ) from None
+        self.build(checked, scope.access.root if scope.access else Path(), where)
         return checked
 
-    def build(self, value: Any, root: Path) -> Any:
-        return self._class(**{name: self._fields[name].type.build(item, root) for name, item in value.items()})
+    def build(self, value: Any, root: Path, where: str = "An input") -> Any:
+        try:
+            return self.cls(**{name: self.fields[name].type.build(item, root) for name, item in value.items()})
+        except (TypeError, ValueError) as error:
+            reason = error.args[0] if error.args else ""
+            raise ParameterError(f"{where} is not a valid {self.label}: {reason}") from None
 
     def schema(self) -> dict[str, Any]:
-        properties = {name: field.type.schema() for name, field in self._fields.items()}
-        return object_schema(properties, [name for name, field in self._fields.items() if field.required])
+        properties = {name: field.type.schema() for name, field in self.fields.items()}
+        return object_schema(properties, [name for name, field in self.fields.items() if field.required])
 
 
 def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def find_job(context: Context, workflow: str, task: str, inputs: Mapping[str, An
 def run_job(context: Context, job: Job, clean: bool) -> dict[str, Any]:
     output, error = None, None
     try:
-        job.run(clean=clean)
+        job.execute(clean=clean)
     except ScouthostError as raised:
         error = str(raised)
     else:

@@ -1,5 +1,6 @@
 """The declarations of the operations on this plugin's kinds. Their implementations load on first use."""
 
+import sys
 from typing import Any, Literal
 
 from scouthost import Context, Operation, Resource
@@ -14,8 +15,12 @@ def validate_task(resource: Resource) -> dict[str, Any]:
 
 
 def validate_python_task(resource: Resource, context: Context) -> dict[str, Any]:
+    from scouthost_authoring.interpreter import project_python
     from scouthost_authoring.python_tasks.validation import validate
 
+    # The project's own interpreter reads the script, and whoever can write files could have replaced that.
+    if project_python(context.root) != sys.executable:
+        context.host.access.check_code(context.root)
     return validate(resource, context.root)
 
 

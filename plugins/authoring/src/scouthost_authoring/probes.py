@@ -74,7 +74,7 @@ def _execute(resource: Resource, context: Context, timeout: int) -> dict[str, An
         "exit_status": status,
         "exception": exception,
         "duration_seconds": round(finished.duration, 1),
-        "runner": sys.executable,
+        "runner": context.host.project.interpreter().program,
         "stdout": fresh.stdout,
         "stderr": fresh.stderr,
     }
@@ -85,9 +85,7 @@ def run_in_this_process(host: Host, file: str) -> dict[str, Any]:
     code, path = host.project.load(), str(host.root / file)
     told = {"faults": code.faults, "has_workflow": "workflow" in code.modules}
     main = sys.modules["__main__"] = ModuleType("__main__")
-    # The builtins of any project module hold the `__import__` that finds `tasks`, `helpers` and the rest.
-    builtins = vars(code.import_file(Path(file).with_name("__init__.py")))["__builtins__"]
-    vars(main).update(__file__=path, __builtins__=builtins, host=host)
+    vars(main).update(__file__=path, host=host)
     sys.argv[:] = [path]
     try:
         exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))

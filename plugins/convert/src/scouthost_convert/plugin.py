@@ -118,13 +118,6 @@ def scouthost_tasks() -> list[Workflow]:
 @hookimpl
 def scouthost_settings() -> list[Setting]:
     return [
-        Setting(
-            "require_allow_network",
-            bool,
-            False,
-            "Fetch URLs only under --allow-network.",
-            needs_trust=lambda required: not required,
-        ),
         Setting("page_timeout", float, 60, "Seconds that fetching a page may take."),
         Setting("download_timeout", float, 3600, "Seconds that a download may take."),
         Setting("download_megabytes", float, 2000, "The largest download."),

@@ -17,7 +17,7 @@ def write_entry(context: Context, name: str, documentation: str) -> dict[str, An
         before = read_exactly(file, README) if file.exists() else ""
         after, is_new = with_entry(before, name, documentation)
         change.write(file, after)
-    if name not in (tasks := context.host.project.load().workflow.tasks):
+    if name not in (tasks := context.host.project.tasks().workflow.tasks):
         context.warn(f"The project offers no task {name} now, so check its name and its wiring. {suggest(name, tasks)}")
     return {"task_name": name, "file": README, "action": "added" if is_new else "replaced"}
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, get_type_hints
 
@@ -19,17 +17,6 @@ _RECEIVERS: dict[str, dict[str, Any]] = {
     "multiple": {"entities": list[str]},
     "both": {"entity": str | None, "entities": list[str] | None},
 }
-_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
-
-
-@contextmanager
-def noting_tasks(names: list[str]) -> Iterator[None]:
-    """Add to a list the name of each entity-backed task whose job this thread asks for."""
-    token = _listeners.set((*_listeners.get(), names))
-    try:
-        yield
-    finally:
-        _listeners.reset(token)
 
 
 class TaskProperty(Property):
@@ -73,8 +60,6 @@ class TaskProperty(Property):
             raise ParameterError(f"{self} has one job for each entity. Ask each member for its job.")
         given = {"entity": str(receiver)} if isinstance(receiver, str) else {"entities": list(receiver)}
         annotations = {name: receiver.annotations[name] for name in self.owner.defaults}
-        for names in _listeners.get():
-            names.append(self.task.name)
         host = self.owner.host() or self.code.host
         workflow = self.code.name if self.code.root == host.root else str(self.code.root)
         return host.job(workflow, self.task.name, **{**annotations, **inputs, **given})

@@ -71,12 +71,8 @@ class Definition:
         return self.code.host if self.code else None
 
     def declare_file(self, path: str | os.PathLike[str]) -> Path:
-        """Make a data file part of the type's code, so that an edit to it recomputes whatever uses the type."""
+        """Make a data file part of the type's code, so that an edit to it loads the type anew."""
         file = Path(os.path.abspath((self.code.root if self.code else self.source[0].parent) / path))
-        if self.code and not file.is_relative_to(self.code.root):
-            raise ParameterError(
-                f"{path} lies outside the project, where an edit would go unnoticed. Copy it in, or link to it."
-            )
         if file.is_dir():
             raise ParameterError(f"{path} is a folder. Declare each file that is read from it.")
         # The host counts the files that a module opens while it loads, missing ones included, as part of its code.

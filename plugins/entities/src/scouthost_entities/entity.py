@@ -161,7 +161,7 @@ class Entity(str):
         Args:
             dispatch: What the function receives: `single` one entity at a time; `array` a list; `multiple` a list of
                 the members that still lack a result; `both` whichever it was called on.
-            persist: Keep its results, until its code or one of the type's data files changes.
+            persist: Keep its results, until its code or anything that it read changes.
         """
         if callable(dispatch):
             return cls.property()(dispatch)

@@ -32,7 +32,7 @@ def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
         properties = [each for each in properties if each.owner.cls is not Entity]
     return {
         "name": definition.name,
-        "module": _module_name(definition),
+        "module": cls.__module__,
         "base": "EntityWorkflow" if issubclass(cls, EntityWorkflow) else "Entity",
         "description": inspect.cleandoc(cls.__doc__ or ""),
         "source": shown(definition.source[0]),
@@ -42,12 +42,6 @@ def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
         "identifier_files": [shown(file.path) for file in definition.identifiers.files],
         "properties": [_describe_property(context, each) for each in properties],
     }
-
-
-def _module_name(definition: Definition) -> str:
-    """The name that imports it. A project's modules are known to Python under longer ones."""
-    full_name, modules = definition.cls.__module__, definition.code.modules if definition.code else {}
-    return next((name for name, module in modules.items() if module.__name__ == full_name), full_name)
 
 
 def _describe_property(context: Context, property: Property) -> dict[str, Any]:

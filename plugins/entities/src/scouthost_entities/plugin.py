@@ -29,7 +29,7 @@ _INSTRUCTIONS = (
 )
 
 
-@task(effect="read")
+@task(effect="read", in_project=True)
 def list_entities(context: Context) -> list[dict[str, Any]]:
     """List the entity types of the project and of plugins, with annotations, formats, properties and their sources."""
     from scouthost_entities.listing import describe_types
@@ -37,7 +37,7 @@ def list_entities(context: Context) -> list[dict[str, Any]]:
     return describe_types(context)
 
 
-@task(effect="read")
+@task(effect="read", in_project=True)
 def entity_property(
     context: Context,
     entity_type: str,

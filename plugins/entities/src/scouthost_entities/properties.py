@@ -30,11 +30,9 @@ class Property:
     Attributes:
         dispatch: One of `DISPATCH_TYPES`.
         task_name: The task that computes it, if one does.
-        unfollowed: Why its results are not stored, once it has used something whose changes would go unnoticed.
     """
 
     task_name: str | None = None
-    unfollowed: str | None = None
 
     def __init__(
         self, owner: Definition, function: Callable[..., Any], dispatch: str, *, persist: bool = False
@@ -51,6 +49,7 @@ class Property:
             raise ParameterError(f"{self.name} is not a property name. Use snake_case, starting with a letter.")
         if not self.signature.parameters:
             raise ParameterError(f"{self} takes nothing. Give it a first parameter, for the entity or the list.")
+        self._is_from_owners_code = ProjectCode.of(function) is owner.code
         if ProjectCode.of(function) not in (None, owner.code):
             raise ParameterError(
                 f"{owner.name} is installed, and so shared by every project. "
@@ -65,6 +64,8 @@ class Property:
 
     def __call__(self, receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self.bind(args, kwargs)
+        if self.owner.code:
+            self.owner.code.activate()
         if not isinstance(receiver, list):
             if self.dispatch in ("single", "both"):
                 return self._for_whole(receiver, arguments)
@@ -107,40 +108,41 @@ class Property:
     def compute(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
         return self.function(receiver, *arguments.args, **arguments.kwargs)
 
-    def _for_whole(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
-        def compute(_: list[str]) -> Iterator[Any]:
+    def results_for(self, receiver: Any, arguments: inspect.BoundArguments, keys: list[str]) -> Iterator[Any]:
+        """Compute the result for each key: for some of a list's members, or the one for the receiver as a whole."""
+        if not self._goes_by_member(receiver):
             yield self.compute(receiver, arguments)
+        elif self.dispatch == "single":
+            by_text = {str(member): member for member in receiver if member is not None}
+            yield from (self.compute(by_text[key], arguments) for key in keys)
+        else:
+            yield from self._spread(self.compute(self.receiver_for(receiver, keys), arguments), keys)
 
+    def receiver_for(self, receiver: Any, keys: list[str]) -> Any:
+        """Return as much of a receiver as it takes to compute some keys."""
+        return (
+            receiver._definition.cls.list(keys, **receiver.annotations) if self._goes_by_member(receiver) else receiver
+        )
+
+    def _goes_by_member(self, receiver: Any) -> bool:
+        return isinstance(receiver, list) and self.dispatch in ("single", "multiple")
+
+    def _for_whole(self, receiver: Any, arguments: inspect.BoundArguments) -> Any:
         key = str(receiver) if isinstance(receiver, str) else repr(list(receiver))
-        scope = "one" if isinstance(receiver, str) else "list"
-        return self._results(receiver, arguments, scope, [key], compute)[0]
+        return self._results(receiver, arguments, "one" if isinstance(receiver, str) else "list", [key])[0]
 
     def _for_members(self, members: Any, arguments: inspect.BoundArguments) -> list[Any]:
-        by_text = {str(each): each for each in members if each is not None}
-
-        def compute(missing: list[str]) -> Iterator[Any]:
-            if self.dispatch == "single":
-                return (self.compute(by_text[each], arguments) for each in missing)
-            asked = members._definition.cls.list(missing, **members.annotations)
-            return self._spread(self.compute(asked, arguments), missing)
-
         keys = [str(each) for each in members if each is not None]
-        results = iter(self._results(members, arguments, "one", keys, compute) if keys else ())
+        results = iter(self._results(members, arguments, "one", keys) if keys else ())
         return [None if each is None else next(results) for each in members]
 
-    def _results(
-        self,
-        receiver: Any,
-        arguments: inspect.BoundArguments,
-        scope: str,
-        keys: list[str],
-        compute: Callable[[list[str]], Iterator[Any]],
-    ) -> list[Any]:
-        if self.persist and (host := receiver._definition.host()):
+    def _results(self, receiver: Any, arguments: inspect.BoundArguments, scope: str, keys: list[str]) -> list[Any]:
+        # A property that a script adds to a project's type is unknown to that project's worker.
+        if self.persist and self._is_from_owners_code and (host := receiver._definition.host()):
             from scouthost_entities.persistence import StoredResults
 
-            return StoredResults(host, self, receiver, arguments, scope).fetch(keys, compute)
-        return list(compute(keys))
+            return StoredResults(host, self, receiver, arguments, scope).fetch(keys)
+        return list(self.results_for(receiver, arguments, keys))
 
     def _spread(self, result: Any, identifiers: list[str]) -> Iterator[Any]:
         """One result for each identifier, from what a `multiple` property returned."""

@@ -19,19 +19,17 @@ class NotStorableError(Exception):
 
 
 class ValueCodec:
-    """Scalars and lists are themselves; anything else is an object whose one key names its type.
-
-    Attributes:
-        paths_seen: The paths in the values that it has encoded, as absolute ones.
-    """
+    """Scalars and lists are themselves; anything else is an object whose one key names its type."""
 
     def __init__(self, code: ProjectCode | None, root: Path) -> None:
-        self.paths_seen: list[Path] = []
+        self._makes_absolute = False
         self._code = code
         self._root = root
         self._types: dict[str, type[Entity]] = {}
 
-    def encode(self, value: Any) -> str:
+    def encode(self, value: Any, *, absolute: bool = False) -> str:
+        """With `absolute`, a relative path keeps its meaning in a process that has another working directory."""
+        self._makes_absolute = absolute
         return json.dumps(self._tagged(value))
 
     def decode(self, text: str) -> Any:
@@ -51,7 +49,7 @@ class ValueCodec:
             items = [self._tagged(each) for each in value]
             return {type(value).__name__: items if isinstance(value, tuple) else sorted(items, key=json.dumps)}
         if isinstance(value, Path):
-            self.paths_seen.append(value.absolute())
+            value = value.absolute() if self._makes_absolute else value
             is_inside = value.is_relative_to(self._root)
             return {"project path": str(value.relative_to(self._root))} if is_inside else {"path": str(value)}
         if hasattr(value, "tolist"):  # NumPy's arrays and numbers, as in a job's result
@@ -67,7 +65,7 @@ class ValueCodec:
         return {"dict": dict, "path": Path, "project path": self._root.joinpath, **_COLLECTIONS}[tag](content)
 
     def _label(self, cls: type[Entity]) -> str:
-        # A project's type goes by its file, since its module's name differs from one load to the next.
+        # A project's type goes by its file, since two projects may have modules of one name.
         code, (file, _) = cls._definition.code, cls._definition.source
         place = os.path.relpath(file, code.root) if code else f"installed {cls.__module__}"
         self._types.setdefault(label := f"{place}:{cls.__qualname__}", cls)

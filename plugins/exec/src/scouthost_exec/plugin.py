@@ -104,6 +104,7 @@ def playwright(
     """
     from scouthost_exec.browser import Options, run_playwright
 
+    context.host.check_network("playwright")
     return run_playwright(context, code, file, Options(url, headless, trace, video, timeout, extra_args))
 
 

@@ -39,7 +39,6 @@ class Calls:
             grant=self._selection.grant,
             client=client.client_info.name if client else "unnamed MCP client",
             observer=progress,
-            isolate=True,
         )
         self._running.add(caller.cancel)
         try:
@@ -79,7 +78,7 @@ class Calls:
             if tool.task.plugin is None:
                 faults = [f"not loaded: {fault}" for fault in self._selection.faults()]
             job = self._host.acting_for(caller).job(tool.spec.workflow, name, **tool.fill(inputs))
-            job.run()
+            job.execute()
             return job_result(job, return_path in (True, "true"), faults)
         except (ScouthostError, OSError) as error:
             return error_result(str(error), job, faults)

@@ -16,7 +16,7 @@ TOKEN_VARIABLE = "SCOUTHOST_MCP_TOKEN"
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Serve every workflow. A client can then run unsandboxed code.")
+@click.option("--all", "everything", is_flag=True, help="Serve every workflow. It implies --allow-code.")
 @click.option("--plugin", "plugins", multiple=True, metavar="NAME", help="Serve this plugin's tasks.")
 @click.option(
     "--tool", "specs", multiple=True, metavar="SPEC", help="Serve 'Workflow [task [input | name=value ...]]'."

@@ -31,8 +31,9 @@ class Selection:
         if not wanted and not everything:
             raise ParameterError("No plugin gives tools to serve. Install some, or serve the project's with --all.")
         self._live_specs = [spec for spec in wanted if spec.workflow not in installed]
-        for spec in self._live_specs:
-            host.catalog.project_of(spec.workflow)  # refuses a mistyped name now, and runs no code
+        # This refuses a mistyped name now, and runs no code.
+        named = [host.catalog.project_of(spec.workflow).root for spec in self._live_specs]
+        host.access = host.access.with_code_only_from(None if everything else named)
         self.is_live = everything or bool(self._live_specs)
         self.fixed = {tool.name: tool for tool in host.tools(spec for spec in wanted if spec.workflow in installed)}
         # A whole workflow is granted as such, unless a spec narrows one of its tasks.

@@ -5,8 +5,7 @@ import types
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from scouthost import Context, Dep, ParameterError, ProjectCode, ScouthostError, Task, parse_python
-from scouthost_authoring.python_tasks import staleness
+from scouthost import Context, ParameterError, ProjectCode, ScouthostError, Task, parse_python
 from scouthost_authoring.python_tasks.annotations import NUMBER, Kind, kind_of, kind_of_parameter
 from scouthost_authoring.python_tasks.script import Script
 from scouthost_authoring.standalone.scout import reading
@@ -16,21 +15,12 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
     """The tasks that some files register. One that cannot be read becomes a fault of the project."""
-    scripts: dict[str, Script] = {}
-
-    def scan_imports(context: Context, script: str) -> dict[str, str]:
-        """Give the digest or version of all that a python_task imports."""
-        return dict(scripts[script].scan_imports(context)["parts"])
-
-    # As a dependency this is asked at each run, so neither an edit nor an upgrade leaves a stale result.
-    imports = Task(scan_imports, "_python_imports", "read", version="1")
-    tasks: list[Task[..., Any]] = [imports]
+    tasks: list[Task[..., Any]] = []
     for file in files:
         script = Script(code.root, file, code.read(file) or b"")
         # Without the NULs, so that a script saved as UTF-16 is reported and not passed over.
         if b"scout" not in script.source.replace(b"\0", b""):
             continue  # a module that scripts import
-        scripts[script.shown] = script
         try:
             functions = _functions(code, script)
         except ScouthostError as error:
@@ -38,8 +28,7 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
             continue
         digest = reading.digest(script.source, reading.tree_of(script.source, parse_python))
         version = f"{digest}-{code.digest(tasks_of)}"
-        dependency = Dep(imports, {"script": script.shown})
-        tasks += [Task(_Function(script, each, dependency), each["name"], version=version) for each in functions]
+        tasks += [Task(_Function(script, each), each["name"], version=version) for each in functions]
     return tasks
 
 
@@ -60,14 +49,13 @@ def _functions(code: ProjectCode, script: Script) -> list[dict[str, Any]]:
 class _Function:
     """Stands for a script's function: it has that signature, and calls it in the project's interpreter."""
 
-    def __init__(self, script: Script, described: dict[str, Any], imports: Dep) -> None:
+    def __init__(self, script: Script, described: dict[str, Any]) -> None:
         self._script = script
         self._name: str = described["name"]
         self._forms: dict[str, str] = {}
         self._own_defaults: set[str] = set()
         parameters = [
             inspect.Parameter("_context", _KEYWORD, annotation=Context),
-            inspect.Parameter("_imports", _KEYWORD, annotation=Annotated[dict[str, str], imports]),
             *map(self._parameter, described["parameters"]),
         ]
         self.__signature__ = inspect.Signature(parameters, return_annotation=self._returns(described["returns"]))
@@ -76,12 +64,9 @@ class _Function:
         place = compile("", str(script.file), "exec").replace(co_firstlineno=described["line"])
         self.__wrapped__ = types.FunctionType(place, {})
 
-    def __call__(self, /, *, _context: Context, _imports: dict[str, str], **inputs: Any) -> Any:
+    def __call__(self, /, *, _context: Context, **inputs: Any) -> Any:
         given = {name: value for name, value in inputs.items() if value is not None or name not in self._own_defaults}
         answer = self._script.call(_context, self._name, given, self._forms)
-        hashed = staleness.hashed_modules(self._script.root, _imports)
-        staleness.check_imports(_context, self._name, answer["imported"], hashed)
-        staleness.check_reads(_context, self._name, answer["opened"], given, {self._script.file, *hashed})
         return answer["value"].encode("latin-1") if self._forms.get("return") == "bytes" else answer["value"]
 
     def _parameter(self, described: dict[str, Any]) -> inspect.Parameter:

@@ -10,10 +10,9 @@ from typing import Any
 import attrs
 
 from scouthost import Capture, Context, Process, TaskError, parse_python
-from scouthost_authoring.interpreter import STANDALONE, environment_with_scout, project_python
+from scouthost_authoring.interpreter import STANDALONE, project_python
 from scouthost_authoring.limits import GRACE_SECONDS, OUTPUT_BYTES
 from scouthost_authoring.python_tasks.folders import IMPORT_PATH
-from scouthost_authoring.python_tasks.scan_cache import ScanCache
 from scouthost_authoring.standalone.scout import reading
 
 _READING_SECONDS = 120
@@ -39,13 +38,8 @@ class Script:
     def describe_by_running(self) -> dict[str, Any]:
         return self._ask("scout.running:describe", None, file=self.file)
 
-    def scan_imports(self, context: Context | None = None) -> dict[str, Any]:
-        cache = ScanCache(self.root, self.shown)
-        known = cache.load()
-        answer = self._ask("scout.imports:scan", context, root=str(self.root), known=known)
-        if answer["known"] != known:
-            cache.store(answer["known"])
-        return answer
+    def missing_imports(self) -> list[str]:
+        return list(self._ask("scout.reading:missing_imports", None)["missing"])
 
     def call(self, context: Context, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
         return self._ask("scout.running:call", context, file=self.file, name=name, inputs=inputs, forms=forms)
@@ -62,9 +56,8 @@ class Script:
                 "descriptor": stream.fileno(),
             }
             process = Process(
-                [python, "-u", STANDALONE / "scout_main.py"],
+                [python, "-B", "-u", STANDALONE / "scout_main.py"],
                 cwd=context.root if context else self.root,
-                env=environment_with_scout(),
                 input=json.dumps(request, default=os.fspath).encode(),
                 stdout=output,
                 stderr=output,

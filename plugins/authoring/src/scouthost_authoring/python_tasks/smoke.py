@@ -12,12 +12,13 @@ from scouthost_authoring.smoke import construct, failure
 
 def construct_tasks(host: Host, file: str) -> dict[str, Any]:
     SMOKED.set(path := host.root / file)
+    host.project.run_here()
     code = host.project.load()
     own_faults = (each for each in code.faults if each.startswith(f"{file}:"))
     if fault := next(own_faults, None) or code.fault_in(Path("workflow.py")):
         return failure("load", fault)
     try:
-        missing = Script(host.root, path, path.read_bytes()).scan_imports()["missing"]
+        missing = Script(host.root, path, path.read_bytes()).missing_imports()
     except ScouthostError as error:
         return failure("load", str(error))
     if missing:

@@ -8,6 +8,7 @@ from scouthost_authoring.smoke import construct, failure
 
 
 def construct_tasks(host: Host, file: str, wiring: str) -> dict[str, Any]:
+    host.project.run_here()
     code = host.project.load()
     if fault := code.fault_in(Path(file)) or code.fault_in(Path("workflow.py")):
         return failure("load", fault)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tempfile
 from typing import Any
 
@@ -12,6 +11,8 @@ from scouthost_authoring.limits import GRACE_SECONDS, OUTPUT_BYTES, checked_time
 from scouthost_authoring.python_tasks.folders import DRAFTS, IMPORT_PATH
 from scouthost_authoring.test_files.discovery import select
 from scouthost_authoring.test_files.verdict import Run
+
+_RUN_FILE = "import runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
 
 
 def run_tests(target: Resource, context: Context, scope: str, timeout: int | None) -> dict[str, Any]:
@@ -39,16 +40,17 @@ def run_tests(target: Resource, context: Context, scope: str, timeout: int | Non
 
 def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
     root = context.root
+    context.host.access.check_code(root)
     if test.location == "python":
-        python, environment = [project_python(root)], environment_with_scout()
+        python, environment = [project_python(root), "-u"], environment_with_scout()
         import_path = [str(root / each) for each in (DRAFTS, *IMPORT_PATH)]
     else:
-        python, environment = [sys.executable, "-P"], dict(os.environ)
+        python, environment = context.host.project.interpreter().command(_RUN_FILE), dict(os.environ)
         import_path = []
     with tempfile.TemporaryFile() as report:
         half = OUTPUT_BYTES // 2
         process = Process(
-            [*python, "-u", STANDALONE / "scout_test.py", str(report.fileno()), test.file, *import_path],
+            [*python, STANDALONE / "scout_test.py", str(report.fileno()), test.file, *import_path],
             cwd=root,
             env=environment,
             stdout=Capture(half, half),

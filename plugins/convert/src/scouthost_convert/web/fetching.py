@@ -55,11 +55,7 @@ def parse_url(text: str) -> httpx2.URL:
 
 def fetch(context: Context, url: httpx2.URL, sink: BinaryIO, limits: Limits) -> Fetched:
     """Write the content of a URL to a sink."""
-    if context.host.settings("convert")["require_allow_network"] and not context.host.access.network:
-        raise AccessDenied(
-            "URLs are not fetched, because plugins.convert.require_allow_network is set. "
-            "Start scouthost with --allow-network to permit this."
-        )
+    context.host.check_network("Fetching a URL")
     headers = {"User-Agent": "scouthost", "Accept-Encoding": replies.accepted_codings(url)}
     if url.username or url.password:
         # As a header, they go to this origin alone, and the URLs that the client logs or returns are without them.

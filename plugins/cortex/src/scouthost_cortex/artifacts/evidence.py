@@ -95,7 +95,7 @@ def _files_behind(host: Host, record: JobRecord) -> dict[str, str]:
     pending, seen = [record], {record.id}
     while pending:
         record = pending.pop()
-        for path, digest in record.info.get("files", {}).items():
+        for path, digest in record.reads.items():
             files.setdefault(path, digest)
         unseen = [id for id in record.links if id not in seen]
         seen.update(unseen)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from scouthost import Host, ParameterError
+from scouthost import Host, JobRecord, ParameterError
 from scouthost_jobs.gc.stock import Piece
 
 
@@ -42,9 +42,25 @@ def choose(pieces: Mapping[str, Piece], stores: Collection[str], limits: Limits)
 
 def superseded_jobs(host: Host, pieces: Mapping[str, Piece]) -> set[str]:
     """The pure jobs that cannot replay with today's code: their own has changed, or that of a dependency."""
-    pending, dependents = [], defaultdict(list)
+    records = [piece.record for piece in pieces.values() if piece.record and piece.record.info["effect"] == "pure"]
+    dependents, equals = defaultdict(list), defaultdict(set)
+    for record in records:
+        equals[record.info.get("lineage"), record.digest].add(record.id)
+        for dependency in record.info["dependencies"]:
+            dependents[dependency["id"]].append(record)
+    pending, found = _with_old_code(host, records), set()
+    while pending:
+        found.add((record := pending.pop()).id)
+        # A dependency counts by its result, so its dependents still replay while any current job gives that result.
+        if (same := equals[record.info.get("lineage"), record.digest]) <= found:
+            pending += (dependent for id in same for dependent in dependents.pop(id, ()))
+    return found
+
+
+def _with_old_code(host: Host, records: list[JobRecord]) -> list[JobRecord]:
+    old = []
     is_current: dict[str, bool] = {}
-    for record in (each.record for each in pieces.values() if each.record and each.record.info["effect"] == "pure"):
+    for record in records:
         info = record.info
         if (key := repr((info["workflow"], info["task"], info["code"]))) not in is_current:
             try:
@@ -54,14 +70,8 @@ def superseded_jobs(host: Host, pieces: Mapping[str, Piece]) -> set[str]:
                 is_current[key] = True
                 host.caller.observer.warning(f"The jobs of {info['task']} do not count as superseded. {error}")
         if not is_current[key]:
-            pending.append(record.id)
-        for dependency in info["dependencies"]:
-            dependents[dependency["id"]].append(record.id)
-    found = set()
-    while pending:
-        found.add(id := pending.pop())
-        pending += dependents.pop(id, ())
-    return found
+            old.append(record)
+    return old
 
 
 def _last_uses(pieces: Mapping[str, Piece]) -> dict[Piece, float]:

@@ -128,7 +128,7 @@ class _Tracer:
             if each["id"] is None:
                 name = f"{each['task']}({json.dumps(each['inputs'], ensure_ascii=False)})"
                 yield each["parameter"], Item(name, "job", each["task"], "unrecorded", each["inputs"])
-        for path, digest in info["files"].items():
+        for path, digest in record.reads.items():
             if not self._host.jobs.id_of(path):
                 yield "reads", self._file(path, digest)
 

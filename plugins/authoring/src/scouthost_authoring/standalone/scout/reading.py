@@ -6,6 +6,7 @@ import ast
 import contextlib
 import copy
 import hashlib
+import importlib.util
 import json
 import warnings
 from collections.abc import Callable, Iterator
@@ -165,3 +166,15 @@ def _default(node: ast.expr | None, names: _Names) -> dict[str, Any]:
         return {"has_default": True, **default_entry(ast.literal_eval(node))}
     except (ValueError, TypeError):
         return {"has_default": True}
+
+
+def missing_imports(source: bytes) -> dict[str, list[str]]:
+    """Return, under `missing`, the modules that a script imports at its top level and that cannot be found."""
+    tops = []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            tops += [alias.name.partition(".")[0] for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            tops.append(str(node.module).partition(".")[0])
+    # A script that extends its path may well find more than this can.
+    return {"missing": [] if b"sys.path" in source else [top for top in tops if not importlib.util.find_spec(top)]}

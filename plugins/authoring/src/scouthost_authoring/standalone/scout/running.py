@@ -13,39 +13,31 @@ import sys
 import traceback
 import types
 from collections.abc import Callable, Iterator
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from . import registered
-from .imports import is_installed
-from .reading import default_entry, digest, tree_of
-
-# These open files to import them, or to quote their lines in a warning or a traceback.
-_MACHINERY = ("importlib._", "importlib.metadata", "_frozen_importlib", "zipimport", "pkgutil", "tokenize")
+from .reading import default_entry
 
 
 def call(source: bytes, file: str, name: str, inputs: dict[str, Any], forms: dict[str, str]) -> dict[str, Any]:
-    """Return the function's `value`, what Python `opened` to read and the modules `imported`; or an `error`.
+    """Return the function's `value`, or an `error`.
 
     `forms` names what JSON cannot tell: the inputs, and the `return`, that are a `path`, `bytes` or `text`.
     """
-    opened, imported, root = _note_opens(), _import_from_source(), Path.cwd()
+    root = Path.cwd()
 
     def work() -> dict[str, Any]:
         if name not in registered:
             raise LookupError(f"The script did not register {name} this time. Call scout.task({name}) unconditionally.")
         arguments = {key: _build(value, forms.get(key)) for key, value in inputs.items()}
-        value = _encode(_apply(registered[name], arguments), forms.get("return"), root)
-        digests = {path: digest(content, tree_of(content)) for path, content in list(imported.items())}
-        return {"value": value, "opened": sorted(opened), "imported": digests}
+        return {"value": _encode(_apply(registered[name], arguments), forms.get("return"), root)}
 
     return _after_script(source, file, work)
 
 
 def describe(source: bytes, file: str) -> dict[str, Any]:
     """Return `tasks`, as `reading.read` does, and the `files` that define them; or an `error`."""
-    _import_from_source()
 
     def work() -> dict[str, Any]:
         codes = (getattr(inspect.unwrap(each), "__code__", None) for each in registered.values())
@@ -71,38 +63,6 @@ def _after_script(source: bytes, file: str, work: Callable[[], dict[str, Any]]) 
         message = f"{type(error).__name__}: {error}"
         print("Traceback (most recent call last):\n", *traceback.format_list(frames), message, sep="", file=sys.stderr)
         return {"error": message, "places": [(each.filename, each.lineno) for each in frames]}
-
-
-def _import_from_source() -> dict[str, bytes]:
-    """Ignore the project's .pyc files, which pass for current after an edit within the same second.
-
-    The mapping that is returned fills with each module's source as it is imported.
-    """
-    cached, imported = SourceFileLoader.get_code, {}
-
-    def get_code(self: SourceFileLoader, fullname: str) -> types.CodeType | None:
-        if is_installed(self.path):
-            return cached(self, fullname)
-        source = imported[os.path.abspath(self.path)] = self.get_data(self.path)
-        return compile(source, self.path, "exec", dont_inherit=True)
-
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-    return imported
-
-
-def _note_opens() -> set[str]:
-    opened: set[str] = set()
-
-    def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in ("open", "os.listdir", "os.scandir") and not isinstance(arguments[0], int):
-            path, flags = os.path.abspath(os.fsdecode(arguments[0] or ".")), arguments[2] if event == "open" else 0
-            is_read = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_DIRECTORY)
-            is_machinery = str(sys._getframe(1).f_globals.get("__name__")).startswith(_MACHINERY)
-            if is_read and not is_machinery and not is_installed(path):
-                opened.add(path)
-
-    sys.addaudithook(hear)
-    return opened
 
 
 def _build(value: Any, form: str | None) -> Any:

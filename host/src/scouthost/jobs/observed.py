@@ -1,0 +1,84 @@
+"""Having a project's worker attempt a job in a fork, and adding to its record what it was seen to rest on."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from scouthost.access import is_within
+from scouthost.errors import TaskError
+from scouthost.jobs.orders import Order
+from scouthost.jobs.outcome import Outcome
+from scouthost.jobs.record import with_tail
+from scouthost.projects.revision import DescribedTask, is_code
+from scouthost.projects.worker import LastAnswer, Session, Worker, WorkerLost
+from scouthost.tasks.info import TaskInfo
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+
+def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
+    """Return the outcome of a job that is recorded as running, or would be."""
+    revision = task.revision if isinstance(task, DescribedTask) else host.project.describe()
+    is_pure = order["effect"] == "pure"
+    arguments = {"order": order | {"own_id": with_tail(running.id)} if is_pure else order, "began_as": running.id}
+
+    def attempt(session: Session) -> Outcome:
+        with session:
+            answer = session.call_last("scouthost.jobs.attempt:attempt_in_worker", arguments)
+        outcome = Outcome.from_json(host.jobs, answer.value)
+        outcome.info["start"] = running.info["start"]
+        if is_pure and isinstance(task, DescribedTask) and not outcome.failed:
+            _note_grounds(host, task, outcome, answer, session.worker)
+        return outcome
+
+    # A `write` job may start a daemon or use sudo, neither of which a tracer allows, and it never replays anyway.
+    traced = task.declaration.observe and order["effect"] != "write"
+    try:
+        outcome: Outcome = revision.begin(host, attempt, traced=traced, stdin=not is_pure)
+    except WorkerLost as error:
+        outcome = running.fail(
+            TaskError(f"{task.name} failed: its worker was lost (it {error}). Run it again to retry.")
+        )
+        outcome.info.update(status="aborted", end=time.time(), warnings=[])
+    return outcome
+
+
+def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, worker: Worker) -> None:
+    info, facts = outcome.info, host.facts
+    # Its input files, its dependencies and its own folder count already, and by content rather than by name.
+    declared = {form for path in info["files"] for form in (facts.path_of(path), host.access.resolve(path))}
+    jobs = {outcome.id, *(each["id"] for each in info["dependencies"])}
+    has_version = task.declaration.version is not None and "code" in task.data
+    imported = set(answer.imported) if has_version else set()
+    with_times = task.data.get("with_times", False)
+
+    def is_covered(path: str) -> bool:
+        if path in imported or host.jobs.id_of(path) in jobs:
+            return True
+        return not with_times and (path in declared or any(is_within(path, folder) for folder in declared))
+
+    summary = task.revision.summarize(answer, worker, is_covered, with_times=with_times)
+    sources = task.revision.data["sources"]
+    stood_for = [fact for fact in summary.seen if fact in sources or (is_code(fact) and fact.startswith("package "))]
+    info["seen"] = {fact: state for fact, state in summary.seen.items() if not (has_version and fact in stood_for)}
+    # A job whose file it opened by its path is a source of it, as if that had been an input.
+    read = (fact.removeprefix("file ") for fact in info["seen"] if fact.startswith("file "))
+    info["sources"] = list(dict.fromkeys([*info["sources"], *filter(None, map(host.jobs.id_of, read))]))
+    info["observed"] = worker.method or "not"
+    if summary.changed:
+        note_changed_files(outcome, summary.changed)
+    if network := [*task.revision.data["network"], *summary.network]:
+        info["network"] = network
+        info["warnings"].append(
+            f"{task.name} used the network ({', '.join(network[:3])}), and a replay does not ask again. If the answer "
+            'can change, declare @task(effect="read"), or run it with --clean.'
+        )
+
+
+def note_changed_files(outcome: Outcome, names: list[str]) -> None:
+    outcome.info["replayable"] = False
+    outcome.info["warnings"].append(
+        f"{', '.join(names[:5])} changed while {outcome.info['task']} ran, so this result will not be replayed."
+    )

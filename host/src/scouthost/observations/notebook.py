@@ -1,0 +1,138 @@
+"""Taking notes of what processes touch, at the moment when they do."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import stat
+import time
+from contextlib import suppress
+from typing import Any, TypedDict
+
+from scouthost.observations.facts import listing_of
+from scouthost.stamps import stamp_of
+from scouthost.startup.scouthost_remarks import REMARKS, remark
+from scouthost_hookspecs import Use
+
+# The kernel's own files, bytecode, and the standard library, which counts by Python's version.
+_NOISE = re.compile(
+    r"^/(?:proc|sys|dev(?!/shm/))(?:/|$)|/__pycache__(?:/|$)|/lib(?:64)?/python3[\d.t]*(?:zip|$|/(?!\w+-packages))"
+)
+# How the common languages spell the use of a variable: $NAME, ${NAME}, getenv("NAME"), ENV["NAME"], env.NAME.
+VARIABLE_USE = re.compile(r"(?:\$\{?|(?i:env(?:iron)?(?:\.get|\.fetch)?)\W{1,4})([A-Z_][A-Z0-9_]{0,99})\b")
+
+
+class Touch(TypedDict):
+    """What was done to one path.
+
+    Attributes:
+        uses: In the order in which they first happened.
+        stamp: That of the file before the first use; empty for anything but a file, and None if nothing was there.
+        listing: The state of a folder when it was first listed.
+    """
+
+    uses: list[Use]
+    stamp: list[int] | None
+    listing: str | None
+
+
+class Report(TypedDict):
+    """All that was heard since a moment.
+
+    Attributes:
+        since: In nanoseconds since the epoch.
+        remarks: Whatever is not a path, each as a kind and a subject, such as `variable HOME`.
+    """
+
+    since: int
+    touches: dict[str, Touch]
+    remarks: list[str]
+
+
+class Notebook:
+    """The notes on one job, or on one load of a project."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._since = time.time_ns()
+        self._touches: dict[str, Touch] = {}
+        self._remarks: set[str] = set()
+
+    def note(self, use: Use, subject: str) -> None:
+        if use == "arguments":
+            self._remarks.update(f"variable {name}" for name in VARIABLE_USE.findall(subject))
+        elif use in ("connect", "hidden"):
+            self._remarks.add(f"{use} {subject}")
+        elif subject.startswith(REMARKS):
+            self._remarks.add(subject.removeprefix(REMARKS))
+        elif not _NOISE.search(path := _normalized(subject)):
+            touch = self._touches.get(path) or self._touches.setdefault(path, _first_touch(path))
+            if use not in touch["uses"]:
+                touch["uses"].append(use)
+                if use == "list":
+                    touch["listing"] = listing_of(path, self._root)
+
+    def take(self) -> Report:
+        """Return the notes so far, and start anew."""
+        report = Report(since=self._since, touches=self._touches, remarks=sorted(self._remarks))
+        self._since, self._touches, self._remarks = time.time_ns(), {}, set()
+        return report
+
+
+class Recorder:
+    """A tracer's listener. It keeps a notebook for the worker, and one for each fork that asks for its own."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._workers = Notebook(root)
+        self._notebooks: dict[int, Notebook] = {}
+        self._owners: set[int] = set()
+
+    def touched(self, pid: int, use: Use, subject: str) -> None:
+        if subject == f"{REMARKS}begin":
+            self._notebooks[pid] = Notebook(self._root)
+            self._owners.add(pid)
+        elif subject.startswith(f"{REMARKS}report "):
+            with suppress(OSError), open(f"/proc/{pid}/fd/{subject.rpartition(' ')[2]}", "w") as file:
+                file.write(json.dumps(self._notebooks.get(pid, self._workers).take()))
+        else:
+            self._notebooks.get(pid, self._workers).note(use, subject)
+
+    def started(self, parent: int, child: int) -> None:
+        if parent in self._notebooks:
+            self._notebooks[child] = self._notebooks[parent]
+
+    def ended(self, pid: int) -> None:
+        notebook = self._notebooks.pop(pid, None)
+        if pid in self._owners:
+            self._owners.remove(pid)
+            # Only the tracer knows of descendants that left the job's process group.
+            for straggler in [other for other, its in self._notebooks.items() if its is notebook]:
+                with suppress(OSError):
+                    os.kill(straggler, signal.SIGKILL)
+
+
+def fetch_report() -> Report:
+    """In a traced process: take its notes from the `Recorder`, which writes them while this process is stopped."""
+    with open(os.memfd_create("scouthost-report"), "rb") as file:
+        remark(f"report {file.fileno()}")
+        report: Any = json.load(file)
+    return Report(since=report["since"], touches=report["touches"], remarks=report["remarks"])
+
+
+def _normalized(path: str) -> str:
+    """Links stay in a path, so that it leads elsewhere once one is changed. Only a `..` needs them resolved."""
+    if "/../" in f"{path}/":
+        start, _, rest = f"{path}/".rpartition("/../")
+        path = f"{os.path.realpath(f'{start}/..')}/{rest}"
+    return "/" + os.path.normpath(path).lstrip("/")
+
+
+def _first_touch(path: str) -> Touch:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return Touch(uses=[], stamp=None, listing=None)
+    return Touch(uses=[], stamp=list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else [], listing=None)

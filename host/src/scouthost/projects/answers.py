@@ -1,0 +1,80 @@
+"""What a project's `Dep.each` and effect functions say as a graph is built, kept so that a replay needs no worker."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from scouthost.digests import digest_json
+from scouthost.errors import DefinitionError
+from scouthost.observations.facts import Seen
+from scouthost.projects.as_data import dep_from
+from scouthost.projects.revision import DescribedTask, Revision
+from scouthost.state import read_cached, write_cached
+from scouthost.tasks.info import IS_A_JOB
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+    from scouthost.projects.worker import Session
+
+
+class Answers:
+    """The answers of one revision for one graph.
+
+    One fork gives them all, so one function may use what another has read. They are therefore kept or dropped together.
+    """
+
+    def __init__(self, host: Host, revision: Revision, closing: ExitStack) -> None:
+        self._host = host
+        self._revision = revision
+        self._closing = closing
+        self._name = ""
+        self._known: dict[str, Any] = {}
+        self._seen: Seen = {}
+        self._session: Session | None = None
+
+    def ask(self, task: DescribedTask, parameter: str | None, inputs: Mapping[str, Any]) -> Any:
+        """Return what `TaskInfo.ask` would return in the worker."""
+        question = {
+            "task": task.name,
+            "parameter": parameter,
+            "inputs": {name: value for name, value in inputs.items() if value is not IS_A_JOB},
+            "jobs": [name for name, value in inputs.items() if value is IS_A_JOB],
+        }
+        key = json.dumps(question)
+        if not self._name:
+            self._recall(key)
+        if key not in self._known:
+            self._known[key] = self._ask_worker(task, question)
+        return self._known[key] if parameter is None else [dep_from(each) for each in self._known[key]]
+
+    def keep(self) -> None:
+        """Store the answers, if any is new, with what the functions were seen to read."""
+        if self._session:
+            summary = self._revision.summarize(
+                self._session.call_last("scouthost.projects.describing:nothing", {}), self._session.worker
+            )
+            if not summary.network:
+                kept = {"revision": self._revision.id, "seen": self._seen | summary.seen, "answers": self._known}
+                write_cached(self._host.root, self._name, kept)
+
+    def _recall(self, first_question: str) -> None:
+        self._name = f"answers/{digest_json([self._revision.project.address, first_question])[:32]}"
+        kept = read_cached(self._host.root, self._name)
+        if kept.get("revision") == self._revision.id and self._host.facts.hold(kept["seen"]):
+            self._known, self._seen = kept["answers"], kept["seen"]
+
+    def _ask_worker(self, task: DescribedTask, question: Mapping[str, Any]) -> Any:
+        from scouthost.projects.worker import WorkerLost
+
+        def ask(session: Session) -> Any:
+            if session is not self._session:
+                self._session = self._closing.enter_context(session)
+            return session.call("scouthost.projects.describing:answer", question)
+
+        try:
+            return ask(self._session) if self._session else self._revision.begin(self._host, ask, traced=True)
+        except WorkerLost as error:
+            raise DefinitionError(f"While a function of {task} looked at its inputs, its process {error}.") from None

@@ -1,0 +1,159 @@
+"""Input types, dependencies and result annotations as JSON, so that a task can be known without its code."""
+
+from __future__ import annotations
+
+import enum
+import json
+import os
+import pkgutil
+import sys
+import types
+import typing
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args, get_origin
+
+from scouthost.errors import DefinitionError
+from scouthost.tasks import values
+from scouthost.tasks.annotations import fields_of, is_structure
+from scouthost.tasks.declare import PathUse
+from scouthost.tasks.path_values import PathValue, StoredValue
+from scouthost.tasks.signature import Input
+from scouthost.tasks.values import REQUIRED, ValueType
+from scouthost_hookspecs import Dep, Task
+
+if TYPE_CHECKING:
+    from scouthost.projects.code import ProjectCode
+    from scouthost.tasks.catalog import Catalog
+
+_PLAIN_TYPES = {kind.label: kind for kind in (ValueType, values.Text, values.Integer, values.Number, values.Boolean)}
+
+
+def input_data(declared: Input, code: ProjectCode) -> dict[str, Any]:
+    data = {"name": declared.name, "type": _type_data(declared.type)}
+    try:
+        return data if declared.required else data | {"default": _value_data(declared.default, code)}
+    except DefinitionError:  # a default that no caller could give, such as `object()`, was never of any use
+        return data
+
+
+def input_from(data: Mapping[str, Any], catalog: Catalog) -> Input:
+    return Input(data["name"], _type_from(data["type"], catalog), data.get("default", REQUIRED))
+
+
+def dep_data(dep: Dep, code: ProjectCode) -> dict[str, Any]:
+    """A task that is given as an object goes by its name, and one that cannot be found by what it is called."""
+    data: dict[str, Any] = {"task": dep.task}
+    if not isinstance(dep.task, str):
+        name = str(getattr(dep.task, "name", None) or getattr(dep.task, "__name__", dep.task))
+        installed = code.host.catalog.installed_task(name)
+        is_installed = installed is not None and installed.declaration is dep.task
+        is_own = isinstance(dep.task, Task) and dep.task in code.tasks
+        data = {"task": name} if is_own else {"task": str(installed)} if is_installed else {"unknown": name}
+    data["inputs"] = {
+        name: {"dep": dep_data(value, code)} if isinstance(value, Dep) else {"value": _value_data(value, code)}
+        for name, value in dep.inputs.items()
+    }
+    return data | {"may_fail": True} if dep.may_fail else data
+
+
+def dep_from(data: Mapping[str, Any]) -> Dep:
+    inputs = {name: dep_from(each["dep"]) if "dep" in each else each["value"] for name, each in data["inputs"].items()}
+    return Dep(data.get("task") or Task(print, data["unknown"]), inputs, may_fail="may_fail" in data)
+
+
+def annotation_data(annotation: Any) -> list[Any]:
+    """Return a class as its `module:name`, followed by the same for each of its arguments."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is typing.Annotated:
+        return annotation_data(arguments[0])
+    if origin in (typing.Union, types.UnionType):
+        return ["typing:Union", *map(annotation_data, arguments)]
+    if annotation in (..., type(None)):
+        return ["builtins:Ellipsis" if annotation is ... else "types:NoneType"]
+    if not isinstance(cls := origin or annotation, type) or "<locals>" in cls.__qualname__:
+        return ["typing:Any"]
+    module = "pathlib" if cls is Path else cls.__module__  # its true home differs between Pythons
+    return [f"{module}:{cls.__qualname__}", *map(annotation_data, arguments)]
+
+
+def annotation_from(data: list[Any], import_module: Callable[[str], types.ModuleType]) -> Any:
+    """Only a class from outside the standard library makes `import_module` load any code."""
+    name, *arguments = data
+    module, _, attributes = name.partition(":")
+    if module.partition(".")[0] in sys.stdlib_module_names:
+        found = pkgutil.resolve_name(name)
+    else:
+        found = import_module(module)
+        for attribute in attributes.split("."):
+            found = getattr(found, attribute)
+    return found[tuple(annotation_from(each, import_module) for each in arguments)] if arguments else found
+
+
+def _type_data(kind: ValueType) -> list[Any]:
+    match kind:
+        case StoredValue():
+            return ["stored", kind.label]
+        case PathValue():
+            return ["path", *kind.use]
+        case values.Choice():
+            return ["choice", *(getattr(option, "value", option) for option in kind.options)]
+        case values.Either():
+            return ["either", *map(_type_data, kind.members)]
+        case values.Nullable():
+            return ["nullable", _type_data(kind.inner)]
+        case values.ListOf() | values.MappingOf():
+            return ["list" if isinstance(kind, values.ListOf) else "mapping", _type_data(kind.item)]
+        case values.Structure():
+            fields = {
+                name: [each.attribute, _type_data(each.type), each.required] for name, each in kind.fields.items()
+            }
+            return ["structure", kind.cls.__qualname__, fields]
+    return [kind.label]
+
+
+def _type_from(data: list[Any], catalog: Catalog) -> ValueType:
+    """The types that come back check a value as the task's own do. Only the worker builds arguments of it."""
+    match data:
+        case ["stored", name]:
+            return StoredValue(catalog.result_types()[name])
+        case ["path", *use]:
+            return PathValue(PathUse(*use))
+        case ["choice", *options]:
+            return values.Choice(options)
+        case ["either", *members]:
+            return values.Either([_type_from(member, catalog) for member in members])
+        case ["nullable", inner]:
+            return values.Nullable(_type_from(inner, catalog))
+        case ["list", item]:
+            return values.ListOf(_type_from(item, catalog))
+        case ["mapping", item]:
+            return values.MappingOf(_type_from(item, catalog))
+        case ["structure", name, fields]:
+            stand_in = type(name.rpartition(".")[2], (types.SimpleNamespace,), {"__qualname__": name})
+            checked = {
+                key: values.Field(own, _type_from(kind, catalog), need) for key, (own, kind, need) in fields.items()
+            }
+            return values.Structure(stand_in, checked)
+    return _PLAIN_TYPES[data[0]]()
+
+
+def _value_data(value: Any, code: ProjectCode) -> Any:
+    """Return a default or a fixed input as a caller would give it in JSON."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, os.PathLike):
+            return code.host.access.relative(item)
+        if isinstance(item, enum.Enum):
+            return item.value
+        if is_structure(type(item)):
+            return {keyword: getattr(item, name) for keyword, name, _ in fields_of(type(item))}
+        if isinstance(item, Mapping):
+            return dict(item)
+        if hasattr(item, "__index__"):  # NumPy's integers
+            return int(item)
+        if result_type := code.find_result_type(type(item)):
+            return StoredValue(result_type).save(item, code.host.root)
+        raise DefinitionError(f"a {type(item).__name__} cannot be an input. Give plain data, a path or a dataclass.")
+
+    return value if type(value) in (str, int, float, bool) else json.loads(json.dumps(value, default=plain))
