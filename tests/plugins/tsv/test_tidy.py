@@ -112,7 +112,14 @@ def test_what_a_type_would_change_stays_text(read, texts):
 
 def test_text_among_numbers_is_named(read):
     assert read(column_of(1, 2, "<0.5"))["v"] == ["1", "2", "<0.5"]
-    assert "v is text, since it holds '<0.5'" in read.warnings[0]
+    assert "v sorts and compares as text, since '<0.5'" in read.warnings[0]
+    assert read(column_of("5 kg", "12 kg"))["v"] == ["5 kg", "12 kg"]
+    assert "as text, since '5 kg'" in read.warnings[0]
+
+
+def test_texts_in_json_are_typed_as_cells_are(read):
+    data = '[{"day": "2024-01-31", "n": 1.5, "id": "007"}, {"day": null, "n": "n/a", "id": "8"}]'
+    assert read(data, "t.json") == {"day": [date(2024, 1, 31), None], "n": [1.5, None], "id": ["007", "8"]}
 
 
 @pytest.mark.parametrize(

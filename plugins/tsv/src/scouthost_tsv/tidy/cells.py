@@ -119,7 +119,8 @@ class Cells:
             line = f", line {source.line_numbers[at]}" if len(source.line_numbers) else ""
             raise ParameterError(
                 f"{source.name}{line}: {shorten(source.lines[at])!r} has {grid.frame[WIDTH][at] + 1} cells, but the "
-                f"header has {source.width + 1}. Quote any value that holds the separator, or name the column."
+                f"header has {source.width + 1}. Quote any value that holds the separator or, if the header "
+                f"is further down, {open_with('skip')}."
             )
         rows = grid.frame.select(KEY, *grid.cells)
         rows.columns = self.names

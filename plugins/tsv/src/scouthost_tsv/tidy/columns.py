@@ -24,6 +24,7 @@ _RIVALS: dict[str | None, str] = {
     "day_first": "month_first",
     "month_first": "day_first",
 }
+_QUANTITY = r"^\s*[+-]?[0-9][0-9.,]*\s?[\p{L}°%/]{1,6}[²³]?\s*$"
 _UNIT = r"\p{Sc}|%|[A-Za-zł]{2,3}"
 
 
@@ -47,7 +48,8 @@ class Column:
         self._readings = [each for each in READINGS.values() if each.choice not in ruled_out]
         if name in typing.text:
             self._readings = []
-        # A value that two readings take differently, and a value that is no number among many that are.
+        # A value that two readings take differently, and a value that is no number among many that are
+        # or that has a unit.
         self._disputed: str | None = None
         self._stray: str | None = None
         # The signs that a point marks thousands, as `casting.py` weighs them.
@@ -93,10 +95,7 @@ class Column:
         """Refuse a column that can be read in two ways, and say what is unusual about any other."""
         if (reading := self._reading) is None:
             if self._stray is not None:
-                warn(
-                    f"{self.name} is text, since it holds {shorten(self._stray)!r} among its numbers. "
-                    "It sorts and compares as text."
-                )
+                warn(f"{self.name} sorts and compares as text, since {shorten(self._stray)!r} is not a plain number.")
             return
         has_rival = any(each.choice == _RIVALS.get(reading.choice, "") for each in self._readings)
         is_doubtful = has_rival and self._disputed is not None
@@ -170,6 +169,8 @@ class Column:
                 self._has_short_integers |= texts.str.contains("^[+-]?[1-9][0-9]{0,2}$").any()
 
     def _find_stray(self, texts: pl.Series, sample: pl.Series) -> None:
+        if sample.str.contains(_QUANTITY).all():
+            self._stray = sample[0]
         if not sample.cast(pl.Float64, strict=False).count():
             return
         numbers = texts.str.strip_chars().cast(pl.Float64, strict=False)

@@ -12,6 +12,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from scouthost import ParameterError, suggest
+from scouthost_tsv.losses import about
 from scouthost_tsv.options import VIA_TSV_READ, Dialect, Warn
 from scouthost_tsv.parquet import damaged_parquet
 from scouthost_tsv.reading.content import Content, read_content, read_signature
@@ -53,15 +54,28 @@ class Scanner:
             content = read_content(path)
             value = json_rows.parse_json(content, dialect.encoding)
             if not json_rows.is_sorted_page(value):
-                return _chosen(json_rows.json_frame(json_rows.objects_in(content, value)).lazy(), self.choose)
+                return self._typed_texts(path.name, json_rows.json_frame(json_rows.objects_in(content, value)))
             top, dialect = Content(content.name, value["tsv"].encode()), Dialect()
         else:
             top = read_content(path, top=FIRST_BYTES)
         cells = Cells(path, top, dialect_of(top, self.sep, dialect), self._warn)
-        for name in self.typing.text:
-            if name not in cells.names:
-                raise ParameterError(f"{path.name} has no column {name!r}. {suggest(name, cells.names)}")
+        self._check_names(path.name, cells.names)
         return _typed(cells, self.choose(cells.names) or cells.names[:1], self.typing, self.kept_bytes)
+
+    def _typed_texts(self, file: str, rows: pl.DataFrame) -> pl.LazyFrame:
+        """Read JSON's texts as a CSV file's, since it has no dates, and services often send numbers in quotes."""
+        self._check_names(file, rows.columns)
+        rows = _chosen(rows.lazy(), self.choose).collect()
+        for texts in rows.select(pl.col(pl.String)):
+            column = Column(texts.name, self.typing, is_multivalued=False)
+            rows = rows.with_columns(column.take(texts))
+            column.conclude(file, about(file, self._warn), may_have_decimal_commas=lambda: False, declares_cast=False)
+        return rows.lazy()
+
+    def _check_names(self, file: str, names: Sequence[str]) -> None:
+        for name in self.typing.text:
+            if name not in names:
+                raise ParameterError(f"{file} has no column {name!r}. {suggest(name, names)}")
 
     def _warn(self, message: str) -> None:
         # Here names are trimmed and long rows are refused, so the warnings about keeping them would be untrue.
