@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 from reportlab.pdfgen.canvas import Canvas
 
 MANUALS = {
@@ -25,10 +26,33 @@ def letters(text):
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
+def markdown_tables(markdown):
+    """Each table as rows of cells, as a Markdown viewer reads it. A header that is all empty is left out."""
+    tables, is_in_cell = [], False
+    for token in MarkdownIt().enable("table").parse(markdown):
+        if token.type == "table_open":
+            tables.append([])
+        elif token.type == "tr_open":
+            tables[-1].append([])
+        elif is_in_cell:
+            tables[-1][-1].append("".join(child.content for child in token.children))
+        is_in_cell = token.type in ("th_open", "td_open")
+    return [table if any(table[0]) else table[1:] for table in tables]
+
+
+def converted(path):
+    """What the PDFium backend makes of a file, without the cost of its process."""
+    from scouthost_convert.pdf.reading import Document
+    from scouthost_convert.pdf.worker import convert
+
+    return convert(Document(path), path.name)["markdown"]
+
+
 class Pdf:
     """Writes lines down a page. Use it in a `with` block, which saves it."""
 
     def __init__(self, path, **options):
+        self.path = path
         self.canvas = Canvas(str(path), **options)
         self.y = 760
 
@@ -37,6 +61,10 @@ class Pdf:
 
     def __exit__(self, *_):
         self.canvas.save()
+
+    def markdown(self):
+        self.canvas.save()
+        return converted(self.path)
 
     def lines(self, *lines, font="Times-Roman", size=10, x=72, space=10):
         self.canvas.setFont(font, size)

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from scouthost import Host
+from support.documents import Pdf
 from support.web import serve_site
 
 
@@ -19,6 +20,11 @@ def site(monkeypatch):
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     with serve_site() as site:
         yield site
+
+
+@pytest.fixture
+def pdf(root):
+    return Pdf(root / "a.pdf")
 
 
 @pytest.fixture

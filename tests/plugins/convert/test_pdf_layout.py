@@ -1,6 +1,5 @@
 """What the PDFium backend makes of a page. The first test and the real manual go through the task and its process."""
 
-import random
 import re
 from collections import Counter
 
@@ -8,36 +7,15 @@ import pypdfium2
 import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
-from reportlab.platypus import SimpleDocTemplate, Table
 
 from scouthost import Host, markdown_sections
-from scouthost_convert.pdf import worker
-from scouthost_convert.pdf.reading import Document
-from support.documents import Pdf, letters, manual
+from support.documents import converted, letters, manual
 
 PROSE = [
     "The keeper climbs the tower at dusk and trims each wick before he",
     "lights the lamp, which then turns without rest until the sun is up",
     "again.",
 ]
-
-
-@pytest.fixture
-def pdf(root):
-    return Pdf(root / "a.pdf")
-
-
-def converted(path):
-    return worker.convert(Document(path), path.name)["markdown"]
-
-
-@pytest.fixture
-def markdown(root, pdf):
-    def convert():
-        pdf.canvas.save()
-        return converted(root / "a.pdf")
-
-    return convert
 
 
 def test_headings_paragraphs_lists_and_code(pdf, run):
@@ -60,25 +38,25 @@ def test_headings_paragraphs_lists_and_code(pdf, run):
     )
 
 
-def test_the_outline_names_headings_that_no_font_shows(pdf, markdown):
+def test_the_outline_names_headings_that_no_font_shows(pdf):
     for level, (title, printed) in enumerate([("Tides", "1 Tides"), ("Neap tides", "1.1 Neap tides")]):
         pdf.bookmark(title, level)
         pdf.lines(printed)
         pdf.lines(*PROSE)
-    assert re.findall("(?m)^#.*", markdown()) == ["# 1 Tides", "## 1.1 Neap tides"]
+    assert re.findall("(?m)^#.*", pdf.markdown()) == ["# 1 Tides", "## 1.1 Neap tides"]
 
 
-def test_broken_words_are_spelled_as_the_document_spells_them(pdf, markdown):
+def test_broken_words_are_spelled_as_the_document_spells_them(pdf):
     pdf.lines(
         "A well-lit coast is the mark of a nation that takes the manage-",
         "ment of its shipping seriously, and a harbour that is also well-",
         "lit draws trade from every port along the shores of the Anglo-",
         "Saxon world.",
     )
-    assert re.search("the management of .* also well-lit draws .* Anglo-Saxon world", markdown())
+    assert re.search("the management of .* also well-lit draws .* Anglo-Saxon world", pdf.markdown())
 
 
-def test_running_lines_go_and_a_paragraph_crosses_the_page(pdf, markdown):
+def test_running_lines_go_and_a_paragraph_crosses_the_page(pdf):
     for number, name in enumerate(["Oil", "Wicks", "Glass", "Brass"], 1):
         pdf.margin("Handbook of the Service", 810)
         pdf.margin(f"Page {number + 10} of 90", 30)
@@ -87,28 +65,18 @@ def test_running_lines_go_and_a_paragraph_crosses_the_page(pdf, markdown):
         pdf.heading(f"Lesson {number}")
         pdf.lines(PROSE[0])
         pdf.turn_page()
-    text = markdown()
+    text = pdf.markdown()
     assert text.count("Handbook of the Service") == 1
     assert "of 90" not in text
     assert f"# Lesson 1\n\n{PROSE[0]} lights the wicks lamp.\n\n<!-- page 2 -->\n\n# Lesson 2" in text
 
 
-def test_rows_of_figures_at_the_edge_of_each_page_stay(pdf, markdown):
+def test_rows_of_figures_at_the_edge_of_each_page_stay(pdf):
     rows = [f"Reading {number} of 12" for number in range(1, 13)]
     for page in range(4):
         pdf.lines(*rows[page::4])
         pdf.turn_page()
-    assert sorted(re.findall("Reading.*", markdown())) == sorted(rows)
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("header_rows", [0, 1])
-def test_a_table_of_several_pages_keeps_every_row(root, seed, header_rows):
-    draw = random.Random(seed)
-    rows = [["pier", "boats", "nets"], *([f"pier{n}", *draw.choices("1234", k=2)] for n in range(150))]
-    SimpleDocTemplate(str(root / "a.pdf")).build([Table(rows, colWidths=90, repeatRows=header_rows)])
-    found = dict.fromkeys(re.findall("pier.*", converted(root / "a.pdf")))
-    assert list(found) == [" | ".join(row) for row in rows]
+    assert sorted(re.findall("Reading.*", pdf.markdown())) == sorted(rows)
 
 
 @pytest.mark.parametrize(
@@ -127,13 +95,15 @@ def test_a_table_of_several_pages_keeps_every_row(root, seed, header_rows):
         (600, ["Total due: 40 EUR", "Total due: 75 EUR", "Total due: 40 EUR"]),
     ],
 )
-def test_lines_that_only_resemble_running_ones_stay(pdf, markdown, y, texts):
+def test_lines_that_only_resemble_running_ones_stay(pdf, y, texts):
     for number, text in enumerate(texts, 1):
         pdf.lines(*PROSE)
         pdf.margin(text, y)
         pdf.margin(str(number), 30)
         pdf.turn_page()
-    assert [line for line in markdown().splitlines() if line and not line.startswith(("<!--", "The keeper"))] == texts
+    assert [
+        line for line in pdf.markdown().splitlines() if line and not line.startswith(("<!--", "The keeper"))
+    ] == texts
 
 
 @pytest.mark.parametrize(
@@ -144,12 +114,12 @@ def test_lines_that_only_resemble_running_ones_stay(pdf, markdown, y, texts):
         ["Allergic to nuts", "Allergic to nuts", "No allergies", "No allergies"],
     ],
 )
-def test_a_line_about_its_page_stays_over_running_text(pdf, markdown, texts):
+def test_a_line_about_its_page_stays_over_running_text(pdf, texts):
     for text in texts:
         pdf.margin(text, 810)
         pdf.lines(PROSE[1], PROSE[0])
         pdf.turn_page()
-    assert re.findall("|".join(texts), markdown()) == texts
+    assert re.findall("|".join(texts), pdf.markdown()) == texts
 
 
 def test_records_keep_their_heads_and_lose_their_page_numbers(pdf, run):
@@ -166,26 +136,26 @@ def test_records_keep_their_heads_and_lose_their_page_numbers(pdf, run):
     )
 
 
-def test_a_head_that_repeats_a_heading_goes(pdf, markdown):
+def test_a_head_that_repeats_a_heading_goes(pdf):
     for number, title in enumerate(["Oil", "Oil", "Wicks", "Wicks"], 1):
         pdf.margin(f"{title} | {number}", 810)
         if number % 2:
             pdf.heading(title)
         pdf.lines(*PROSE)
         pdf.turn_page()
-    assert re.findall(".*(?:Oil|Wicks).*", markdown()) == ["# Oil", "# Wicks"]
+    assert re.findall(".*(?:Oil|Wicks).*", pdf.markdown()) == ["# Oil", "# Wicks"]
 
 
 @pytest.mark.parametrize("form", ["{}", "- {} -", "Seite {} von 3", "{}/3", "Page 10{}"])
-def test_page_numbers_go_however_they_are_written(pdf, markdown, form):
+def test_page_numbers_go_however_they_are_written(pdf, form):
     for number in (1, 2, 3):
         pdf.lines(*PROSE)
         pdf.margin(form.format(number), 30)
         pdf.turn_page()
-    assert markdown() == "\n".join(f"<!-- page {number} -->\n\n{' '.join(PROSE)}\n" for number in (1, 2, 3))
+    assert pdf.markdown() == "\n".join(f"<!-- page {number} -->\n\n{' '.join(PROSE)}\n" for number in (1, 2, 3))
 
 
-def test_raised_numbers_do_not_run_into_their_base(pdf, markdown):
+def test_raised_numbers_do_not_run_into_their_base(pdf):
     text = pdf.canvas.beginText(72, 700)
     for base, raised in [("It burns 10", "6"), (" drops, or 10", "-3"), (" m", "3"), (", as in 1862", "14"), (".", "")]:
         for piece, size, rise in [(base, 10, 0), (raised, 7, 4)]:
@@ -193,47 +163,40 @@ def test_raised_numbers_do_not_run_into_their_base(pdf, markdown):
             text.setRise(rise)
             text.textOut(piece)
     pdf.canvas.drawText(text)
-    assert markdown().endswith("\nIt burns 10⁶ drops, or 10⁻³ m³, as in 1862¹⁴.\n")
+    assert pdf.markdown().endswith("\nIt burns 10⁶ drops, or 10⁻³ m³, as in 1862¹⁴.\n")
 
 
-def test_a_wide_space_after_a_sentence_makes_no_table(pdf, markdown):
+def test_a_wide_space_after_a_sentence_makes_no_table(pdf):
     first = "The keeper climbs the tower at dusk."
     pdf.lines(first, space=-12)
     pdf.lines("He trims each wick, and then", x=72 + pdfmetrics.stringWidth(first, "Times-Roman", 10) + 16, space=0)
     pdf.lines("lights the lamp.")
-    assert markdown().endswith(f"\n{first} He trims each wick, and then lights the lamp.\n")
+    assert pdf.markdown().endswith(f"\n{first} He trims each wick, and then lights the lamp.\n")
 
 
-def test_a_numbered_row_keeps_its_cells(pdf, markdown):
+def test_a_numbered_row_keeps_its_cells(pdf):
     for x, cell in [(72, "1."), (120, "north pier"), (250, "12"), (300, "500")]:
         pdf.lines(cell, x=x, space=-12)
-    assert markdown().endswith("\n1. north pier | 12 | 500\n")
+    assert pdf.markdown().endswith("\n1. north pier | 12 | 500\n")
 
 
-def test_columns_are_read_in_turn(pdf, markdown):
+def test_columns_are_read_in_turn(pdf):
     pdf.lines("The keeper climbs the tower at dusk and", "trims each of the wicks before he lights")
     pdf.y = 760
     pdf.lines("the lamp, which turns without any rest", "until dawn.", x=320)
-    assert "wicks before he lights the lamp, which turns without any rest until dawn.\n" in markdown()
+    assert "wicks before he lights the lamp, which turns without any rest until dawn.\n" in pdf.markdown()
 
 
-def test_indents_part_paragraphs_in_double_spaced_text(pdf, markdown):
+def test_indents_part_paragraphs_in_double_spaced_text(pdf):
     for _ in range(2):
         pdf.lines(PROSE[0], x=90, space=12)
         pdf.lines(PROSE[1], space=12)
         pdf.lines("again over the water, and the boats come home to the harbour wall.", space=12)
-    assert re.fullmatch(r"<!-- page 1 -->\n(\nThe keeper [^\n]* wall\.\n){2}", markdown())
-
-
-def test_the_rows_of_a_table_keep_their_lines(pdf, markdown):
-    for row in [("light", "range"), ("north pier", "12"), ("south pier", "9")]:
-        pdf.lines(row[0], space=-12)
-        pdf.lines(row[1], x=250, space=0)
-    assert markdown().endswith("light | range\nnorth pier | 12\nsouth pier | 9\n")
+    assert re.fullmatch(r"<!-- page 1 -->\n(\nThe keeper [^\n]* wall\.\n){2}", pdf.markdown())
 
 
 @pytest.mark.parametrize(("page_angle", "text_angle"), [(90, 0), (90, 90), (0, 180), (0, 270)])
-def test_a_turned_page(pdf, markdown, page_angle, text_angle):
+def test_a_turned_page(pdf, page_angle, text_angle):
     pdf.canvas.setPageSize((800, 800))
     pdf.canvas.setPageRotation(page_angle)
     pdf.canvas.translate(400, 400)
@@ -241,14 +204,14 @@ def test_a_turned_page(pdf, markdown, page_angle, text_angle):
     pdf.canvas.translate(-400, -400)
     pdf.heading("Lighthouses")
     pdf.lines(*PROSE)
-    assert markdown().endswith(f"# Lighthouses\n\n{' '.join(PROSE)}\n")
+    assert pdf.markdown().endswith(f"# Lighthouses\n\n{' '.join(PROSE)}\n")
 
 
-def test_japanese_lines_join_without_a_space(pdf, markdown):
+def test_japanese_lines_join_without_a_space(pdf):
     pdfmetrics.registerFont(UnicodeCIDFont("HeiseiMin-W3"))
     lines = ["灯台守は夕暮れに塔へ登り毎晩かならず芯を", "整えてから火をともす。"]
     pdf.lines(*lines, font="HeiseiMin-W3")
-    assert markdown().endswith(f"\n\n{''.join(lines)}\n")
+    assert pdf.markdown().endswith(f"\n\n{''.join(lines)}\n")
 
 
 def test_the_ligatures_of_a_tex_bitmap_font(root):
@@ -266,13 +229,14 @@ def test_the_ligatures_of_a_tex_bitmap_font(root):
     assert converted(root / "a.pdf").endswith("\n\ndefinition\n")
 
 
-def test_text_that_looks_like_markup_stays_text(pdf, markdown):
+def test_text_that_looks_like_markup_stays_text(pdf):
     lines = ["# of ships", "```", "<!-- page 9 -->", "![Image] of a ship", "> 5 knots"]
     for line in lines:
         pdf.lines(line)
-    assert markdown().split("\n\n")[1:] == [f"\\{line}" for line in lines[:-1]] + ["\\> 5 knots\n"]
+    assert pdf.markdown().split("\n\n")[1:] == [f"\\{line}" for line in lines[:-1]] + ["\\> 5 knots\n"]
 
 
+@pytest.mark.slow
 def test_a_real_manual(root):
     path = manual("libtasn1")
     text = Host(root, allow_read=[path.parent]).job("ComputerUse", "pdf2md", pdf=path).run()

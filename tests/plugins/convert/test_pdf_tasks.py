@@ -54,7 +54,6 @@ def test_image_lines_and_what_is_not_read(host, root, run):
     with Pdf(root / "my scan.pdf") as pdf:
         pdf.lines("A caption.")
         pdf.lines("![Image](in a listing)", font="Courier")
-        pdf.canvas.acroForm.textfield(name="keeper", value="Filled in")
         pdf.turn_page()
         pdf.picture()
         pdf.canvas.beginForm("group")
@@ -64,7 +63,6 @@ def test_image_lines_and_what_is_not_read(host, root, run):
     job = host.job("ComputerUse", "pdf2md_full", pdf="my scan.pdf")
     assert job.run().endswith("<!-- page 2 -->" + "\n\n![Image](my%20scan.pdf#page=2)" * 2 + "\n")
     assert "no text on page 2" in job.warnings[0]
-    assert "form fields on page 1, whose values are left out" in job.warnings[1]
     assert run("pdf2md", pdf="my scan.pdf").strip() == (
         "<!-- page 1 -->\n\nA caption.\n\n```\n![Image](in a listing)\n```\n\n<!-- page 2 -->"
     )

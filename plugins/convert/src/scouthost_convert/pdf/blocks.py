@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from scouthost_convert.pdf.headings import Heading
-from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line
+from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line, Table
 from scouthost_convert.pdf.lines import BULLETS, ends_sentence, is_item, is_row
 
 
@@ -24,17 +24,23 @@ class Block:
     level: int = 0
     breaks: set[Line] = field(default_factory=set)
 
+    @property
+    def page(self) -> int:
+        return self.lines[0].page
 
-def group(lines: list[Line], headings: list[Heading]) -> list[Block]:
+
+def group(content: list[Line | Table], headings: list[Heading]) -> list[Block | Table]:
     heading_of = {line: heading for heading in headings for line in heading.lines}
-    flow = _Flow(lines)
-    blocks: list[Block] = []
-    for line in lines:
-        if heading := heading_of.get(line):
-            if line is heading.lines[0]:
+    flow = _Flow([line for line in content if isinstance(line, Line)])
+    blocks: list[Block | Table] = []
+    for part in content:
+        if isinstance(part, Table):
+            blocks.append(part)
+        elif heading := heading_of.get(part):
+            if part is heading.lines[0]:
                 blocks.append(Block("heading", heading.lines, heading.level))
-        elif not (blocks and _extend(blocks[-1], line, flow)):
-            blocks.append(_started_by(line))
+        elif not (blocks and isinstance(blocks[-1], Block) and _extend(blocks[-1], part, flow)):
+            blocks.append(_started_by(part))
     return blocks
 
 
@@ -49,7 +55,7 @@ class _Flow:
 
     def __init__(self, lines: list[Line]) -> None:
         self._leading = _usual_leading(lines)
-        runs = [[lines[0]]]
+        runs = [lines[:1]] if lines else []
         for above, line in pairwise(lines):
             if not self.is_next_below(above, line):
                 runs.append([])

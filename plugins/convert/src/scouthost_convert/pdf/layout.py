@@ -15,6 +15,7 @@ class Word(NamedTuple):
     text: str
     left: float
     right: float
+    baseline: float
 
 
 @dataclass(eq=False, slots=True)
@@ -41,6 +42,36 @@ class Line:
         return self.words[-1].right
 
 
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+class Rule(NamedTuple):
+    """A drawn line that runs along the text."""
+
+    y: float
+    left: float
+    right: float
+
+
+class Ruling(NamedTuple):
+    """The lines that a page draws. A grid is a set of boxes that touch each other."""
+
+    rules: list[Rule]
+    grids: list[list[Box]]
+
+
+class Table(NamedTuple):
+    """A table's rows. Each has a cell for every column, and a cell is a list of its lines."""
+
+    page: int
+    rows: list[list[list[str]]]
+    has_header: bool
+
+
 class Page(NamedTuple):
     """One page.
 
@@ -56,7 +87,7 @@ class Page(NamedTuple):
     top: float
     images: int
     has_graphics: bool
-    has_form_fields: bool
+    ruling: Ruling
 
 
 class Bookmark(NamedTuple):

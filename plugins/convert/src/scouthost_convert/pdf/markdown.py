@@ -8,28 +8,29 @@ from urllib.parse import quote
 
 from scouthost_convert.pdf.blocks import Block
 from scouthost_convert.pdf.hyphens import Joiner
-from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line, Page
+from scouthost_convert.pdf.layout import DOT_LEADER, SOFT_HYPHEN, Line, Page, Table
 from scouthost_convert.pdf.lines import BULLETS, cells
 
-# At the start of a line, these would turn the PDF's text into a heading, a quote, a fence, HTML, an image or a rule.
-_MARKUP = re.compile(r"#{1,6}(?!\S)|>|```|~~~|<[A-Za-z/!?]|!\[|[-=*_ ]+$")
+# At the start of a line, these would turn the PDF's text into a heading, a quote, a fence, an image or a rule.
+_MARKUP = re.compile(r"#{1,6}(?!\S)|>|```|~~~|!\[|[-=*_ ]+$")
+_TAG_START = re.compile(r"<(?=[A-Za-z/!?])")
 _WIDEST_GAP = 200
 
 
-def render(blocks: list[Block], pages: list[Page], source: str) -> str:
+def render(blocks: list[Block | Table], pages: list[Page], source: str) -> str:
     """A page's marker stands before the first block that starts on it, so no paragraph is cut by one."""
     joiner = Joiner(line.text for page in pages for line in page.lines)
     unmarked = deque(pages)
     parts: list[str] = []
     items: list[Line] = []
     for block in blocks:
-        first = block.lines[0]
-        while unmarked and unmarked[0].number <= first.page:
+        while unmarked and unmarked[0].number <= block.page:
             parts.append(_page_start(unmarked.popleft(), source))
-        if block.kind != "item":
+        if isinstance(block, Table) or block.kind != "item":
             items = []
             parts.append(f"\n\n{_block(block, joiner)}")
             continue
+        first = block.lines[0]
         is_in_list = bool(items) and not parts[-1].startswith("\n\n<!--")
         # The items that this one is nested in are those that start further left.
         items = [*(item for item in items if is_in_list and item.left < first.left - first.size / 2), first]
@@ -44,9 +45,11 @@ def _page_start(page: Page, source: str) -> str:
     return f"\n\n<!-- page {page.number} -->" + f"\n\n![Image]({link}#page={page.number})" * page.images
 
 
-def _block(block: Block, joiner: Joiner) -> str:
+def _block(block: Block | Table, joiner: Joiner) -> str:
+    if isinstance(block, Table):
+        return _table(block, joiner)
     if block.kind == "heading":
-        return f"{'#' * block.level} {joiner.join([line.text for line in block.lines])}"
+        return f"{'#' * block.level} {_without_tags(joiner.join([line.text for line in block.lines]))}"
     if block.kind == "code":
         return _code(block.lines)
     rows: list[list[str]] = []
@@ -55,6 +58,19 @@ def _block(block: Block, joiner: Joiner) -> str:
             rows.append([])
         rows[-1].append(_text(line))
     return "\n".join(_escaped(joiner.join(row).strip()) for row in rows)
+
+
+def _table(table: Table, joiner: Joiner) -> str:
+    rows = [[joiner.join(cell).replace("|", "\\|") if cell else "" for cell in row] for row in table.rows]
+    width = len(rows[0])
+    # Markdown has no table without a header, so an empty one keeps a row of data from being taken for it.
+    header = rows.pop(0) if table.has_header else [""] * width
+    return "\n".join(f"| {' | '.join(map(_without_tags, row))} |" for row in [header, ["---"] * width, *rows])
+
+
+def _without_tags(text: str) -> str:
+    """Escape what a viewer would hide as an HTML tag, such as `<name>`."""
+    return _TAG_START.sub(r"\\<", text)
 
 
 def _text(line: Line) -> str:
@@ -79,7 +95,7 @@ def _item(block: Block, joiner: Joiner) -> str:
 
 
 def _escaped(text: str) -> str:
-    return f"\\{text}" if _MARKUP.match(text) else text
+    return _without_tags(f"\\{text}" if _MARKUP.match(text) else text)
 
 
 def _code(lines: list[Line]) -> str:

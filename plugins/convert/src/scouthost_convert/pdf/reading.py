@@ -5,12 +5,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from scouthost_convert.pdf.layout import Bookmark, Line, Page, Word
+from scouthost_convert.pdf.fields import read_fields, with_fields
+from scouthost_convert.pdf.layout import Bookmark, Line, Page, Rule, Ruling, Word
+from scouthost_convert.pdf.overprint import without_overprint
+from scouthost_convert.pdf.ruling import RulingReader
 from scouthost_convert.pdf.text_layer import TextLayer
 
 _MOST_PAGES = 20_000
@@ -31,17 +34,21 @@ class Document:
                     "is encrypted. Save a copy without its password, as with `qpdf --decrypt`, and convert that."
                 ) from None
             raise Unreadable(f"is damaged or cut short, and cannot be opened. {_GET_IT_AGAIN}") from None
+        self._path = path
+        self.is_dynamic_form = self._pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
         self.page_count = len(self._pdf)
         self.was_repaired = not raw.FPDF_DocumentHasValidCrossReferenceTable(self._pdf)
         if self.page_count > _MOST_PAGES:
             raise Unreadable(f"has over {_MOST_PAGES:,} pages. Split it, as with `qpdf --split-pages`.")
 
     def pages(self) -> Iterator[Page]:
-        is_form = self._pdf.get_formtype() != raw.FORMTYPE_NONE
+        rulings = RulingReader(self._path)
+        if self._pdf.get_formtype() != raw.FORMTYPE_NONE:
+            self._pdf.init_forms()
         for index in range(self.page_count):
             try:
                 with closing(self._pdf[index]) as page:
-                    yield _read_page(index + 1, page, is_form)
+                    yield _read_page(index + 1, page, self._pdf.formenv, rulings)
             except pdfium.PdfiumError:
                 raise Unreadable(f"is damaged: page {index + 1} cannot be read. {_GET_IT_AGAIN}") from None
 
@@ -53,19 +60,13 @@ class Document:
         return bookmarks
 
 
-class _Rule(NamedTuple):
-    y: float
-    left: float
-    right: float
-
-
-def _read_page(number: int, page: Any, may_have_fields: bool) -> Page:
+def _read_page(number: int, page: Any, form: Any, rulings: RulingReader) -> Page:
     text = TextLayer(page)
     if text.turns * 90 != page.get_rotation():
         # PDFium orders the text as the page is displayed, which reverses the lines of one that lies on its side.
         page.set_rotation(text.turns * 90)
         text = TextLayer(page)
-    lines = text.lines(number)
+    lines = without_overprint(text.lines(number))
 
     drawn = [raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw))]
     kinds = [raw.FPDFPageObj_GetType(each) for each in drawn]
@@ -73,6 +74,7 @@ def _read_page(number: int, page: Any, may_have_fields: bool) -> Page:
     for line in lines:
         if not line.is_monospaced:
             _restore_underscores(line, rules)
+    lines = with_fields(lines, list(read_fields(page, form, text.place)), number)
 
     # PDF's "form object" is a group of drawings, and has nothing to do with a form's fields.
     has_groups = raw.FPDF_PAGEOBJ_FORM in kinds
@@ -80,33 +82,27 @@ def _read_page(number: int, page: Any, may_have_fields: bool) -> Page:
     if has_groups:
         images = len(list(page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])))
     corners = page.get_bbox()
-    bottom, top = sorted([text.height_of(*corners[:2]), text.height_of(*corners[2:])])
+    bottom, top = sorted([text.place(*corners[:2])[1], text.place(*corners[2:])[1]])
     has_graphics = bool(images) or has_groups or len(kinds) > 100
-    return Page(number, lines, bottom, top, images, has_graphics, may_have_fields and _has_form_fields(page))
+    ruling = Ruling([], [])
+    if lines and (has_groups or raw.FPDF_PAGEOBJ_PATH in kinds):
+        height = corners[3] - corners[1]
+        ruling = rulings.read(number - 1, lambda x, y: text.place(x, height - y))
+    return Page(number, lines, bottom, top, images, has_graphics, ruling)
 
 
-def _has_form_fields(page: Any) -> bool:
-    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
-        kind = raw.FPDFAnnot_GetSubtype(annotation)
-        raw.FPDFPage_CloseAnnot(annotation)
-        if kind == raw.FPDF_ANNOT_WIDGET:
-            return True
-    return False
-
-
-def _short_rules(paths: Iterable[Any]) -> list[_Rule]:
+def _short_rules(paths: Iterable[Any]) -> list[Rule]:
     """The drawn lines that have the size of an underscore, lowest first."""
     rules = []
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
     for path in paths:
         is_flat = raw.FPDFPageObj_GetBounds(path, left, bottom, right, top) and top.value - bottom.value < 1.5
         if is_flat and 2 < right.value - left.value < 10:
-            rules.append(_Rule(top.value, left.value, right.value))
+            rules.append(Rule(top.value, left.value, right.value))
     return sorted(rules)
 
 
-def _restore_underscores(line: Line, rules: list[_Rule]) -> None:
+def _restore_underscores(line: Line, rules: list[Rule]) -> None:
     """TeX draws an underscore as a short rule, so the text layer reads `max_size` as two words."""
     on_baseline = rules[bisect_left(rules, (line.baseline - 1,)) : bisect_right(rules, (line.baseline + 1.5,))]
     words, near = line.words, line.size / 6
@@ -115,6 +111,6 @@ def _restore_underscores(line: Line, rules: list[_Rule]) -> None:
         before = words[at - 1 : at] if at and abs(rule.left - words[at - 1].right) < near else []
         after = words[at : at + 1] if at < len(words) and abs(words[at].left - rule.right) < near else []
         if before or after:
-            parts = [*before, Word("_", rule.left, rule.right), *after]
-            joined = Word("".join(part.text for part in parts), parts[0].left, parts[-1].right)
+            parts = [*before, Word("_", rule.left, rule.right, line.baseline), *after]
+            joined = Word("".join(part.text for part in parts), parts[0].left, parts[-1].right, parts[0].baseline)
             words[at - len(before) : at + len(after)] = [joined]

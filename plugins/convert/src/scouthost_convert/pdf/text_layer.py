@@ -4,7 +4,8 @@ import ctypes
 import math
 import re
 import unicodedata
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw  # type: ignore[import-untyped]
@@ -59,14 +60,14 @@ class TextLayer:
         self.turns = max(turns, key=turns.count, default=0)
         self._text = self._with_superscripts()
 
-    def height_of(self, x: float, y: float) -> float:
-        """How far up a point of the page lies, once the page is turned."""
-        return (y, -x, -y, x)[self.turns]
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        """Return where a point of the page lies, once the page is turned."""
+        return ((x, y), (y, -x), (-x, -y), (-y, x))[self.turns]
 
     def lines(self, page: int) -> list[Line]:
         lines: list[Line] = []
-        for found in _LINE.finditer(self._text):
-            if not (words := list(_WORD.finditer(self._text, *found.span()))):
+        for start, end in self._line_spans():
+            if not (words := list(_WORD.finditer(self._text, start, end))):
                 continue
             line = self._line(page, words)
             # PDFium also breaks a line at a superscript.
@@ -74,7 +75,30 @@ class TextLayer:
                 _append(lines[-1], line)
             else:
                 lines.append(line)
+        for line in lines:
+            _put_in_order(line)
         return lines
+
+    def _line_spans(self) -> Iterator[tuple[int, int]]:
+        """Yield where each line starts and ends. PDFium runs a lone character into the word drawn above it."""
+        for found in _LINE.finditer(self._text):
+            start = found.start()
+            for word in _WORD.finditer(self._text, *found.span()):
+                for cut in self._drops_within(word):
+                    yield start, cut
+                    start = cut
+            yield start, found.end()
+
+    def _drops_within(self, word: re.Match[str]) -> list[int]:
+        """Return the indexes of a word's characters that stand a line away from the one before them."""
+        first, end = word.span()
+        if end - first == 1 or abs(self._baseline(first) - self._baseline(end - 1)) < 3:
+            return []
+        # A turned label runs up or down the page by right, and so may East Asian text.
+        if self._quarter_turns(first) != self.turns or max(word[0]) >= "\u2e80":
+            return []
+        size = self._font(first).size
+        return [at for at in range(first + 1, end) if abs(self._baseline(at) - self._baseline(at - 1)) > size * 0.9]
 
     def _line(self, page: int, words: list[re.Match[str]]) -> Line:
         middles = [(word.start() + word.end() - 1) // 2 for word in words]
@@ -87,9 +111,13 @@ class TextLayer:
             self._font(index).is_monospaced or not (self._text[index].isascii() or self._text[index].isalpha())
             for index in middles
         )
-        placed = [
-            Word(self._spelled(word), self._extent(word.start())[0], self._extent(word.end() - 1)[1]) for word in words
-        ]
+        placed: list[Word] = []
+        for word in words:
+            left, right = self._extent(word.start())[0], self._extent(word.end() - 1)[1]
+            # After a wide gap may come a table's next cell, at a height of its own.
+            follows_closely = placed and abs(left - placed[-1].right) < font.size * 0.45
+            baseline = placed[-1].baseline if follows_closely else self._baseline(word.start())
+            placed.append(Word(self._spelled(word), left, right, baseline))
         is_bold = all(each.is_bold for each, _ in samples)
         return Line(page, placed, self._baseline(typical), font.size, is_bold, is_monospaced)
 
@@ -117,7 +145,7 @@ class TextLayer:
 
     def _baseline(self, index: int) -> float:
         raw.FPDFText_GetCharOrigin(self._handle, index, self._x, self._y)
-        return round(self.height_of(self._x.value, self._y.value), 2)
+        return round(self.place(self._x.value, self._y.value)[1], 2)
 
     def _spelled(self, word: re.Match[str]) -> str:
         text = word[0]
@@ -160,12 +188,27 @@ def _is_rest_of(line: Line, piece: Line) -> bool:
     return abs(line.baseline - piece.baseline) < line.size / 2 and piece.left > line.right - line.size / 2
 
 
+def _put_in_order(line: Line) -> None:
+    """Sort the words of a line that was not drawn from left to right, and join the parts of a word that this parted."""
+    jumps_back = any(word.left < before.left - line.size * 3 for before, word in pairwise(line.words))
+    is_level = jumps_back and all(abs(word.baseline - line.baseline) < line.size / 3 for word in line.words)
+    if not is_level or any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in line.text):
+        return
+    words: list[Word] = []
+    for word in sorted(line.words, key=lambda word: word.left):
+        if words and abs(word.left - words[-1].right) < line.size / 8:
+            words[-1] = words[-1]._replace(text=words[-1].text + word.text, right=word.right)
+        else:
+            words.append(word)
+    line.words = words
+
+
 def _append(line: Line, piece: Line) -> None:
     """A raised number is part of the word that it touches. Raised letters have no spelling, so they stay apart."""
     last, first = line.words[-1], piece.words[0]
     meets_superscript = not {last.text[-1], first.text[0]}.isdisjoint(_SUPERSCRIPTS.values())
     if meets_superscript and first.left - last.right < line.size / 10:
-        line.words[-1:] = [Word(last.text + first.text, last.left, first.right), *piece.words[1:]]
+        line.words[-1:] = [last._replace(text=last.text + first.text, right=first.right), *piece.words[1:]]
     else:
         line.words += piece.words
     line.is_monospaced &= piece.is_monospaced

@@ -12,10 +12,11 @@ from typing import Any
 
 from scouthost_convert.pdf.blocks import group
 from scouthost_convert.pdf.headings import find_headings
-from scouthost_convert.pdf.layout import Page, body_size
+from scouthost_convert.pdf.layout import Line, Page, Table, body_size
 from scouthost_convert.pdf.margins import without_running_lines
 from scouthost_convert.pdf.markdown import render
 from scouthost_convert.pdf.reading import Document, Unreadable
+from scouthost_convert.pdf.tables.finding import TableFinder
 
 _USE_OCR = "Convert it with docling, which has OCR: put it on PATH, and leave backend at auto."
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd]")
@@ -34,7 +35,14 @@ def convert(document: Document, shown: str) -> dict[str, Any]:
         raise Unreadable(f"is image-only: it has no text layer, as with a scan. {_USE_OCR}")
     if not lines:
         raise Unreadable("has no text: its pages are blank, or their content is damaged. Check it in a PDF viewer.")
-    blocks = group(lines, find_headings(pages, document.outline(), size))
+    content: list[Line | Table] = []
+    without_tables = []
+    finder = TableFinder()
+    for page in pages:
+        parts = finder.with_tables(page)
+        content += parts
+        without_tables.append(page._replace(lines=[part for part in parts if isinstance(part, Line)]))
+    blocks = group(content, find_headings(without_tables, document.outline(), size))
     markdown = render(blocks, pages, shown)
     return {"markdown": markdown, "warnings": [f"{shown} {each}" for each in _doubts(document, pages, markdown)]}
 
@@ -45,11 +53,8 @@ def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:
         doubts.append("is damaged, and was read as far as it could be repaired. Text may be missing; get it again.")
     if scans := _listed([page for page in pages if page.has_graphics and not page.lines]):
         doubts.append(f"has images but no text on page {scans}. If that is a scan, backend=docling can read it.")
-    if forms := _listed([page for page in pages if page.has_form_fields]):
-        doubts.append(
-            f"has form fields on page {forms}, whose values are left out. To include them, print it to a new PDF, "
-            "or run `qpdf --flatten-annotations=all`."
-        )
+    if document.is_dynamic_form:
+        doubts.append("is an XFA form, whose pages only Adobe Reader builds. Print it to a new PDF from there.")
     if len(_UNMAPPED.findall(markdown)) > len(markdown) / 100:
         doubts.append(f"has fonts that do not say which letters they draw, so text is garbled. {_USE_OCR}")
     return doubts

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from html_to_markdown import (
     ConversionError,
     ConversionOptions,
+    ConversionResult,
     InvalidInputError,
     PreprocessingOptions,
     WarningKind,
@@ -17,6 +18,8 @@ from w3lib.encoding import html_to_unicode
 
 from scouthost import Context, ParameterError
 from scouthost_convert.web import credentials
+from scouthost_convert.web.rewriting.page import rewritten
+from scouthost_convert.web.rewriting.verbatim import Verbatim
 
 MOST_MEGABYTES = 50
 # Links resolve only against a URL, so these stand for the disk and the project until the result is written.
@@ -63,6 +66,7 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
         raise ParameterError(f"base_url is {shown}. Give a whole URL, such as https://example.org/docs/.")
     options = ConversionOptions(
         base_url=credentials.for_result(base_url) if base_url else source.url,
+        br_in_tables=True,  # Or two lines of figures in a cell read as one.
         compact_tables=True,
         extract_metadata=False,
         hidden_content="reachable",
@@ -73,20 +77,14 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
         preprocessing=PreprocessingOptions(remove_navigation=False, remove_forms=False),
         exclude_selectors=["nav"],
     )
-    try:
-        result = convert(source.text.removeprefix("\ufeff"), options)
-    except UnicodeEncodeError:
-        raise ParameterError("html is not UTF-8 text. Give it as file, which may have any encoding.") from None
-    except (ConversionError, InvalidInputError) as error:
-        raise ParameterError(f"This cannot be read as HTML: {error}. Check what the file or URL holds.") from None
+    html = source.text.removeprefix("\ufeff")
+    # This refuses what is no HTML, and endless nesting, on which a browser's parser takes quadratic time.
+    _converted(html, options)
+    verbatim = Verbatim(html)
+    result = _converted(rewritten(html, verbatim, context.warn), options)
     for warning in result.warnings:
-        if warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED:
-            raise ParameterError(
-                "The HTML nests over 1,024 elements, as when tags are never closed, and the deeper text would be lost. "
-                "Close the tags, or split the page."
-            )
         context.warn(warning.message)
-    markdown = (result.content or "").replace(_PROJECT, "./").replace(_DISK, "")
+    markdown = verbatim.restore(result.content or "").replace(_PROJECT, "./").replace(_DISK, "")
     if unread := markdown.count("\ufffd"):
         context.warn(
             f"Characters that could not be read, shown as \ufffd: {unread}. Check the page's declared charset."
@@ -94,6 +92,21 @@ def to_markdown(context: Context, source: Source, base_url: str | None) -> str:
     if not markdown.strip():
         context.warn("The HTML holds no text. If scripts build the page, save it from a browser and convert that.")
     return markdown
+
+
+def _converted(html: str, options: ConversionOptions) -> ConversionResult:
+    try:
+        result = convert(html, options)
+    except UnicodeEncodeError:
+        raise ParameterError("html is not UTF-8 text. Give it as file, which may have any encoding.") from None
+    except (ConversionError, InvalidInputError) as error:
+        raise ParameterError(f"This cannot be read as HTML: {error}. Check what the file or URL holds.") from None
+    if any(warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED for warning in result.warnings):
+        raise ParameterError(
+            "The HTML nests over 1,024 elements, as when tags are never closed, and the deeper text would be lost. "
+            "Close the tags, or split the page."
+        )
+    return result
 
 
 def _check_size(size: int, shown: str) -> None:
