@@ -38,7 +38,7 @@ def test_frame_round_trip(columns):
 def test_from_polars_warns_outside_a_job():
     frame = pl.DataFrame({"n": [1, 2], "k": ["x", "x"], "s": ["a\nb", None]})
     with pytest.warns(UserWarning, match="line break|overwritten") as caught:
-        assert Table.from_polars(frame, key_field="k", merge=False) == {"x": ["2", None]}
+        assert Table.from_polars(frame, key_field="k", merge=False) == {"x": [2, None]}
     assert len(caught) == 2
     assert Table.from_polars(frame, key_field="k", type="double", warn=len) == {"x": [["1", "2"], ["a b", ""]]}
 
@@ -120,3 +120,22 @@ def test_keys_that_only_share_a_hash_stay_apart():
     assert Table.from_polars(pl.concat([frame, frame.head(5)]), warn=len).to_polars().equals(frame)
     gaps = frame.with_columns(v=pl.lit([], pl.List(pl.String)), w=pl.lit(["a", "b"]))
     assert Table.from_polars(gaps).to_polars().equals(gaps)
+
+
+@pytest.mark.parametrize(
+    ("fields", "row", "is_warned"),
+    [
+        ({"count": [3], "mean": [1.234]}, [3.0, 1.234], False),
+        ({"name": ["oak"], "count": [3], "note": [None]}, ["oak", 3, None], False),
+        ({"counts": [[3, 4]], "means": [[0.5]], "name": ["oak"]}, [[3.0, 4.0], [0.5], ["oak"]], False),
+        ({"code": ["007"], "count": [3]}, ["007", "3"], True),
+        ({"country": ["NA"], "count": [3]}, ["NA", "3"], True),
+        ({"id": [2**53 + 1], "mean": [0.5]}, ["9007199254740993", "0.5"], True),
+    ],
+)
+def test_numbers_beside_other_types_stay_numbers_unless_that_changes_a_value(tmp_path, fields, row, is_warned):
+    warnings = []
+    table = Table.from_polars(pl.DataFrame({"plot": ["east"], **fields}), warn=warnings.append)
+    table.save(tmp_path / "t.tsv")
+    assert repr(table["east"]) == repr(Table.open(tmp_path / "t.tsv")["east"]) == repr(row)
+    assert any("stored as text" in warning for warning in warnings) == is_warned

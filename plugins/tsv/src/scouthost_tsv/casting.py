@@ -102,6 +102,11 @@ def number_columns(grid: Grid, columns: Sequence[str], cast: AnyCast, warn: Warn
     return numeric
 
 
+def columns_that_a_cast_changes(grid: Grid, columns: Sequence[str], cast: AnyCast) -> list[str]:
+    """Return those of the columns that a cast would not leave as the text that they are."""
+    return [column for column, survey in _survey(grid, columns, cast).items() if not survey.is_text]
+
+
 def keep_cast_if_true(grid: Grid, new_cells: list[str], warn: Warn) -> Grid:
     """Take the cast off a table that has gained text, which the next reader would refuse or turn into numbers."""
     if (cast := grid.header.cast) is None:

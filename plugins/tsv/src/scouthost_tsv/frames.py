@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from scouthost import ParameterError, suggest
+from scouthost_tsv.casting import columns_that_a_cast_changes
 from scouthost_tsv.choices import Cast
 from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_by_row, to_cell, to_text
 from scouthost_tsv.header import Header, Labels, relabel, with_names
@@ -90,6 +91,31 @@ def from_frame(frame: pl.DataFrame, key_field: str | None, warn: Warn) -> Grid:
     header = Header("", ("",) * len(cells), "double" if has_lists else "list", _cast_of(others))
     header = relabel(header, len(cells), Labels(key_field, others.columns))
     return Grid(header, pl.DataFrame([keys, *(cell.alias(str(at)) for at, cell in enumerate(cells))]))
+
+
+def keep_numbers(grid: Grid, fields: pl.DataFrame, warn: Warn) -> Grid:
+    """Give a cast to the grid that was made of fields of several types, unless that would change a value."""
+    values = {str(at): column.explode() if _is_list(column) else column for at, column in enumerate(fields)}
+    numbers = {cell: column for cell, column in values.items() if column.dtype.is_numeric()}
+    if not numbers:
+        return grid
+    cast: Cast = "to_i" if all(column.dtype.is_integer() for column in numbers.values()) else "to_f"
+    texts = [cell for cell, column in values.items() if cell not in numbers and column.count()]
+    unfit = [cell for cell, column in numbers.items() if cast == "to_f" and not _fits_floats(column)]
+    unfit += columns_that_a_cast_changes(grid, texts, cast)
+    if unfit:
+        warn(
+            f"The table's numbers are stored as text, since a cast would change values of {grid.name_of(unfit[0])}. "
+            "Leave that column out, or return the frame itself."
+        )
+        return grid
+    return grid.with_header(grid.header._replace(cast=cast))
+
+
+def _fits_floats(numbers: pl.Series) -> bool:
+    if numbers.dtype.is_float():
+        return numbers.is_finite().all()
+    return bool((numbers.cast(pl.Float64).cast(numbers.dtype, strict=False).eq_missing(numbers)).all())
 
 
 def _is_list(column: pl.Series) -> bool:

@@ -70,11 +70,11 @@ class Table(Mapping[str, Any]):
         """Make a table of a frame, keyed on `key_field` or else on its first column.
 
         By default the type is `double` if a column holds lists, and otherwise `list`. A `list` refuses a repeated
-        key, unless `merge=False` asks for its last row. There is a cast if all the fields are integers, or all are
-        floats.
+        key, unless `merge=False` asks for its last row. Numbers stay numbers, but a table has only one cast, so
+        integers beside floats become floats. Where a cast would change a value, all is text, with a warning.
         """
         from scouthost_tsv.casting import Origin, cast_grid
-        from scouthost_tsv.frames import from_frame
+        from scouthost_tsv.frames import from_frame, keep_numbers
         from scouthost_tsv.header import Labels, relabel
         from scouthost_tsv.opening import check_choices
         from scouthost_tsv.options import warn_by_default
@@ -84,6 +84,8 @@ class Table(Mapping[str, Any]):
         check_choices(type, cast)
         warn = warn or warn_by_default
         grid = from_frame(frame, key_field, warn)
+        if not (cast or grid.header.cast):
+            grid = keep_numbers(grid, frame.drop(frame.columns[0] if key_field is None else key_field), warn)
         grid = convert(grid, type or grid.header.type, warn)
         if cast:
             grid = cast_grid(grid, cast, warn, Origin())

@@ -11,6 +11,7 @@ import polars as pl
 
 from scouthost import Context, ParameterError
 from scouthost_tsv.files import scan_frame
+from scouthost_tsv.frames import from_frame
 from scouthost_tsv.grid import Grid
 from scouthost_tsv.opening import PREPARED, open_source
 from scouthost_tsv.options import Warn
@@ -19,7 +20,7 @@ from scouthost_tsv.plain_files import plain_file
 from scouthost_tsv.reading.content import Content, read_content
 from scouthost_tsv.reading.rows import split_rows
 from scouthost_tsv.reading.source import Source, read_source
-from scouthost_tsv.table import Table
+from scouthost_tsv.reshaping import convert
 from scouthost_tsv.tidy import json_rows
 from scouthost_tsv.writing import plain_rows, scout_dump
 
@@ -127,5 +128,7 @@ def _keyed(frame: pl.DataFrame, warn: Warn) -> Source:
     keys = frame.to_series()
     if keys.dtype.is_float() and keys.is_finite().all():  # the key 1 must not become 1.0 for standing beside 2.5
         frame = frame.with_columns(keys.cast(pl.String).str.strip_suffix(".0"))
-    table = Table.from_polars(frame, type="double" if keys.is_duplicated().any() else None, warn=warn)
-    return read_source(Content("the frame", str(table).encode()), PREPARED, warn)
+    grid = from_frame(frame, None, warn)
+    if grid.keys.is_duplicated().any():
+        grid = convert(grid, "double", warn)
+    return read_source(Content("the frame", scout_dump(grid).to_bytes()), PREPARED, warn)
