@@ -1,15 +1,24 @@
-"""A scripted model on loopback, which streams in the OpenAI and the Anthropic format to the real SDKs."""
+"""A scripted model on loopback. It streams to the real SDKs, and refuses what the vendor that it plays refuses."""
 
 import itertools
 import json
 import os
 import threading
+import time
 from collections import deque
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.model_requests import Request, count_tokens, digest
+from support.model_rules import fault_of
+from support.model_streams import STREAMS
+
 PROMPT_TOKENS, COMPLETION_TOKENS = 11, 7
+
+# `openai` is any lenient server of Chat Completions, such as llama.cpp. `responses` is OpenAI itself, and `gateway` is
+# OpenAI behind a URL that does not give it away.
+VENDORS = ("openai", "responses", "gateway", "anthropic", "gemini", "deepseek", "ollama")
 
 
 @dataclass
@@ -27,13 +36,16 @@ def call(name, /, **arguments):
 class Answer:
     """A streamed reply.
 
-    `length` stops at the token limit. `cut` ends the stream early: True drops the connection, "quietly" does not.
-    `pause` is an event that the stream waits for, after its text and calls.
+    `length` stops at the token limit, and `end` for any other reason. `error` is an error event in mid-stream.
+    `cut` ends the stream early: True drops the connection, "quietly" does not. `thinking` comes before the text and
+    before each call. `pause` is an event that the stream waits for, after its text and calls.
     """
 
     text: str = ""
     calls: list = field(default_factory=list)
     length: bool = False
+    end: str | None = None
+    error: str | None = None
     cut: bool | str = False
     thinking: str = ""
     pause: threading.Event | None = None
@@ -43,81 +55,65 @@ class Answer:
 class Failure:
     status: int
     message: str = "scripted failure"
+    headers: dict = field(default_factory=dict)
 
 
-class Request:
-    """What a client sent, with the parts that tests look at in one shape for both APIs."""
-
-    def __init__(self, path, headers, body):
-        self.is_anthropic = path.endswith("/messages")
-        self.headers = {name.lower(): value for name, value in headers.items()}
-        self.body = body
-        functions = [tool.get("function", tool) for tool in body.get("tools", [])]
-        self.tools = {each["name"]: each.get("parameters") or each["input_schema"] for each in functions}
-        said = [pair for message in body["messages"] for pair in _texts(message)]
-        self.system = body.get("system") or "\n\n".join(text for role, text in said if role == "system")
-        self.messages = [(role, text) for role, text in said if role != "system"]
-        self.outputs = [text for role, text in said if role == "tool"]
-        self.prompt = next((text for role, text in reversed(said) if role == "user"), None)
-
-    def fault(self):
-        """Why a real service would refuse it."""
-        asked, answered = [], []
-        for message in self.body["messages"]:
-            blocks = message["content"] if isinstance(message["content"], list) else []
-            results = [each["tool_use_id"] for each in blocks if each["type"] == "tool_result"]
-            answered += [message["tool_call_id"]] if message["role"] == "tool" else results
-            if message["role"] != "tool" and asked != answered:
-                return "a tool call is not followed by its output"
-            asked += [each["id"] for each in blocks if each["type"] == "tool_use"]
-            for each in message.get("tool_calls", []):
-                asked.append(each["id"])
-                try:
-                    json.loads(each["function"]["arguments"])
-                except ValueError:
-                    return "a tool call's arguments are not JSON"
-        return None if asked == answered else "a tool call is not followed by its output"
-
-
-def _texts(message):
-    if not isinstance(message["content"], list):
-        return [(message["role"], message["content"])] if message["content"] is not None else []
-    return [
-        (message["role"], block["text"]) if block["type"] == "text" else ("tool", block["content"])
-        for block in message["content"]
-        if block["type"] in ("text", "tool_result")
-    ]
+@dataclass
+class Usage:
+    prompt: int = PROMPT_TOKENS
+    completion: int = COMPLETION_TOKENS
+    cached: int = 0
+    filled_context: bool = False
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Gives one scripted reply to each request, and `default` when the script has run out.
+    """Gives one scripted reply to each request that it accepts, and `default` when the script has run out.
 
     A reply is text, a `call(...)`, a list of calls, an `Answer`, a `Failure`, or a function from the request to one.
+
+    Attributes:
+        requests: Those that were accepted.
+        refusals: Why each of the others was not.
+        context: The model's context in tokens. With one, tokens are counted in earnest.
+        tells_context: Whether the list of models names that size.
+        truncated: How many requests lost their oldest messages, as Ollama's do.
+        account: Changing it makes all earlier signatures invalid.
     """
 
     key = "sk-scripted-0123456789"
     request_queue_size = 64
 
-    def __init__(self, provider):
+    def __init__(self, vendor):
+        assert vendor in VENDORS
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.requests = []
+        self.vendor = vendor
+        self.requests, self.refusals = [], []
         self.default = Failure(400, "the script has no more replies")
-        self.url = f"http://127.0.0.1:{self.server_port}" + "/v1" * (provider == "openai")
-        prefix = provider.upper()
+        self.context, self.tells_context, self.most_output, self.takes_pictures = None, False, 64_000, True
+        self.truncated, self.is_loaded, self.account, self.issued = 0, False, "first", {}
+        self.url = f"http://127.0.0.1:{self.server_port}" + "/v1" * (vendor != "anthropic")
+        prefix = "ANTHROPIC" if vendor == "anthropic" else "OPENAI"
         self.env = {"SCOUTHOST_MODEL": "scripted", f"{prefix}_BASE_URL": self.url, f"{prefix}_API_KEY": self.key}
-        self.env |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        self.env |= {"SCOUTHOST_PROVIDER": "openai-responses"} if vendor == "responses" else {}
+        self.env |= {"SCOUTHOST_RETRY_DELAY": "0.0001", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
         # The SDKs would load every certificate for each request, though this server speaks plain HTTP.
         self.env |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": os.path.dirname(__file__)}
         self._script = deque()
-        self._ids = itertools.count(1)
+        self._call_numbers, self._item_numbers = itertools.count(1), itertools.count(1)
+        self._cached = []
 
     def script(self, *replies):
         self._script.extend(replies)
 
     def reply_to(self, request):
+        if fault := fault_of(request, self):
+            self.refusals.append(fault)
+            # The Responses API tells of a full context only once the stream has begun.
+            return Answer(error=fault) if request.api == "responses" and "context" in fault else Failure(400, fault)
+        if self.context and request.tokens() > self.context:
+            self.truncated += 1
+        request.time = time.monotonic()
         self.requests.append(request)
-        if fault := request.fault():
-            return Failure(400, fault)
         try:
             reply = self._script.popleft()
         except IndexError:
@@ -129,14 +125,52 @@ class ModelServer(ThreadingHTTPServer):
             return Answer(calls=reply if isinstance(reply, list) else [reply])
         return reply
 
+    def meter(self, request, answer):
+        """Return the answer, cut off if it runs into the end of the context, and its usage."""
+        if self.context is None or answer.error:
+            return answer, Usage()
+        units, earlier = request.units(), self._cached
+        self._cached = units
+        shared = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(units, earlier, strict=False))
+        usage = Usage(min(request.tokens(), self.context), cached=sum(tokens for (_, tokens), _ in shared))
+        usage.completion = count_tokens(answer.text + "".join(each.arguments for each in answer.calls))
+        if usage.prompt + usage.completion > self.context:
+            usage.completion, usage.filled_context = self.context - usage.prompt, True
+            answer = replace(answer, text=answer.text[: usage.completion], length=True)
+        return answer, usage
+
+    def describe(self, path, body):
+        """Answer a question about the model, or return None for a path that this vendor does not have."""
+        if path == "/v1/models":
+            name = "max_input_tokens" if self.vendor == "anthropic" else "max_model_len"
+            size = {name: self.context} if self.tells_context else {}
+            return {"data": [{"id": "another", name: 100}, {"id": "scripted", **size}]}
+        if self.vendor != "ollama":
+            return None
+        if path == "/api/ps":
+            return {"models": [{"name": "scripted:latest", "context_length": self.context}] * self.is_loaded}
+        if path == "/api/show":
+            return {"capabilities": ["completion", "tools", *["vision"] * self.takes_pictures]}
+        self.is_loaded = True
+        if body.get("truncate") is False and self.context and Request(path, {}, body).tokens() > self.context:
+            return Failure(400, "the input length exceeds the context length")
+        return {"done": True}
+
     def id_of(self, call):
-        return f"call_{next(self._ids)}" if call.id is None else call.id
+        return f"call_{next(self._call_numbers)}" if call.id is None else call.id
+
+    def new_id(self, kind):
+        return f"{kind}_{next(self._item_numbers)}"
+
+    def sealed(self, *facts):
+        """Return a signature, which holds only for these facts and this account."""
+        return digest([self.account, *facts])
 
 
 @contextmanager
-def serve_model(monkeypatch, provider="openai"):
+def serve_model(monkeypatch, vendor="openai"):
     """Run a server, and set the variables that make it the model of this process and its children."""
-    with ModelServer(provider) as server:
+    with ModelServer(vendor) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
@@ -150,17 +184,32 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        self._send(self.server.describe(self.path.partition("?")[0], {}))
+
     def do_POST(self):
-        request = Request(self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.startswith("/api/"):
+            self._send(self.server.describe(self.path, body))
+            return
+        request = Request(self.path, self.headers, body)
         reply = self.server.reply_to(request)
         # The client may have been cancelled or killed meanwhile.
         with suppress(ConnectionError):
             if isinstance(reply, Failure):
-                body = json.dumps({"type": "error", "error": {"type": "api_error", "message": reply.message}}).encode()
-                self._begin(reply.status, "application/json", {"Content-Length": len(body), "retry-after-ms": 1})
-                self.wfile.write(body)
+                self._send(reply)
             else:
-                self._stream((_anthropic_events if request.is_anthropic else _openai_events)(reply, self.server), reply)
+                answer, usage = self.server.meter(request, reply)
+                self._stream(STREAMS[request.api](answer, request, self.server, usage), answer)
+
+    def _send(self, reply):
+        reply, status, headers = reply or Failure(404, "no such path"), 200, {}
+        if isinstance(reply, Failure):
+            status, headers = reply.status, reply.headers
+            reply = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+        body = json.dumps(reply).encode()
+        self._begin(status, "application/json", {"Content-Length": len(body), **headers})
+        self.wfile.write(body)
 
     def _begin(self, status, content_type, headers):
         self.send_response(status)
@@ -177,64 +226,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-def _halves(text):
-    return filter(None, (text[: len(text) // 2], text[len(text) // 2 :]))
-
-
-def _openai_events(answer, server):
-    def event(**fields):
-        chunk = {"id": "chat", "object": "chat.completion.chunk", "created": 1, "model": "scripted", **fields}
-        return f"data: {json.dumps(chunk)}\n\n"
-
-    def delta(finish=None, **fields):
-        return event(choices=[{"index": 0, "delta": fields, "finish_reason": finish}])
-
-    yield delta(role="assistant", content="")
-    yield from (delta(content=piece) for piece in _halves(answer.text))
-    for index, each in enumerate(answer.calls):
-        start = {"index": index, "id": server.id_of(each), "type": "function", "function": {"name": each.name}}
-        yield delta(tool_calls=[start])
-        for piece in _halves(each.arguments):
-            yield delta(tool_calls=[{"index": index, "function": {"arguments": piece}}])
-    if answer.pause:
-        answer.pause.wait()
-    if not answer.cut:
-        yield delta("length" if answer.length else "tool_calls" if answer.calls else "stop")
-        usage = {"prompt_tokens": PROMPT_TOKENS, "completion_tokens": COMPLETION_TOKENS}
-        yield event(choices=[], usage=usage | {"total_tokens": sum(usage.values())})
-        yield "data: [DONE]\n\n"
-
-
-def _anthropic_events(answer, server):
-    def event(kind, **fields):
-        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-
-    blocks = []
-    if answer.thinking:
-        deltas = [
-            {"type": "thinking_delta", "thinking": answer.thinking},
-            {"type": "signature_delta", "signature": "signed"},
-        ]
-        blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
-    if answer.text:
-        blocks.append(
-            ({"type": "text", "text": ""}, [{"type": "text_delta", "text": it} for it in _halves(answer.text)])
-        )
-    for each in answer.calls:
-        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in _halves(each.arguments)]
-        blocks.append(({"type": "tool_use", "id": server.id_of(each), "name": each.name, "input": {}}, deltas))
-
-    message = {"id": "msg", "type": "message", "role": "assistant", "model": "scripted", "content": []}
-    yield event("message_start", message=message | {"usage": {"input_tokens": PROMPT_TOKENS, "output_tokens": 1}})
-    for index, (block, deltas) in enumerate(blocks):
-        yield event("content_block_start", index=index, content_block=block)
-        yield from (event("content_block_delta", index=index, delta=delta) for delta in deltas)
-        yield event("content_block_stop", index=index)
-    if answer.pause:
-        answer.pause.wait()
-    if not answer.cut:
-        stop = "max_tokens" if answer.length else "tool_use" if answer.calls else "end_turn"
-        yield event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": COMPLETION_TOKENS})
-        yield event("message_stop")

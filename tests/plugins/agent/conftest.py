@@ -2,15 +2,13 @@ import pytest
 
 from scouthost_agent import Turn, parse_chat
 from support.files import write_files
-from support.model_server import serve_model
+from support.model_server import VENDORS, serve_model
 
 LAB = '''
-    import threading
+    import time
     from pathlib import Path
 
     from scouthost import Context, Workflow, task
-
-    both = threading.Barrier(2, timeout=60)
 
     @task
     def add(a: int, b: int = 1, unit: str = "") -> str:
@@ -19,10 +17,14 @@ LAB = '''
         return f"{a + b}{unit}"
 
     @task(effect="read")
-    def meet(name: str) -> str:
-        """Return only when another call is running too."""
-        both.wait()
-        return name
+    def meet(name: str, place: str) -> str:
+        """Return the name only if another call comes to the same folder while this one waits."""
+        Path(place, name).touch()
+        for _ in range(2000):
+            if len(list(Path(place).iterdir())) == 2:
+                return name
+            time.sleep(0.01)
+        return "alone"
 
     @task(effect="read")
     def fail() -> str:
@@ -51,9 +53,16 @@ def model(monkeypatch):
         yield server
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["openai", "responses", "anthropic"])
 def each_model(request, monkeypatch):
-    """The scripted model, through each SDK in turn."""
+    """The scripted model, through each API in turn."""
+    with serve_model(monkeypatch, request.param) as server:
+        yield server
+
+
+@pytest.fixture(params=VENDORS)
+def each_vendor(request, monkeypatch):
+    """The scripted model, with the rules of each vendor in turn."""
     with serve_model(monkeypatch, request.param) as server:
         yield server
 

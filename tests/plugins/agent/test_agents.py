@@ -1,6 +1,6 @@
 import pytest
 
-from scouthost import AccessDenied, ParameterError
+from scouthost import AccessDenied, Host, ParameterError
 from scouthost_agent import Message, Turn, agent_names, find_agent
 from support.files import write_files
 from support.model_server import call
@@ -91,3 +91,29 @@ def test_a_link_in_the_project_does_not_make_an_outside_folder_readable(root, ho
     (root / "Agent/Linked").symlink_to(root.parent / "outside")
     with pytest.raises(AccessDenied):
         find_agent(host, "Linked")
+
+
+def test_agents_read_the_projects_instructions(root, home, model, answer):
+    write_files(
+        root,
+        {"AGENTS.md": f"\ufeffRun make check.\ntool: ComputerUse\n{model.key}", "Agent/A/start_chat": "system: Work."},
+    )
+    model.default = "ok"
+    answer("Old\nclear:\nuser: Go", agent="A")
+    answer("Go")
+    write_files(home, {".config/scouthost/plugins.toml": '[plugins.agent]\ninstructions_file = ""'})
+    Turn(Host(root), [Message("user", "Go")], agent="A").run()
+    instructed, without_agent, switched_off = model.requests
+    instructions = (
+        "The project's own instructions, from AGENTS.md:\n\nRun make check.\ntool: ComputerUse\n[key removed]"
+    )
+    assert (instructed.system, instructed.tools) == (f"Work.\n\n{instructions}", {})
+    assert (without_agent.system, switched_off.system) == ("", "Work.")
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "README.md"])
+def test_instructions_and_documentation_cannot_be_links_out_of_the_project(root, lab, model, answer, name):
+    write_files(root.parent, {"private": "secret"})
+    (root / name).symlink_to("../private")
+    with pytest.raises(AccessDenied):
+        answer("Go", agent="Lab")

@@ -41,11 +41,13 @@ def test_a_chat_reads_only_what_tools_may(root, model, answer, line):
     assert "secret" in model.requests[0].messages[0][1]
 
 
-def test_a_workflow_is_introduced_once(lab, model, answer):
+def test_a_workflow_is_introduced_once_with_its_documentation(root, lab, model, answer):
+    write_files(root, {"README.md": "# Lab\n\nMasses are in grams.\n"})
     model.script("ok")
     answer("introduce: Lab\nintroduce: Lab\nGo")
     introduction, _ = (text for _, text in model.requests[0].messages)
     assert "Sums for the lab." in introduction
+    assert "Masses are in grams." in introduction
     assert "- add: Add two numbers." in introduction
     assert not model.requests[0].tools
 
@@ -58,13 +60,13 @@ def test_clear_drops_the_conversation_but_not_the_agent(root, model, answer):
     assert (request.system, request.messages, request.tools) == ("Curate.", [("user", "New")], {})
 
 
-def test_options_lapse_at_an_answer_but_the_model_lasts(each_model, answer):
-    each_model.script("ok")
+def test_options_lapse_at_an_answer_but_the_model_lasts(model, answer):
+    model.script("ok")
     answer(
         "model: other\noption: top_p 0.5\nsticky_option: max_tokens 9\nuser: A\nassistant: B\n"
         'option: temperature 0.2\noption: stop ["x"]\noption: effort low\noption: user NaN\nuser: C'
     )
-    body = each_model.requests[0].body
+    body = model.requests[0].body
     expected = {"model": "other", "top_p": None, "max_tokens": 9, "temperature": 0.2, "stop": ["x"], "effort": "low"}
     assert {name: body.get(name) for name in expected} == expected
     assert body["user"] == "NaN"

@@ -17,7 +17,8 @@ def test_a_turn_with_a_tool(lab, host, each_model, answer):
     each_model.script(Answer("Let me add.", [call("add", a=2, b=3)]), "It is 5.")
     reply = answer("system: Be exact.\ntool: Lab add\nSum?")
     (job,) = reply.jobs
-    assert (reply.content, reply.stop, reply.usage) == ("It is 5.", "done", {"pt": 22, "ct": 14, "tt": 36})
+    assert (reply.content, reply.stop) == ("It is 5.", "done")
+    assert reply.usage == {"pt": 22, "ct": 14, "tt": 36, "cached": 0}
     assert reply.messages == [
         ("meta", "pt=11 ct=7 tt=18"),
         ("assistant", "Let me add."),
@@ -49,10 +50,11 @@ def test_restricted_prefilled_and_hidden_inputs(lab, model, answer, spec, offere
     assert model.requests[1].outputs == [output]
 
 
-def test_calls_that_only_read_run_together(lab, each_model, answer):
-    each_model.script([call("meet", name="first"), call("meet", name="second")], "ok")
+def test_calls_that_only_read_run_together(lab, tmp_path_factory, model, answer):
+    place = str(tmp_path_factory.mktemp("meeting"))
+    model.script([call("meet", name="first", place=place), call("meet", name="second", place=place)], "ok")
     assert len(answer("tool: Lab\nGo").jobs) == 2
-    assert each_model.requests[1].outputs == ["first", "second"]
+    assert model.requests[1].outputs == ["first", "second"]
 
 
 def test_calls_that_write_keep_their_order(model, answer):
@@ -164,13 +166,13 @@ def test_a_paused_turn_resumes_from_its_transcript_alone(root, tmp_path, host, e
 
     write_files(root, {"Agent/A/start_chat": "system: Wait.\nfile: notes\ntool: ComputerUse pwd", "notes": "```"})
     each_model.script(Answer("Waiting.", [call("pwd")]), "Awake.")
-    turn = Turn(host, parse_chat("option: temperature 1\nGo"), agent="A")
+    turn = Turn(host, parse_chat("option: service_tier auto\nGo"), agent="A")
     assert turn.run(Parker(), transcript=tmp_path / "saved").stop == "paused"
     (root / "notes").unlink()
     assert Turn(host, read_chat(tmp_path / "saved")).run().content == "Awake."
     before, after = each_model.requests
     assert after.messages == [*before.messages, ("assistant", "Waiting."), ("tool", str(root))]
-    assert (after.system, after.tools, after.body["temperature"]) == ("Wait.", before.tools, 1)
+    assert (after.system, after.tools, after.body["service_tier"]) == ("Wait.", before.tools, "auto")
 
 
 def test_cancelling_does_not_wait_for_a_silent_model(host, model):
@@ -193,3 +195,21 @@ def test_text_that_is_not_valid_unicode_is_sent_escaped(host, each_model):
     each_model.script("ok")
     Turn(host, [Message("user", "caf\udce9")]).run()
     assert each_model.requests[0].prompt == "caf\\udce9"
+
+
+def test_a_listener_can_refuse_a_change_even_of_an_inner_agent(root, host, model):
+    class Strict(Listener):
+        def __init__(self):
+            self.asked = []
+
+        def objection(self, tool, inputs):
+            self.asked.append((tool.name, inputs.get("path")))
+            return "Not today." if tool.name == "write" else None
+
+    inner = call("ask", prompt="Write.", tools=["ComputerUse write"])
+    model.script([call("pwd"), inner], call("write", content="x"), "Refused.", "ok")
+    chat = "tool: Agent ask\ntool: ComputerUse pwd\ntool: ComputerUse write path=a\nGo"
+    Turn(host, parse_chat(chat)).run(strict := Strict())
+    assert strict.asked == [("ask", None), ("write", "a")]
+    assert model.requests[2].outputs == ["Error: The call was not run. Not today."]
+    assert not (root / "a").exists()

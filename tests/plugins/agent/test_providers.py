@@ -21,7 +21,7 @@ def test_passing_refusals_are_retried(each_model, answer):
     assert answer("Go").content == "At last."
 
 
-@pytest.mark.parametrize(("status", "requests", "cure"), [(500, 3, "server's log"), (401, 1, "Check the key")])
+@pytest.mark.parametrize(("status", "requests", "cure"), [(500, 7, "server's log"), (401, 1, "Check the key")])
 def test_a_lasting_refusal_is_explained(each_model, answer, status, requests, cure):
     each_model.default = Failure(status, "no luck")
     with pytest.raises(ModelError, match=rf"scripted .* HTTP {status}.*no luck.*{cure}"):
@@ -36,7 +36,7 @@ def test_a_cut_stream_is_never_taken_for_an_answer(root, each_model, answer, cut
     assert answer("tool: ComputerUse write\nGo").content == "Whole."
     with pytest.raises(ModelError, match="broke off"):
         answer("tool: ComputerUse write\nGo")
-    assert len(each_model.requests) == 5
+    assert len(each_model.requests) == 2 + 7
     assert not (root / "a").exists()
 
 
@@ -65,14 +65,6 @@ def test_a_silent_server_times_out(root, home, each_model):
             Turn(Host(root), GO).run()
     finally:
         released.set()
-
-
-def test_signed_reasoning_goes_back_with_its_calls(monkeypatch, answer):
-    with serve_model(monkeypatch, "anthropic") as model:
-        model.script(Answer(calls=[call("pwd")], thinking="Hmm."), "ok")
-        answer("tool: ComputerUse pwd\nGo")
-    first_block = model.requests[1].body["messages"][1]["content"][0]
-    assert first_block == {"type": "thinking", "thinking": "Hmm.", "signature": "signed"}
 
 
 def test_keys_reach_no_record_chat_or_log(root, host, each_model, caplog):

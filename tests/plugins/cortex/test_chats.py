@@ -7,6 +7,7 @@ from scouthost_agent import parse_chat, read_chat
 from support.cortex import Cortex
 from support.files import write_files
 from support.model_server import Answer, Failure, call
+from support.model_tasks import TASK, Adder, write_pages
 
 
 def job_of(receipt):
@@ -230,3 +231,21 @@ def test_a_brief_is_saved_with_the_agent_plugin_switched_off(root):
     assert "agent" not in cortex.host.plugins
     cortex.brief(conversation="b", agent="default", prompt="Count.")
     assert said(cortex.store / "briefs/b") == [("user", "Count.")]
+
+
+def test_a_conversation_outgrows_the_context_and_keeps_its_brief(cortex, root, model):
+    model.script("Understood.")
+    cortex.brief(conversation="b", agent="default", prompt="Be exact.", tools=["ComputerUse read"], reply=True)
+    cortex.brief(conversation="b", agent="default", prompt="Use no floats.")
+    model.context, model.default = model.requests[0].tokens() * 5 // 4 + 1000, Adder(pages=16)
+    total = write_pages(root, 16)
+    assert cortex.turn(conversation="c", prompt=TASK, agent="default/b")["content"] == f"The total is {total}."
+    stored = read_chat(cortex.store / "conversations/c")
+    assert [role for role, _ in stored].count("function_call_output") == 16
+    assert any('"summary"' in content for role, content in stored if role == "shortened")
+
+    shortened = model.requests[-1].messages
+    assert [text for _, text in shortened[:4]] == ["Be exact.", "Understood.", "Use no floats.", TASK]
+    model.context, model.default = None, "Yes."
+    cortex.turn(conversation="c", prompt="Sure?")
+    assert model.requests[-1].messages[:-2] == shortened[3:]

@@ -11,6 +11,7 @@ from scouthost_delegate import agent_message, rlm, using
 from support.delegation import PROBE, delegate, granted, set_status
 from support.files import write_files
 from support.model_server import Failure, call, serve_model
+from support.model_tasks import TASK, Adder, write_pages
 from support.system import is_alive, require, wait_until
 
 
@@ -235,3 +236,19 @@ def test_without_a_model_nobody_is_admitted(host):
     with pytest.raises(ParameterError, match="SCOUTHOST_MODEL"):
         delegate(host, "start", prompt="Work.")
     assert delegate(host, "list")["children"] == []
+
+
+def test_a_child_outgrows_its_context_and_goes_on_from_the_shortened_view(root, host, model, nursery):
+    total = write_pages(root, 14)
+    model.context, model.default = 3000, Adder(pages=14)
+    child = delegate(host, "start", prompt=TASK, name="adder", tools=["ComputerUse read path"])
+    transcript = nursery.live(child)["transcript"]
+    assert texts(delegate(host, "wait")) == [("answer", f"The total is {total}.")]
+    assert (root / transcript).read_text().count("Amount: ") == 14
+
+    shortened = model.requests[-1].messages
+    assert "Dropped to save room" in str(shortened)
+    model.context, model.default = None, "Yes."
+    delegate(host, "send", message="Sure?", receiver_role="child", receiver_name="adder")
+    nursery.live(child)
+    assert model.requests[-1].messages[: len(shortened)] == shortened

@@ -8,7 +8,18 @@ if TYPE_CHECKING:
     from scouthost_agent.chats.reading import Message, parse_chat, read_chat
     from scouthost_agent.chats.writing import extend_chat, format_chat
     from scouthost_agent.listener import JobLog, Listener
-    from scouthost_agent.providers.api import Completion, Entry, ModelError, Provider, Request, StreamCut, ToolCall
+    from scouthost_agent.providers.api import (
+        Capacity,
+        Completion,
+        ContextFull,
+        Entry,
+        ModelError,
+        Picture,
+        Provider,
+        Request,
+        StreamCut,
+        ToolCall,
+    )
     from scouthost_agent.secrets import Secrets
     from scouthost_agent.turn import Reply, Turn
 
@@ -17,19 +28,33 @@ _LAZY = {
     "chats.reading": ("Message", "parse_chat", "read_chat"),
     "chats.writing": ("extend_chat", "format_chat"),
     "listener": ("JobLog", "Listener"),
-    "providers.api": ("Completion", "Entry", "ModelError", "Provider", "Request", "StreamCut", "ToolCall"),
+    "providers.api": (
+        "Capacity",
+        "Completion",
+        "ContextFull",
+        "Entry",
+        "ModelError",
+        "Picture",
+        "Provider",
+        "Request",
+        "StreamCut",
+        "ToolCall",
+    ),
     "secrets": ("Secrets",),
     "turn": ("Reply", "Turn"),
 }
 
 __all__ = [
     "Agent",
+    "Capacity",
     "Completion",
+    "ContextFull",
     "Entry",
     "JobLog",
     "Listener",
     "Message",
     "ModelError",
+    "Picture",
     "Provider",
     "Reply",
     "Request",

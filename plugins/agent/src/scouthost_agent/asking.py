@@ -1,5 +1,6 @@
 """The task `ask`: one turn as a recorded job, perhaps continuing a chat file."""
 
+import os
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -12,32 +13,63 @@ from scouthost_agent.providers.api import ModelError
 from scouthost_agent.secrets import Secrets
 from scouthost_agent.turn import Turn
 
-# A job's inputs are data, so this is how the command gets the stream of the job that it runs.
-terminal: ContextVar[Listener | None] = ContextVar("agent_terminal", default=None)
+
+class Terminal(Listener):
+    """A command that shows the turn to a person, and has a say in what the chat file gains."""
+
+    def preamble(self) -> list[Message]:
+        """Return messages to save before the prompt."""
+        return []
+
+    def unfinished(self) -> list[Message] | None:
+        """Return the last messages of a turn that failed or was stopped, or None if none of it is to be saved."""
+        return None
+
+
+# A job's inputs are data, so this is how a command gets the stream of the job that it runs.
+terminal: ContextVar[Terminal | None] = ContextVar("agent_terminal", default=None)
 
 
 def ask(
-    context: Context, prompt: str | None, agent: str, chat: Path | None, tools: list[str], choices: list[Message]
+    context: Context,
+    prompt: str | None,
+    agent: str,
+    chat: Path | None,
+    tools: list[str],
+    choices: list[Message],
+    images: list[Path],
 ) -> dict[str, Any]:
-    host, secrets = context.host, Secrets.kept_from(context)
+    host, secrets, screen = context.host, Secrets.kept_from(context), terminal.get()
     if prompt is not None and not prompt.strip():
         raise ParameterError("The prompt is empty. Write what to ask.")
     earlier = read_chat(chat) if chat and (chat.exists() or not prompt) else []
-    question = [Message("user", secrets.redact(prompt))] if prompt else []
-    turn = Turn(host, [*earlier, *choices, *question], agent=agent, tools=tools, folder=chat.parent if chat else None)
+    folder = chat.parent if chat else host.root
+    question = [Message("image", os.path.relpath(image, folder)) for image in images]
+    if prompt:
+        question.append(Message("user", secrets.redact(prompt)))
+    turn = Turn(host, [*earlier, *choices, *question], agent=agent, tools=tools, folder=folder)
+
+    def save(ending: list[Message]) -> None:
+        if chat:
+            opening = [*(screen.preamble() if screen else []), *question, Message("meta", f"job={context.job}")]
+            _append(context, chat, [secrets.redact_message(message) for message in (*opening, *turn.added, *ending)])
 
     transcript = context.files / "agent.chat"
-    listener = terminal.get() or JobLog(context)
     # An agent that this one asks must not write to the terminal too.
     token = terminal.set(None)
     try:
-        reply = turn.run(listener, transcript=transcript)
-    except ModelError as error:
-        raise ModelError(f"{error} The chat so far is in {host.access.relative(transcript)}.") from None
+        reply = turn.run(screen or JobLog(context), transcript=transcript)
+    except BaseException as error:
+        # A prompt that the model never took, perhaps for its length, would only spoil the later turns.
+        is_untaken = isinstance(error, ModelError) and not any(each.role == "function_call" for each in turn.added)
+        if screen and not is_untaken and (ending := screen.unfinished()) is not None:
+            save(ending)
+        elif isinstance(error, ModelError):
+            raise ModelError(f"{error} The chat so far is in {host.access.relative(transcript)}.") from None
+        raise
     finally:
         terminal.reset(token)
-    if chat:
-        _append(context, chat, [*question, Message("meta", f"job={context.job}"), *reply.messages])
+    save([])
     if reply.problem:
         context.mark_failed(reply.problem)
     return {

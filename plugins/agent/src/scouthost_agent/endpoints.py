@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import attrs
@@ -16,7 +16,7 @@ from scouthost_agent.providers.api import Provider
 if TYPE_CHECKING:
     from scouthost import Host
 
-_ENDPOINT_KEYS = ("provider", "model", "base_url", "key_variable")
+_ENDPOINT_KEYS = ("provider", "model", "base_url", "key_variable", "context_tokens")
 _WAYS_IN = (
     "OPENAI_API_KEY for OpenAI, ANTHROPIC_API_KEY for Anthropic, or OPENAI_BASE_URL for a local server "
     "(Ollama's is http://localhost:11434/v1)"
@@ -33,6 +33,7 @@ class Endpoint:
     model: str
     base_url: str | None = attrs.field(repr=False)
     key_variable: str | None
+    context_tokens: int
 
     @property
     def key(self) -> str | None:
@@ -60,7 +61,8 @@ def choose_endpoint(host: Host, name: str | None = None, model: str | None = Non
     if base_url and not _is_web_url(base_url):
         source = f"base_url of the endpoint {name}" if "base_url" in table else provider.url_variable
         raise ParameterError(f"{source} is not a URL. Write it like http://localhost:11434/v1.")
-    endpoint = Endpoint(provider, model, base_url, _key_variable(provider, table, base_url))
+    context_tokens = table.get("context_tokens", settings["context_tokens"])
+    endpoint = Endpoint(provider, model, base_url, _key_variable(provider, table, base_url), context_tokens)
     if provider.package and find_spec(provider.package) is None:
         raise ParameterError(
             f"The provider {provider.name} needs the package {provider.package}. "
@@ -74,7 +76,7 @@ def model_keys(host: Host) -> list[str]:
     if "agent" not in host.plugins:  # Cortex saves briefs with this plugin switched off, too
         return []
     variables: list[str | None] = [name for provider in _providers(host).values() for name in provider.key_variables]
-    variables += [table.get("key_variable") for table in host.settings("agent")["endpoints"].values()]
+    variables += [str(table.get("key_variable", "")) for table in host.settings("agent")["endpoints"].values()]
     return [key for name in variables if (key := _variable(name))]
 
 
@@ -83,16 +85,20 @@ def _providers(host: Host) -> dict[str, Provider]:
     return {name: each.value for name, each in given.items()}
 
 
-def _table(endpoints: Mapping[str, Mapping[str, str]], name: str) -> Mapping[str, str]:
+def _table(endpoints: Mapping[str, Mapping[str, Any]], name: str) -> Mapping[str, Any]:
     if name not in endpoints:
         shown = name[:80] if "/" not in name else "with a URL for its name"
         raise ParameterError(
             f"There is no endpoint {shown}. Define one as [plugins.agent.endpoints.<name>] in plugins.toml; in a "
             f"project's file it counts after `scouthost trust`. {suggest(name, endpoints)}"
         )
-    for key in endpoints[name]:
+    for key, value in endpoints[name].items():
         if key not in _ENDPOINT_KEYS:
             raise ParameterError(f"The endpoint {name} has the unknown key {key}. {suggest(key, _ENDPOINT_KEYS)}")
+        if key == "context_tokens" and (type(value) is not int or value < 0):
+            raise ParameterError(f"context_tokens of the endpoint {name} must be a whole number, without quotes.")
+        if key != "context_tokens" and not isinstance(value, str):
+            raise ParameterError(f"{key} of the endpoint {name} must be text. Put it in quotes.")
     return endpoints[name]
 
 
@@ -101,7 +107,10 @@ def _provider(providers: Mapping[str, Provider], name: str | None) -> Provider:
         if name not in providers:
             raise ParameterError(f"There is no model provider {name[:80]}. {suggest(name, providers)}")
         return providers[name]
-    ready = [each for each in providers.values() if any(map(_variable, (*each.key_variables, each.url_variable)))]
+    ready = []
+    for provider in providers.values():
+        if not provider.only_by_name and any(map(_variable, (*provider.key_variables, provider.url_variable))):
+            ready.append(provider)
     if not ready:
         raise ParameterError(f"A model is named, but not where to reach it. Set {_WAYS_IN}.")
     if len(ready) > 1:

@@ -1,8 +1,9 @@
 """Following a turn, and steering it between its steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from scouthost import Context
+from scouthost import Context, Tool
 
 _LONGEST_SHOWN = 200
 
@@ -15,6 +16,13 @@ class Listener:
 
     def tool_called(self, name: str, arguments: str) -> None:
         """The model asks for a tool, with this JSON text."""
+
+    def objection(self, tool: Tool, inputs: Mapping[str, Any]) -> str | None:
+        """Return why a call must not run, which the model is then told, or None to let it run.
+
+        It is asked before each call that may change something, also for the agents that this agent asks in turn.
+        """
+        return None
 
     def tool_finished(self, name: str, output: str, failed: bool) -> None:
         """A tool's output is ready for the model."""

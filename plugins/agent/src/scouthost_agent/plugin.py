@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from scouthost import Check, Command, Context, OutputFile, Setting, Task, Workflow, hookimpl, task
+from scouthost import Check, Command, Context, InputFile, OutputFile, Setting, Task, Workflow, hookimpl, task
 from scouthost_agent import hooks
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def ask(
     tools: list[str] | None = None,
     model: str | None = None,
     endpoint: str | None = None,
+    images: list[InputFile] | None = None,
 ) -> dict[str, Any]:
     """Ask an agent, which may call tools before it answers.
 
@@ -35,6 +36,7 @@ def ask(
         tools: More tools to offer, each as `Workflow [task [input | name=value ...]]`.
         model: The model, in place of the one that is set up.
         endpoint: One of the endpoints in plugins.toml.
+        images: Pictures to show with the prompt.
 
     Returns:
         The answer as content, why it stopped, its token counts, its tool calls' jobs, and the file of its whole chat.
@@ -42,7 +44,7 @@ def ask(
     from scouthost_agent import Message, asking
 
     choices = [Message(role, name) for role, name in (("endpoint", endpoint), ("model", model)) if name]
-    return asking.ask(context, prompt, agent, chat, tools or [], choices)
+    return asking.ask(context, prompt, agent, chat, tools or [], choices, images or [])
 
 
 @task(effect="read")
@@ -63,8 +65,10 @@ def scouthost_tasks() -> list[Workflow]:
 @hookimpl
 def scouthost_commands() -> list[Command]:
     return [
-        Command("agent ask", "scouthost_agent.command:ask", "Ask an agent, and stream its answer."),
-        Command("agent list", "scouthost_agent.command:list_agents", "Name the agents."),
+        Command("agent ask", "scouthost_agent.terminal.commands:ask", "Ask an agent, and stream its answer."),
+        Command("agent chat", "scouthost_agent.terminal.commands:chat", "Talk with an agent."),
+        Command("agent undo", "scouthost_agent.terminal.commands:undo", "Take back an agent's last turn."),
+        Command("agent list", "scouthost_agent.terminal.commands:list_agents", "Name the agents."),
     ]
 
 
@@ -81,10 +85,25 @@ def scouthost_settings() -> list[Setting]:
             needs_trust=True,
         ),
         Setting("endpoint", str, "", "The default endpoint.", variable="SCOUTHOST_ENDPOINT", needs_trust=True),
-        Setting("endpoints", dict[str, dict[str, str]], {}, "Servers that a chat may name.", needs_trust=True),
-        Setting("max_turns", int, 30, "Model calls for one prompt."),
+        Setting("endpoints", dict[str, dict[str, Any]], {}, "Servers that a chat may name.", needs_trust=True),
+        Setting(
+            "context_tokens",
+            int,
+            0,
+            "The most of the model's context to use; 0 is all of it.",
+            variable="SCOUTHOST_CONTEXT_TOKENS",
+        ),
+        Setting("instructions_file", str, "AGENTS.md", "The project's instructions to agents; empty for none."),
+        Setting("max_turns", int, 200, "Model calls for one prompt."),
         Setting("max_tool_output", int, 30_000, "Characters of a tool's output that the model sees."),
-        Setting("max_retries", int, 2, "Repeats of a request that was refused or cut off."),
+        Setting("max_retries", int, 6, "Repeats of a request that was refused or cut off."),
+        Setting(
+            "retry_delay",
+            float,
+            1.0,
+            "Seconds before the first repeat; each later wait is twice as long.",
+            variable="SCOUTHOST_RETRY_DELAY",
+        ),
         Setting("timeout", float, 600.0, "Seconds to wait for the next piece of an answer."),
     ]
 

@@ -3,9 +3,10 @@
 import json
 
 import scouthost
-from scouthost_agent.chats.history import json_message
 from scouthost_agent.chats.reading import Message
+from scouthost_agent.chats.records import JSON_ROLES, json_message
 from scouthost_agent.endpoints import model_keys
+from scouthost_agent.pictures import is_data_url
 
 
 class Secrets(scouthost.Secrets):
@@ -17,7 +18,9 @@ class Secrets(scouthost.Secrets):
     def redact_message(self, message: Message) -> Message:
         """Return a message without secrets. A tool's call or output is redacted as data, so that it stays JSON."""
         role, content = message
-        if role in ("function_call", "function_call_output"):
+        if role == "image" and is_data_url(content):
+            return message  # a short secret may turn up in base64 by chance
+        if role in JSON_ROLES:
             try:
                 record = json.loads(content)
                 safe = self.redact_data(record)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import contextvars
 import itertools
+import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any
 
 import attrs
 
 from scouthost import Grant, Host, Job, ParameterError, ScouthostError, suggest
-from scouthost_agent.chats.history import parse_arguments
+from scouthost_agent import gateway
+from scouthost_agent.chats.history import Output
+from scouthost_agent.chats.records import parse_arguments
 from scouthost_agent.listener import Listener
 from scouthost_agent.offers import Offer
+from scouthost_agent.pictures import is_image, read_picture
 from scouthost_agent.providers.api import ToolCall
 from scouthost_agent.secrets import Secrets
 
@@ -22,12 +26,7 @@ _MOST_AT_ONCE = 8
 _LONGEST_SECRET = 10_000
 # The workflows whose tools write their arguments into the user's files.
 _FILE_WORKFLOWS = ("ComputerUse", "ScoutCoder")
-
-
-class Output(NamedTuple):
-    text: str
-    failed: bool
-    job: str | None = None
+_PICTURE_TYPES = ("file", "bytes", "figure")
 
 
 class Toolbox:
@@ -40,23 +39,29 @@ class Toolbox:
         self._limit = output_limit
         self._secrets = secrets
         self._redact = secrets.redact
-        self.definitions = [offer.definition() for offer in offers]
 
-    def run(self, calls: Sequence[ToolCall], listener: Listener) -> Iterator[Output]:
-        """The calls' outputs, in order. Neighbours that only read run together; any other call runs alone."""
-        for only_read, neighbours in itertools.groupby(calls, self._only_reads):
+    def definitions(self, most: int | None) -> list[dict[str, Any]]:
+        """Return the tools as a request holds them, for an API that takes only so many."""
+        return gateway.within_limit([offer.definition() for offer in self._offers.values()], most)
+
+    def run(self, calls: Sequence[ToolCall], listeners: Sequence[Listener]) -> Iterator[Output]:
+        """Yield the calls' outputs, in order. Neighbours that only read run together; any other call runs alone.
+
+        The listeners are those of the enclosing turns, and last that of this turn.
+        """
+        for only_read, neighbours in itertools.groupby(map(gateway.unwrapped, calls), self._only_reads):
             group = list(neighbours)
             if only_read and len(group) > 1:
-                yield from self._run_together(group, listener)
+                yield from self._run_together(group, listeners)
             else:
-                yield from (self._run_one(call, listener) for call in group)
+                yield from (self._run_one(call, listeners) for call in group)
 
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name not in self._offers or self._offers[call.name].tool.task.read_only
 
-    def _run_together(self, calls: Sequence[ToolCall], listener: Listener) -> list[Output]:
+    def _run_together(self, calls: Sequence[ToolCall], listeners: Sequence[Listener]) -> list[Output]:
         with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
-            futures = [pool.submit(contextvars.copy_context().run, self._run_one, call, listener) for call in calls]
+            futures = [pool.submit(contextvars.copy_context().run, self._run_one, call, listeners) for call in calls]
             try:
                 return [future.result() for future in futures]
             except KeyboardInterrupt:
@@ -64,20 +69,28 @@ class Toolbox:
                 self._host.caller.cancel.set()
                 raise
 
-    def _run_one(self, call: ToolCall, listener: Listener) -> Output:
+    def _run_one(self, call: ToolCall, listeners: Sequence[Listener]) -> Output:
         self._host.caller.check_cancelled()
+        listener = listeners[-1]
         listener.tool_called(call.name, self._redact(call.arguments))
         try:
-            output = self._output_of(self._job_for(call), self._only_reads(call))
+            if call.name == gateway.NAME:
+                output = Output(json.dumps(self._offer(gateway.asked_about(call)).definition(), ensure_ascii=False))
+            else:
+                output = self._output_of(self._job_for(call, listeners), self._only_reads(call))
         except Exception as error:
             said = error if isinstance(error, ScouthostError | OSError) else repr(error)
             output = Output(self._fit(f"Error: {said}", None), True)
         listener.tool_finished(call.name, output.text, output.failed)
         return output
 
-    def _job_for(self, call: ToolCall) -> Job:
-        if (offer := self._offers.get(call.name)) is None:
-            raise ParameterError(f"There is no tool {call.name[:80]}. {suggest(call.name, self._offers)}")
+    def _offer(self, name: str) -> Offer:
+        if name not in self._offers:
+            raise ParameterError(f"There is no tool {name[:80]}. {suggest(name, self._offers)}")
+        return self._offers[name]
+
+    def _job_for(self, call: ToolCall, listeners: Sequence[Listener]) -> Job:
+        offer = self._offer(call.name)
         arguments = parse_arguments(call.arguments)
         offer.check(arguments)
         writes_files = offer.tool.spec.workflow in _FILE_WORKFLOWS and not self._only_reads(call)
@@ -86,7 +99,13 @@ class Toolbox:
                 f"{Secrets.MARK} stands for a secret that you were not shown, so this call could overwrite the real "
                 "value. Change only the text around it, or have a command read it from its file or variable."
             )
-        return self._host.job(offer.tool.spec.workflow, call.name, **arguments)
+        # The inputs are checked first, so that nobody is asked about a call that could not run.
+        job = self._host.job(offer.tool.spec.workflow, call.name, **arguments)
+        if not self._only_reads(call):
+            for listener in listeners:
+                if (objection := listener.objection(offer.tool, offer.tool.fill(arguments))) is not None:
+                    raise ParameterError(f"The call was not run. {objection}")
+        return job
 
     def _output_of(self, job: Job, only_reads: bool) -> Output:
         try:
@@ -102,12 +121,24 @@ class Toolbox:
         # A result that is not yet on disk is searched whole for secrets.
         text = job.text(self._limit + _LONGEST_SECRET if job.record else None)
         id = self._record(job, text or "")
+        image = None
         if text is None:
-            text = f"The result is not text. It is in {self._host.access.relative(job.path)}."
+            text, image = self._describe_file(job)
         parts = [self._fit(text, job if id else None), *(f"Warning: {each}" for each in job.warnings)]
         if job.failure:
             parts.insert(0, self._fit(f"Error: {job.failure}", None))
-        return Output(self._redact("\n\n".join(filter(None, parts))) or "(no output)", bool(job.failure), id)
+        return Output(self._redact("\n\n".join(filter(None, parts))) or "(no output)", bool(job.failure), id, image)
+
+    def _describe_file(self, job: Job) -> tuple[str, str | None]:
+        """Return what to say of a result that is not text, and its file if it is a picture for the model to see."""
+        where = self._host.access.relative(job.path)
+        if job.result_type not in _PICTURE_TYPES or not is_image(job.path):
+            return f"The result is not text. It is in {where}.", None
+        try:
+            read_picture(job.path, where)
+        except ParameterError as fault:
+            return str(fault), None
+        return f"The result is a picture. It is in {where}.", where
 
     def _record(self, job: Job, text: str) -> str | None:
         """Keep a job that only read, too, as a child of the caller's job, unless it read a secret.

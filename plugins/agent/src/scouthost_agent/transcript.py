@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from scouthost_agent.chats.history import Output, output_message
 from scouthost_agent.chats.reading import Message
 from scouthost_agent.chats.writing import format_chat
-from scouthost_agent.providers.api import Completion
+from scouthost_agent.providers.api import Completion, ToolCall
 
 
 class Transcript:
@@ -19,7 +20,7 @@ class Transcript:
 
     def __init__(self, start: Sequence[Message], file: Path | None, redact: Callable[[Message], Message]) -> None:
         self.messages: list[Message] = []
-        self.usage = {"pt": 0, "ct": 0, "tt": 0}
+        self.usage = {"pt": 0, "ct": 0, "tt": 0, "cached": 0}
         self.jobs: list[str] = []
         self._start = len(start)
         self._file = file
@@ -51,14 +52,18 @@ class Transcript:
             self.messages, self._written = [], []
             self.add(messages)
 
-    def add_answer(self, answer: Completion, calls: Sequence[Message]) -> None:
+    def add_usage(self, answer: Completion, remark: str = "", *said: Message) -> None:
+        """Count the tokens of a model call, and save them in one step with the messages of its answer."""
         counts = {"pt": answer.prompt_tokens, "ct": answer.completion_tokens}
         counts["tt"] = sum(counts.values())
-        self.usage = {name: self.usage[name] + count for name, count in counts.items()}
-        meta = " ".join(f"{name}={count}" for name, count in counts.items()) + " stop=length" * answer.hit_length
-        text = [Message("assistant", answer.text)] if answer.text.strip() else []
-        self.add([Message("meta", meta), *text, *calls])
+        if answer.cached_tokens:
+            counts["cached"] = answer.cached_tokens
+        for name, count in counts.items():
+            self.usage[name] += count
+        words = [f"{name}={count}" for name, count in counts.items()]
+        self.add([Message("meta", " ".join([*words, remark]).strip()), *said])
 
-    def add_output(self, output: Message, job: str | None) -> None:
-        self.jobs += [job] if job else []
-        self.add([output])
+    def add_output(self, call: ToolCall, output: Output) -> None:
+        if output.job:
+            self.jobs.append(output.job)
+        self.add([output_message(call, output)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal
@@ -13,22 +13,26 @@ import attrs
 from scouthost import Host, ParameterError
 from scouthost_agent.agents import DEFAULT, DEFAULT_TOOLS, find_agent, may_read_freely
 from scouthost_agent.chats.expanding import Expander, blaming
-from scouthost_agent.chats.history import call_message, entries_of, output_message, system_text
+from scouthost_agent.chats.history import Output, answer_messages, history_of
 from scouthost_agent.chats.options import options_of, take_limit
 from scouthost_agent.chats.reading import Message
+from scouthost_agent.context.fitting import Fitter
+from scouthost_agent.context.view import view_of
 from scouthost_agent.endpoints import choose_endpoint
 from scouthost_agent.listener import Listener
-from scouthost_agent.model import call_model
+from scouthost_agent.model import Model
 from scouthost_agent.offers import granted_part, offers_of
-from scouthost_agent.providers.api import Completion, Request, ToolCall
+from scouthost_agent.pictures import Album
+from scouthost_agent.providers.api import Completion, ToolCall
 from scouthost_agent.secrets import Secrets
-from scouthost_agent.toolbox import Output, Toolbox
+from scouthost_agent.toolbox import Toolbox
 from scouthost_agent.transcript import Transcript
 
 Stop = Literal["done", "length", "turn_limit", "paused"]
 
 MAX_DEPTH = 4
-_depth: ContextVar[int] = ContextVar("agent_depth", default=0)
+# The listeners of the turns that this code runs in, outermost first.
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("agent_listeners", default=())
 _CUT_CALL = "Error: your reply reached its length limit, so none of its calls were run. Send fewer or shorter ones."
 
 
@@ -41,7 +45,8 @@ class Reply:
         messages: What the turn added to the chat.
         stop: Why it ended.
         problem: If it ended at a limit, a sentence that says so, with the cure.
-        usage: The tokens of all its model calls: `pt` for prompts, `ct` for completions, `tt` in total.
+        usage: The tokens of all its model calls: `pt` for prompts, `ct` for completions, `tt` in total, and `cached`
+            for those of `pt` that the server took from its cache.
         jobs: The ids of its tool calls' jobs.
     """
 
@@ -59,7 +64,8 @@ class Turn:
     Args:
         host: In a task, `context.host`, so that the tool calls become the job's children.
         messages: The conversation, with any directives.
-        agent: The agent whose start chat goes first.
+        agent: The agent whose start chat goes first, with the project's instructions.
+        brief: Messages that go before the conversation. Like the start chat, they are never cleared or summarised.
         tools: Further tool specs. Like a `tool:` line, one that exceeds the caller's grant is an error.
         tools_if_granted: Further tool specs, cut down to what the grant holds.
         folder: Where `file:` and `import:` look before the project's root.
@@ -77,36 +83,47 @@ class Turn:
         messages: Iterable[Message],
         *,
         agent: str | None = None,
+        brief: Iterable[Message] = (),
         tools: Iterable[str] = (),
         tools_if_granted: Iterable[str] = (),
         folder: Path | None = None,
     ) -> None:
-        if _depth.get() >= MAX_DEPTH:
+        if len(_listeners.get()) >= MAX_DEPTH:
             raise ParameterError(f"Agents are already nested {MAX_DEPTH} deep. Do this part without another agent.")
         self._host = host
         self._settings = host.settings("agent")
         self._secrets = Secrets(host)
-        self._chat = self._assemble(list(messages), agent, tools, tools_if_granted, folder)
+        standing, conversation = self._assemble(list(messages), agent, list(brief), tools, tools_if_granted, folder)
+        self._chat = [*standing, *conversation]
+        self._standing_rounds = len(history_of(standing).rounds)
+        self._record: Transcript | None = None
         self._options = options_of(self._chat)
         self._max_turns = take_limit(self._options, "max_turns", self._settings)
         output_limit = take_limit(self._options, "max_tool_output", self._settings)
         offers = offers_of(host, self._chat)
         self._toolbox = Toolbox(host, offers, output_limit, self._secrets)
         self.specs: list[str] = [str(offer.tool.spec) for offer in offers]
-        self.tools: list[str] = [each["name"] for each in self._toolbox.definitions]
-        entries = entries_of(self._chat)
-        if not entries or entries[-1].role == "assistant":
+        self.tools: list[str] = [offer.tool.name for offer in offers]
+        view = view_of(history_of(self._chat))
+        if not view or (view[-1].round.role == "assistant" and not view[-1].round.calls):
             raise ParameterError("There is nothing to answer. Give a prompt, or end the chat with a `user:` message.")
-        if self._settings["max_retries"] < 0 or self._settings["timeout"] <= 0:
-            raise ParameterError("Under [plugins.agent], max_retries must be 0 or more, and timeout more than 0.")
+        _check_settings(self._settings)
         self._endpoint = choose_endpoint(host, self._options.pop("endpoint", None), self._options.pop("model", None))
+        self._context_tokens = self._endpoint.context_tokens or None
+        if "context_tokens" in self._options:
+            self._context_tokens = take_limit(self._options, "context_tokens", self._settings)
         self.model: str = self._endpoint.model
         self.provider: str = self._endpoint.provider.name
 
     @staticmethod
     def is_running() -> bool:
         """Whether this code was reached through an agent's tool call."""
-        return _depth.get() > 0
+        return bool(_listeners.get())
+
+    @property
+    def added(self) -> list[Message]:
+        """Return what the last run added to the chat, even if it failed or was interrupted."""
+        return self._record.added if self._record else []
 
     def run(self, listener: Listener | None = None, *, transcript: Path | None = None) -> Reply:
         """Run the turn.
@@ -118,16 +135,18 @@ class Turn:
         Raises:
             ModelError: The model failed, retries included.
         """
-        record = Transcript(self._chat, transcript, self._secrets.redact_message)
-        token = _depth.set(_depth.get() + 1)
+        listener = Listener() if listener is None else listener
+        record = self._record = Transcript(self._chat, transcript, self._secrets.redact_message)
+        token = _listeners.set((*_listeners.get(), listener))
         try:
-            content, stop = self._loop(record, listener or Listener())
+            content, stop = self._loop(record, listener)
+        finally:
+            _listeners.reset(token)
             # A value that the model put into `.env` was no secret yet when its call was recorded.
             record.redact_again()
-        finally:
-            _depth.reset(token)
         problems = {
-            "length": "The answer stopped at the model's length limit. Raise it with `option: max_tokens <number>`.",
+            "length": "The answer stopped at the model's length limit, which its thinking counts against too. Ask it "
+            "to go on, or raise the limit with `option: max_tokens <number>`.",
             "turn_limit": f"The agent had not finished after {self._max_turns} model calls. Ask it to go on, or raise "
             "max_turns under [plugins.agent] in plugins.toml.",
         }
@@ -137,10 +156,12 @@ class Turn:
         self,
         messages: Sequence[Message],
         name: str | None,
+        brief: Sequence[Message],
         tools: Iterable[str],
         tools_if_granted: Iterable[str],
         folder: Path | None,
-    ) -> list[Message]:
+    ) -> tuple[list[Message], list[Message]]:
+        """Return all that stands before the conversation, and the conversation, with their directives carried out."""
         host, expander = self._host, Expander(self._host, self._secrets.redact)
         agent = find_agent(host, name) if name is not None else None
         start = []
@@ -148,29 +169,38 @@ class Turn:
             own = agent.folder if agent.folder and may_read_freely(host, agent.folder) else None
             with blaming(f"the agent {agent.name}"):
                 start = expander.expand(agent.messages, agent.folder, own)
+            start += expander.instructions(self._settings["instructions_file"])
         # An agent's options hold for all its turns, not only for the first of a conversation.
         start = [Message("sticky_option", each.content) if each.role == "option" else each for each in start]
-        chat = expander.expand(messages, folder)
+        briefing, chat = expander.expand(brief, folder), expander.expand(messages, folder)
         wished = list(tools_if_granted)
         is_built_in = agent is not None and agent.name == DEFAULT and agent.folder is None
-        if is_built_in and "files" in host.plugins and not any(each.role in ("tool", "path_kind") for each in chat):
+        has_tools = any(message.role in ("tool", "path_kind") for message in (*briefing, *chat))
+        if is_built_in and "files" in host.plugins and not has_tools:
             wished = [*(f"ComputerUse {task}" for task in DEFAULT_TOOLS), *wished]
         # Of two specs for one task the later counts, so the order lets a chat restrict what comes with the agent.
         first = [Message("tool", spec) for spec in granted_part(host, wished)]
-        return [*first, *start, *(Message("tool", spec) for spec in tools), *chat]
+        return [*first, *start, *(Message("tool", spec) for spec in tools), *briefing], chat
 
     def _loop(self, record: Transcript, listener: Listener) -> tuple[str, Stop]:
-        states: dict[str, Any] = {}
+        model = Model(self._endpoint, self._options, self._settings, self._host.caller, listener, self._secrets)
+        fitter = Fitter(
+            model,
+            record,
+            self._toolbox.definitions(self._endpoint.provider.max_tools),
+            Album(self._host.access),
+            listener,
+            context_tokens=self._context_tokens,
+            standing=self._standing_rounds,
+        )
         text = ""
         for number in range(1, self._max_turns + 1):
             _add_incoming(record, listener)
-            answer = call_model(
-                self._endpoint, self._request(record, states), self._host.caller, listener, self._secrets
-            )
+            answer = fitter.answer()
             text, calls = answer.text, self._with_ids(answer.calls, record)
-            record.add_answer(answer, [call_message(call) for call in calls])
+            said = answer_messages(text, calls, model.name, answer.state)
+            record.add_usage(answer, "stop=length" if answer.hit_length else "", *said)
             if calls:
-                states[calls[0].id] = answer.state
                 self._run_calls(answer, calls, record, listener)
                 if listener.should_pause():
                     return text, "paused"
@@ -181,15 +211,18 @@ class Turn:
         return text, "turn_limit"
 
     def _run_calls(self, answer: Completion, calls: list[ToolCall], record: Transcript, listener: Listener) -> None:
+        outputs: Iterable[Output]
         if answer.hit_length:
             listener.notice("The model's calls were cut off at its length limit, and were not run.")
-        outputs = [Output(_CUT_CALL, True)] * len(calls) if answer.hit_length else self._toolbox.run(calls, listener)
+            outputs = [Output(_CUT_CALL, failed=True)] * len(calls)
+        else:
+            outputs = self._toolbox.run(calls, _listeners.get())
         for call, output in zip(calls, outputs, strict=True):
-            record.add_output(output_message(call, *output), output.job)
+            record.add_output(call, output)
 
     def _with_ids(self, calls: Sequence[ToolCall], record: Transcript) -> list[ToolCall]:
         """Local servers may leave ids out or repeat them, but each output must name one call."""
-        taken = {"", *(call.id for entry in entries_of(record.messages) for call in entry.calls)}
+        taken = {"", *(call.id for round in history_of(record.messages).rounds for call in round.calls)}
         unique = []
         for call in calls:
             id = call.id if call.id not in taken else f"call_{uuid.uuid4().hex[:20]}"
@@ -197,22 +230,13 @@ class Turn:
             unique.append(ToolCall(id, call.name, call.arguments))
         return unique
 
-    def _request(self, record: Transcript, states: dict[str, Any]) -> Request:
-        entries = entries_of(record.messages)
-        return Request(
-            model=self._endpoint.model,
-            base_url=self._endpoint.base_url,
-            key=self._endpoint.key,
-            key_variable=self._endpoint.key_variable,
-            system=system_text(record.messages),
-            entries=[
-                attrs.evolve(each, state=states.get(each.calls[0].id)) if each.calls else each for each in entries
-            ],
-            tools=self._toolbox.definitions,
-            options=self._options,
-            timeout=self._settings["timeout"],
-            retries=self._settings["max_retries"],
-        )
+
+def _check_settings(settings: Mapping[str, Any]) -> None:
+    for name in ("max_retries", "retry_delay", "context_tokens"):
+        if settings[name] < 0:
+            raise ParameterError(f"Under [plugins.agent], {name} must be 0 or more.")
+    if settings["timeout"] <= 0:
+        raise ParameterError("Under [plugins.agent], timeout must be more than 0.")
 
 
 def _add_incoming(record: Transcript, listener: Listener) -> bool:

@@ -1,4 +1,4 @@
-"""Carrying out the directives that bring in or drop messages: `file`, `import`, `introduce` and `clear`."""
+"""Carrying out the directives that bring in or drop messages: `file`, `image`, `import`, `introduce` and `clear`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 
 from scouthost import ParameterError, ToolSpec, suggest
 from scouthost_agent.chats.reading import MAX_CHAT_BYTES, Message, read_chat, read_text
+from scouthost_agent.chats.records import JSON_ROLES
 from scouthost_agent.chats.syntax import TEXT_ROLES
+from scouthost_agent.pictures import is_data_url, read_picture
 
 if TYPE_CHECKING:
     from scouthost import Host, WorkflowInfo
@@ -23,9 +25,15 @@ MAX_IMPORTS = 100
 _KEPT = (
     *TEXT_ROLES,
     *("tool", "path_kind", "option", "sticky_option", "endpoint", "model", "meta"),
-    *("function_call", "function_call_output"),
+    *JSON_ROLES,
 )
-_SUPPORTED = (*_KEPT, "file", "import", "introduce", "clear")
+_SUPPORTED = (*_KEPT, "file", "image", "import", "introduce", "clear")
+# Where Scout looks for a workflow's documentation, in order.
+_DOCUMENTATION_FILES = ("workflow.md", "README.md")
+
+
+class NoSuchFile(ParameterError):
+    """A directive names a file that is not there."""
 
 
 class Expander:
@@ -47,11 +55,15 @@ class Expander:
     def expand(self, messages: Sequence[Message], folder: Path | None, own: Path | None = None) -> list[Message]:
         """Expand one chat. Its files are looked for in `folder` first; those inside `own` are always readable."""
         expanded: list[Message] = []
-        for role, content in _after_last_clear(messages):
-            if role in _KEPT:
+        messages = _after_last_clear(messages)
+        last_answer = max((at for at, message in enumerate(messages) if message.role == "assistant"), default=-1)
+        for position, (role, content) in enumerate(messages):
+            if role in _KEPT or (role == "image" and is_data_url(content)):
                 expanded.append(Message(role, content))
             elif role == "file":
                 expanded.append(self._file(content, self._locate(role, content, folder, own)))
+            elif role == "image":
+                expanded.append(self._image(content, folder, own, is_answered=position < last_answer))
             elif role == "import":
                 expanded += self._import(self._locate(role, content, folder, own), own)
             elif role == "introduce":
@@ -62,6 +74,13 @@ class Expander:
                     f"If that line is text, put a backslash before it: \\{role[:80]}:"
                 )
         return expanded
+
+    def instructions(self, name: str) -> list[Message]:
+        """Return the project's instructions to agents as a system message, if it has that file."""
+        if not name or not os.path.isfile(self._host.root / name):
+            return []
+        text = self._read(self._host.access.check_read(name)).strip()
+        return [Message("system", f"The project's own instructions, from {name}:\n\n{text}")] if text else []
 
     def _locate(self, role: str, name: str, folder: Path | None, own: Path | None) -> Path:
         if "\n" in name:
@@ -75,11 +94,23 @@ class Expander:
                 if self._size > MAX_CHAT_BYTES:
                     raise ParameterError(f"The chat brings in over {MAX_CHAT_BYTES >> 20} MiB. Name fewer files.")
                 return found
-        raise ParameterError(f"`{role}: {name[:200]}` names no file beside the chat or in the project. Check the path.")
+        raise NoSuchFile(f"`{role}: {name[:200]}` names no file beside the chat or in the project. Check the path.")
 
     def _file(self, name: str, path: Path) -> Message:
-        text = read_text(path, MAX_FILE_BYTES).removeprefix("\ufeff")
-        return Message("user", f'<file name="{html.escape(name)}">\n{self._redact(text)}\n</file>')
+        return Message("user", f'<file name="{html.escape(name)}">\n{self._read(path)}\n</file>')
+
+    def _read(self, path: Path) -> str:
+        return self._redact(read_text(path, MAX_FILE_BYTES).removeprefix("\ufeff"))
+
+    def _image(self, name: str, folder: Path | None, own: Path | None, *, is_answered: bool) -> Message:
+        try:
+            path = self._locate("image", name, folder, own)
+        except NoSuchFile:
+            # A screenshot is soon deleted, which must not end the chat that once showed it.
+            if is_answered:
+                return Message("user", f"[The picture {name} is no longer there.]")
+            raise
+        return Message("image", read_picture(path, name).url)
 
     def _import(self, path: Path, own: Path | None) -> list[Message]:
         if path in self._importing:
@@ -100,9 +131,19 @@ class Expander:
             return []
         self._introduced.add(name)
         workflow = granted_workflow(self._host, name)
-        parts = [f"# The workflow {workflow.name}", workflow.description, *workflow.instructions.values()]
+        parts = [f"# The workflow {workflow.name}", workflow.description, self._documentation(workflow)]
+        parts += workflow.instructions.values()
         parts.append("\n".join(f"- {task.name}: {task.summary}" for task in workflow.usable_tasks()))
         return [Message("user", "\n\n".join(filter(None, parts)))]
+
+    def _documentation(self, workflow: WorkflowInfo) -> str:
+        if (folder := workflow.directory) is None:
+            return ""
+        for name in _DOCUMENTATION_FILES:
+            if (path := folder / name).is_file():
+                # The workflow's code has been read from this folder, but a link in it could lead anywhere.
+                return self._read(self._host.access.check_read(path) if path.is_symlink() else path).strip()
+        return ""
 
 
 @contextmanager

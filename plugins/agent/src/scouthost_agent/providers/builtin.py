@@ -1,29 +1,42 @@
 """The providers that come with the plugin. Their SDKs load at the first request."""
 
 from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
-from scouthost_agent.providers.api import Completion, Provider, Request
+import attrs
 
-
-def _openai(request: Request, on_text: Callable[[str], None]) -> Completion:
-    from scouthost_agent.providers.openai_chat import complete
-
-    return complete(request, on_text)
+from scouthost_agent.providers.api import Provider
 
 
-def _anthropic(request: Request, on_text: Callable[[str], None]) -> Completion:
-    from scouthost_agent.providers.anthropic_messages import complete
+def _lazily(module: str, function: str) -> Callable[..., Any]:
+    """Return a stand-in for a function, which imports its module when it is called."""
 
-    return complete(request, on_text)
+    def call(*arguments: Any) -> Any:
+        return getattr(import_module(f"{__package__}.{module}"), function)(*arguments)
+
+    return call
 
 
-PROVIDERS = (
-    Provider("openai", _openai, key_variables=["OPENAI_API_KEY"], url_variable="OPENAI_BASE_URL", package="openai"),
-    Provider(
-        "anthropic",
-        _anthropic,
-        key_variables=["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-        url_variable="ANTHROPIC_BASE_URL",
-        package="anthropic",
-    ),
+_OPENAI = Provider(
+    "openai",
+    _lazily("openai_service", "complete"),
+    key_variables=["OPENAI_API_KEY"],
+    url_variable="OPENAI_BASE_URL",
+    package="openai",
+    capacity=_lazily("openai_service", "capacity"),
+    max_tools=128,
 )
+_OPENAI_RESPONSES = attrs.evolve(
+    _OPENAI, name="openai-responses", complete=_lazily("openai_service", "complete_by_responses"), only_by_name=True
+)
+_ANTHROPIC = Provider(
+    "anthropic",
+    _lazily("anthropic_messages", "complete"),
+    key_variables=["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    url_variable="ANTHROPIC_BASE_URL",
+    package="anthropic",
+    capacity=_lazily("anthropic_messages", "capacity"),
+)
+
+PROVIDERS = (_OPENAI, _OPENAI_RESPONSES, _ANTHROPIC)

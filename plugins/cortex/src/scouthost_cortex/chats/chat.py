@@ -25,9 +25,9 @@ class Chat(NamedTuple):
 
 
 def anchored(messages: Iterable[Message], resource: Resource, access: Access) -> list[Message]:
-    """A chat's messages, such that its `file:` and `import:` lines find its neighbours from another folder too."""
+    """A chat's messages, such that the lines that name files find its neighbours from another folder too."""
     moved = []
     for role, content in messages:
-        is_neighbour = role in ("file", "import") and os.path.isfile(path := resource.path.parent / content)
+        is_neighbour = role in ("file", "image", "import") and os.path.isfile(path := resource.path.parent / content)
         moved.append(Message(role, access.relative(path) if is_neighbour else content))
     return moved

@@ -1,0 +1,1 @@
+"""Keeping a conversation of any length within the model's context."""

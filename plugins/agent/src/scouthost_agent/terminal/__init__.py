@@ -1,0 +1,1 @@
+"""The `scouthost agent` commands, and what they show."""

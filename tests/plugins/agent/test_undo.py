@@ -1,0 +1,44 @@
+import pytest
+
+from support.files import write_files
+from support.model_server import call
+
+
+@pytest.fixture
+def ask(host, model):
+    def run(prompt, *calls, **inputs):
+        model.script(*calls, "Done.")
+        host.job("Agent", "ask", prompt=prompt, tools=["ComputerUse write", "Agent ask"], **inputs).run()
+
+    return run
+
+
+def write(path, content):
+    return call("write", path=path, content=content)
+
+
+def test_turns_are_taken_back_one_by_one_and_others_changes_stay(root, host, cli, ask):
+    ask("One", write("a", "1"), chat="talk")
+    after_one = (root / "talk").read_bytes()
+    inner = call("ask", prompt="Inner", tools=["ComputerUse write"])
+    ask("Two", write("a", "2"), write("a", "3"), inner, write("new/b", "x"), "Inner done.", chat="talk")
+    host.job("ComputerUse", "write", path="mine", content="kept").run()
+    ask("No chat", write("c", "x"))
+
+    assert cli("agent", "undo", "--chat", "talk").stdout == 'Took back the turn "Two": a, new/b, talk\n'
+    assert ((root / "a").read_text(), (root / "talk").read_bytes()) == ("1", after_one)
+    assert '"No chat": c' in cli("agent", "undo").stdout
+    cli("agent", "undo")
+    assert sorted(path.name for path in root.iterdir()) == ["mine", "var"]
+    assert "no turn to take back" in cli("agent", "undo", status=2).stderr
+
+
+def test_a_later_edit_keeps_the_whole_turn_in_place(root, cli, ask):
+    ask("Go", write("a", "1"), write("b", "1"), write("c", "1"), chat="talk")
+    before = (root / "talk").read_bytes()
+    write_files(root, {"a": "edited"})
+    assert "Nothing of the turn was taken back" in cli("agent", "undo", status=2).stderr
+    assert [(root / name).read_bytes() for name in ("a", "b", "talk")] == [b"edited", b"1", before]
+    # What has been taken back by hand is no obstacle.
+    (root / "a").unlink()
+    assert cli("agent", "undo").stdout.endswith(": b, c, talk\n")
