@@ -25,6 +25,8 @@ _RIVALS: dict[str | None, str] = {
     "month_first": "day_first",
 }
 _QUANTITY = r"^\s*[+-]?[0-9][0-9.,]*\s?[\p{L}°%/]{1,6}[²³]?\s*$"
+# What programs write for a missing value. In a column of text they stay, since NA is also Namibia and sodium.
+_MISSING_WORDS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N"]
 _UNIT = r"\p{Sc}|%|[A-Za-zł]{2,3}"
 
 
@@ -46,12 +48,14 @@ class Column:
         self._has_values = False
         ruled_out = {_RIVALS.get(typing.cast), _RIVALS.get(typing.date_order)} - {None}
         self._readings = [each for each in READINGS.values() if each.choice not in ruled_out]
-        if name in typing.text:
+        self._is_meant_as_text = name in typing.text
+        if self._is_meant_as_text:
             self._readings = []
         # A value that two readings take differently, and a value that is no number among many that are
         # or that has a unit.
         self._disputed: str | None = None
         self._stray: str | None = None
+        self._missing_word: str | None = None
         # The signs that a point marks thousands, as `casting.py` weighs them.
         self._has_short_integers = False
         self._are_pointed_round = True
@@ -73,12 +77,18 @@ class Column:
         if self._is_multivalued and not self._has_lists:
             self._has_lists = cells.str.contains(PIPE, literal=True).any()
         if not self._readings:
+            self._find_missing_word(cells)
             return self.convert(cells)
         texts = cells.str.split(PIPE).explode() if self._has_lists else cells
         converted = self._narrow(texts)
         if self._reading and not self._has_lists and self._reading.name in converted:
-            return converted[self._reading.name].alias(self.name)
-        return self.convert(cells)
+            values = converted[self._reading.name].alias(self.name)
+        else:
+            values = self.convert(cells)
+        # A later piece may show the column to be text after all.
+        if values.null_count() > cells.null_count() or not self._reading:
+            self._find_missing_word(cells)
+        return values
 
     def convert(self, cells: pl.Series) -> pl.Series:
         """Return a piece as values of the column's type."""
@@ -96,6 +106,11 @@ class Column:
         if (reading := self._reading) is None:
             if self._stray is not None:
                 warn(f"{self.name} sorts and compares as text, since {shorten(self._stray)!r} is not a plain number.")
+            if word := self._missing_word:
+                warn(
+                    f"{self.name} is text, so its {word} was kept. If that means missing, make it null, as "
+                    f"nullif(\"{self.name}\", '{word}') does in SQL."
+                )
             return
         has_rival = any(each.choice == _RIVALS.get(reading.choice, "") for each in self._readings)
         is_doubtful = has_rival and self._disputed is not None
@@ -167,6 +182,11 @@ class Column:
                 self._disputed = self._disputed or disputed[0]
                 self._are_pointed_round &= disputed.str.ends_with("0").all()
                 self._has_short_integers |= texts.str.contains("^[+-]?[1-9][0-9]{0,2}$").any()
+
+    def _find_missing_word(self, cells: pl.Series) -> None:
+        if self._missing_word is None and not self._is_meant_as_text:
+            found = cells.filter(cells.is_in(_MISSING_WORDS))
+            self._missing_word = found[0] if len(found) else None
 
     def _find_stray(self, texts: pl.Series, sample: pl.Series) -> None:
         if sample.str.contains(_QUANTITY).all():
