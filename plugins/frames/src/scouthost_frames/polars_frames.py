@@ -38,6 +38,10 @@ def load_frame(path: Path) -> pl.DataFrame:
     return scan_frame(path).collect()
 
 
+def load_lazy_frame(path: Path) -> pl.LazyFrame:
+    return scan_frame(path)
+
+
 def wrong_result(value: object, wanted: str) -> TaskError:
     found = f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}".removeprefix("builtins.")
     return TaskError(f"it returned {found}, but is annotated to return {wanted}. Change one of them.")
