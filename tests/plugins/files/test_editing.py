@@ -32,6 +32,50 @@ def test_write_copy_and_delete(root, call):
     assert call("delete", file="e/twin/é f") == "deleted file ./e/twin/é f"
 
 
+@pytest.mark.parametrize(
+    ("before", "content", "after"),
+    [
+        (b"\xef\xbb\xbfa\r\nb\r\n", "é\nb\n", b"\xef\xbb\xbf\xc3\xa9\r\nb\r\n"),
+        (b"\xef\xbb\xbfa\n", "\ufeffb\n", b"\xef\xbb\xbfb\n"),
+        (b"a\r\nb\r\nc\n", "a\r\nadded\n", b"a\r\nadded\r\n"),
+        (b"a\r\nb\nc\n", "a\r\nb\n", b"a\r\nb\n"),
+        (b"\xfe\xff\0a\0\r\0\n", "b\n", b"\xfe\xff\0b\0\r\0\n"),
+        (b"\0\r\n", "a\n", b"a\n"),
+    ],
+)
+def test_a_write_keeps_the_form_of_the_file_unless_it_is_exact(root, call, before, content, after):
+    write_files(root, {"a": before, "b": before})
+    call("write", path="a", content=content)
+    call("write", path="b", content=content, exact=True)
+    assert tree(root) == {"a": after, "b": content.encode()}
+
+
+def test_a_write_says_that_it_changed_the_encoding(root, host):
+    write_files(root, {"a": b"caf\xe9 au lait"})
+    job = host.job("ComputerUse", "write", path="a", content="thé")
+    job.run()
+    assert "is now UTF-8" in job.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "selector", "difference"),
+    [
+        ("Bake.\r\n500\u00a0g", ".\n500 g", "line 2 has U+00A0 NO-BREAK SPACE where the selector has U+0020 SPACE"),
+        ("it’s", "it's", "U+2019 RIGHT SINGLE QUOTATION MARK where the selector has U+0027"),
+        ("a - b", "a – b", "U+002D HYPHEN-MINUS where the selector has U+2013 EN DASH"),
+        ("max\u200b_size", "max_size", "U+200B ZERO WIDTH SPACE where"),
+        ("cafe\u0301 noir", "caf\u00e9 noir", "U+0301 COMBINING ACUTE ACCENT where the selector has U+00E9"),
+        ("size", "size\u200b", "has nothing where the selector has U+200B"),
+        ("cafe noir", "caf\u00e9 noir", "copy the text exactly"),
+    ],
+)
+def test_a_selector_that_only_looks_right_is_told_why(root, host, text, selector, difference):
+    write_files(root, {"a": text.encode()})
+    job = host.job("ComputerUse", "precise_edit", **edit("replace", selector, "x"))
+    assert job.run()["matches"] == 0
+    assert difference in job.failure
+
+
 def test_a_copy_overwrites_only_when_asked_and_wipes_nothing(root, call):
     write_files(root, {"from/a": "new", "to/a": "old", "to/b": "kept"})
     with pytest.raises(ParameterError, match="already exists"):
@@ -71,6 +115,7 @@ def test_refusals_change_nothing(root, call, task, inputs, message):
         (b"ab\n\n", edit("delete", "a", "ignored"), b"b\n\n"),
         (b"\xef\xbb\xbfa\r\nb\r\n", edit("replace", "a\nb", "x\ny\nz"), b"\xef\xbb\xbfx\r\ny\r\nz\r\n"),
         (b"caf\xe9 1", edit("replace", "1", "2"), b"caf\xe9 2"),
+        ("a\r\nb".encode("utf-16"), edit("replace", "a\n", "é\n\n"), "é\r\n\r\nb".encode("utf-16")),
         (b"a", edit("replace", "z", "y", 0), b"a"),
     ],
 )

@@ -46,6 +46,26 @@ def test_following_the_markers_gives_the_whole_file(read, text, end):
     assert "".join(parts if end == "head" else parts[::-1]) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_numbered_lines(read, encoding):
+    read("é\r\n\f\r\n\r\nlast".encode(encoding))
+    assert read(None, line_numbers=True) == "1\té\r\n2\t\f\r\n3\t\r\n4\tlast"
+    assert read(None, line_numbers=True, start=1, limit=1) == "2\t\f"
+    assert read(None, line_numbers=True, file_end="tail", limit=2) == "3\t\r\n4\tlast"
+
+
+@pytest.mark.parametrize("end", ["head", "tail"])
+def test_numbers_count_toward_the_cut_and_go_on_after_it(read, end):
+    text, inputs, lines = "".join(f"{n}\n" for n in range(1, 9001)), {"file_end": end}, []
+    while inputs:
+        part = read(text, line_numbers=True, **inputs)
+        assert len(part) < 50_100
+        lines += re.findall(r"(?m)^(\d+)\t\1$", part)
+        marker = re.search(MARKER, part)
+        inputs = marker and dict(item.split("=") for item in marker[1].split(", "))
+    assert sorted(map(int, lines)) == list(range(1, 9001))
+
+
 def test_the_ends_of_a_5_gb_file_take_constant_memory(root, read):
     with (root / "a").open("wb") as file:
         file.write(b"first\n" * 1000)
@@ -65,6 +85,8 @@ def test_other_encodings(read, host):
     assert (
         read("\ufeffé\n")
         == read("é\n".encode("utf-16"), encoding="utf-16")
+        == read("é\n".encode("utf-16"))
+        == read("\ufeffé\n".encode("utf-16-be"))
         == read(b"\xe9\n", encoding="cp1252")
         == "é\n"
     )
@@ -76,7 +98,7 @@ def test_other_encodings(read, host):
 @pytest.mark.parametrize(
     ("content", "inputs", "message"),
     [
-        ("a".encode("utf-16"), {}, 'encoding="utf-16"'),
+        ("ab".encode("utf-16")[:-1], {}, "is not utf-16"),
         (b"\x89PNG\0", {}, "binary"),
         ("a", {"start": -1}, "negative"),
         ("a", {"encoding": "rot13"}, "not an encoding"),

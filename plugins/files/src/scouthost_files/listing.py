@@ -1,5 +1,6 @@
 """What a folder holds, and what a file is."""
 
+import codecs
 import hashlib
 import itertools
 import os
@@ -9,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from scouthost import Context, ParameterError
+from scouthost_files.text_forms import OPENING, encoding_of, is_binary
 
 PAGE = 1000
+_TOOLS_FOLDERS = (".git", ".hg", ".svn", ".nox", ".tox")
+_TOOLS_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 def list_folder(context: Context, folder: Path, recursive: bool, with_stats: bool, offset: int) -> dict[str, Any]:
@@ -26,6 +30,8 @@ def list_folder(context: Context, folder: Path, recursive: bool, with_stats: boo
     }
     if with_stats:
         listing["stats"] = {relative(entry): _size_and_time(entry.stat()) for entry in files if entry.is_file()}
+    if recursive and (unopened := [relative(entry) for entry in entries[:PAGE] if _belongs_to_a_tool(entry)]):
+        listing["unopened"] = unopened
     if len(entries) > PAGE:
         listing["truncated"] = (
             f"Cut at {PAGE:,} entries. For the rest pass offset={offset + PAGE}, or list a subfolder."
@@ -46,10 +52,18 @@ def _entries(context: Context, top: Path, recursive: bool) -> Iterator[os.DirEnt
             context.warn(f"{access.relative(folder)} was not listed: {error.strerror}.")
             continue
         for child in children:
-            if not child.name.startswith(".") and (not child.is_symlink() or _leads_inside(context, child)):
+            if not child.is_symlink() or _leads_inside(context, child):
                 yield child
-                if recursive and child.is_dir(follow_symlinks=False) and child.path not in state:
+                is_folder = child.is_dir(follow_symlinks=False)
+                if recursive and is_folder and child.path not in state and not _belongs_to_a_tool(child):
                     folders.append(child.path)
+
+
+def _belongs_to_a_tool(entry: os.DirEntry[str]) -> bool:
+    """Tell whether an entry is a hidden folder of version control, a virtual environment or a cache."""
+    if not entry.name.startswith(".") or not entry.is_dir(follow_symlinks=False):
+        return False
+    return entry.name in _TOOLS_FOLDERS or any(os.path.exists(f"{entry.path}/{mark}") for mark in _TOOLS_MARKS)
 
 
 def _leads_inside(context: Context, link: os.DirEntry[str]) -> bool:
@@ -62,14 +76,18 @@ def describe(context: Context, path: Path) -> dict[str, Any]:
         return {"type": "directory" if path.is_dir() else "special", "mtime": _size_and_time(status)["mtime"]}
     digest, lines, last = hashlib.sha256(), 0, b"\n"
     with path.open("rb") as file:
-        is_binary = b"\0" in file.read(4096)
+        opening = file.read(OPENING)
+        encoding = encoding_of(opening)
+        decoder = codecs.getincrementaldecoder(encoding)("replace")
         file.seek(0)
         while block := file.read(1 << 20):
             context.check_cancelled()
             digest.update(block)
+            if encoding != "utf-8":
+                block = decoder.decode(block).encode()
             lines, last = lines + block.count(b"\n"), block[-1:]
     counted = {"lines": lines + (last != b"\n"), "sha256": digest.hexdigest()}
-    return {"type": "file", "binary": is_binary, **_size_and_time(status), **counted}
+    return {"type": "file", "binary": is_binary(opening), **_size_and_time(status), **counted}
 
 
 def _size_and_time(status: os.stat_result) -> dict[str, Any]:

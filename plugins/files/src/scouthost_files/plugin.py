@@ -2,9 +2,10 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from scouthost import (
+    Check,
     Context,
     InputDir,
     InputFile,
@@ -18,6 +19,9 @@ from scouthost import (
     hookimpl,
     task,
 )
+
+if TYPE_CHECKING:
+    from scouthost import Host
 
 _INSTRUCTIONS = (
     "Paths are relative to the project. Search, then read only the part that you need. Read a file before you change "
@@ -35,6 +39,7 @@ def read(
     start: int = 0,
     offset: int = 0,
     encoding: str = "utf-8",
+    line_numbers: bool = False,
 ) -> str:
     """Read a text file, or lines from its head or tail. A long result is cut, with a marker that says how to go on.
 
@@ -45,11 +50,12 @@ def read(
         file_end: Which end to read from.
         start: Lines to skip from that end.
         offset: Bytes to skip from that end first, for a line too long to return whole.
-        encoding: The file's encoding, such as latin-1 or utf-16.
+        encoding: The file's encoding, such as latin-1. UTF-16 is known by its byte order mark.
+        line_numbers: Start each line with its number (from 1) and a tab.
     """
     from scouthost_files.reading import Window, read_text
 
-    return read_text(context, path, Window(limit, chars, file_end == "tail", start, offset), encoding)
+    return read_text(context, path, Window(limit, chars, file_end == "tail", start, offset, line_numbers), encoding)
 
 
 @task(effect="read")
@@ -62,8 +68,9 @@ def search(
     glob: str | None = None,
     filenames_only: bool = False,
     include_ignored: bool = False,
-    max_results: int = 10,
-    max_files: int = 50_000,
+    max_results: int = 100,
+    max_files: int = 200_000,
+    context_lines: int = 0,
 ) -> dict[str, Any]:
     """Find the lines that hold some text, each with its file, line number (from 1) and a snippet.
 
@@ -73,17 +80,21 @@ def search(
         regex: Take the query as a regular expression.
         ignore_case: Match regardless of case.
         glob: Only files that match this pattern, such as *.{py,md} or src/**/*.ts; a leading ! excludes.
-        filenames_only: Match the query against files' paths, not their content.
+        filenames_only: Match the query against files' paths, not their content. It may have wildcards, as in *.csv.
         include_ignored: Also search what .gitignore hides.
         max_results: The most matches to return; 0 for all.
         max_files: Stop after this many files; 0 for no limit.
+        context_lines: Also give this many lines before and after each match.
     """
-    from scouthost_files.matching import compile_query
-    from scouthost_files.searching import Search
-    from scouthost_files.walking import walk
+    from scouthost_files.search.globs import Glob
+    from scouthost_files.search.matching import Query
+    from scouthost_files.search.searching import Search, Wanted
+    from scouthost_files.search.walking import Scope
 
-    finder = Search(context, compile_query(query, regex, ignore_case), filenames_only, max_results, max_files)
-    found = finder.run(walk(context, path, glob, include_ignored))
+    chosen = Glob(glob, str(path), str(context.root)) if glob else None
+    scope = Scope(context.host.access, path, chosen, include_ignored)
+    wanted = Wanted(filenames_only, context_lines, max_results, max_files)
+    found = Search(context, scope, Query(query, regex, ignore_case), wanted).run()
     if glob and not found["scanned_files"]:
         context.warn(f"No file that could be searched matches the glob {glob}.")
     return {"path": context.host.access.relative(path), "query": query, **found}
@@ -93,7 +104,7 @@ def search(
 def list_directory(
     context: Context, directory: InputDir, recursive: bool = True, stats: bool = False, offset: int = 0
 ) -> dict[str, Any]:
-    """List the files and directories in a folder, shallow ones first. Hidden entries are left out.
+    """List the files and directories in a folder, shallow ones first. Dotfiles are among them.
 
     Args:
         directory: The folder; . is the project. It is not a pattern.
@@ -119,15 +130,18 @@ def file_stats(context: Context, file: InputPath) -> dict[str, Any]:
 
 
 @task(effect="write")
-def write(context: Context, path: OutputFile, content: str) -> str:
-    """Create a file or replace its content. Missing folders are made.
+def write(context: Context, path: OutputFile, content: str, exact: bool = False) -> str:
+    """Create a file or replace its content, keeping its byte order mark and CRLF. Missing folders are made.
 
     Args:
         path: The file.
         content: Its whole text.
+        exact: Write the text as it is, in UTF-8, whatever the file had.
     """
+    from scouthost_files.text_forms import in_form_of
+
     with context.change(f"write {context.host.access.relative(path)}") as change:
-        change.write(path, content)
+        change.write(path, content if exact else in_form_of(context, path, content))
     return f"success writing to {_shown(context, path)}"
 
 
@@ -200,6 +214,15 @@ def current_time() -> str:
 def _shown(context: Context, path: Path) -> str:
     relative = context.host.access.relative(path)
     return relative if relative.startswith("/") or relative == "." else f"./{relative}"
+
+
+@hookimpl
+def scouthost_checks(host: "Host") -> list[Check]:
+    from scouthost_files.search.ripgrep import find_program
+
+    if program := find_program(host.access):
+        return [Check("ok", f"search uses {program}.")]
+    return [Check("ok", "search works without ripgrep. For a large tree, put rg on PATH, outside the project.")]
 
 
 @hookimpl

@@ -6,16 +6,19 @@ import re
 import shutil
 import sys
 import tempfile
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from scouthost import Context, ParameterError
+from scouthost_files.text_forms import OPENING, encoding_of
 
 DEFAULT_CHARS = 50_000
 MAX_CHARS = 10_000_000
 _BLOCK = 1 << 20
+_ROOM_OF_A_NUMBER = 8
 
 
 class Window(NamedTuple):
@@ -26,6 +29,16 @@ class Window(NamedTuple):
     from_tail: bool
     start: int
     offset: int
+    line_numbers: bool
+
+
+class _Part(NamedTuple):
+    """Text from a file, the byte at which it begins, and what is said before and after it about the rest."""
+
+    text: str
+    begin: int
+    before: str = ""
+    after: str = ""
 
 
 def read_text(context: Context, path: Path, window: Window, encoding: str) -> str:
@@ -38,20 +51,47 @@ def read_text(context: Context, path: Path, window: Window, encoding: str) -> st
         raise ParameterError(f"chars can be at most {MAX_CHARS:,}. Read the file in parts, with start or offset.")
     shown = context.host.access.relative(path)
     with _opened(path, shown, _codec_named(encoding)) as (file, codec):
-        opening = file.read(4096)
-        if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise ParameterError(f'{shown} is UTF-16 text. Pass encoding="utf-16".')
+        opening = file.read(OPENING)
         if b"\0" in opening:
             raise ParameterError(f"{shown} is binary, not text. Use a tool made for its format.")
         first = len(codecs.BOM_UTF8) if opening.startswith(codecs.BOM_UTF8) else 0
         read_part = _tail if window.from_tail else _head
-        text = read_part(context, file, first, window, codec)
+        part = read_part(context, file, first, window, codec)
+        text = _numbered(part.text, _line_at(context, file, part.begin)) if window.line_numbers else part.text
     readable = text if text.isascii() else _bytes_of(text, codec).decode(codec, errors="replace")
     if readable != text:
         context.warn(f'{shown} is not all {codec}: \ufffd stands for other bytes. Pass encoding, such as "latin-1".')
     if "\r" in text and "\n" not in text and len(text.split("\r")) > 2:
         context.warn(f"{shown} ends its lines with a lone CR, so tools see it as one line. Convert them to LF.")
-    return readable
+    return part.before + readable + part.after
+
+
+def _numbered(text: str, first: int) -> str:
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    return "".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
+
+
+def _line_at(context: Context, file: BinaryIO, position: int) -> int:
+    line = 1
+    file.seek(0)
+    while block := file.read(min(_BLOCK, position - file.tell())):
+        context.check_cancelled()
+        line += block.count(b"\n")
+    return line
+
+
+def _fitting(text: str, window: Window) -> int:
+    """Return how many characters to give, from the end that is read. Line numbers take their room from the default."""
+    if window.chars is not None:
+        return window.chars
+    if not window.line_numbers:
+        return DEFAULT_CHARS
+    ordered = text[::-1] if window.from_tail else text
+
+    def size_when_numbered(count: int) -> int:
+        return count + _ROOM_OF_A_NUMBER * ordered.count("\n", 0, count)
+
+    return bisect_right(range(DEFAULT_CHARS + 1), DEFAULT_CHARS, key=size_when_numbered) - 1
 
 
 def _codec_named(encoding: str) -> str:
@@ -65,6 +105,9 @@ def _codec_named(encoding: str) -> str:
 @contextmanager
 def _opened(path: Path, shown: str, codec: str) -> Iterator[tuple[BinaryIO, str]]:
     """The file in an encoding that can be read from any line's start, and that encoding."""
+    if codec == "utf-8":
+        with path.open("rb") as file:
+            codec = encoding_of(file.read(2))
     if re.fullmatch(r"utf-8|ascii|iso8859-\d+|cp125\d|mac-roman", codec):
         with path.open("rb") as file:
             yield file, codec
@@ -79,7 +122,7 @@ def _opened(path: Path, shown: str, codec: str) -> Iterator[tuple[BinaryIO, str]
         yield converted, "utf-8"
 
 
-def _head(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> str:
+def _head(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> _Part:
     size = os.fstat(file.fileno()).st_size
     begin = _skip_forward(context, file, min(max(window.offset, first), size), window.start)
     budget = DEFAULT_CHARS if window.chars is None else window.chars
@@ -89,16 +132,17 @@ def _head(context: Context, file: BinaryIO, first: int, window: Window, codec: s
     if window.limit is not None:
         lines = text.split("\n", window.limit)
         text = _without_line_end("\n".join(lines[: window.limit]) + "\n" * (len(lines) > window.limit))
+    budget = _fitting(text, window)
     if len(text) <= budget or window.chars is not None:
-        return text[:budget]
+        return _Part(text[:budget], begin)
     if whole_lines := text[: text.rfind("\n", 0, budget) + 1]:
         count = whole_lines.count("\n")
-        return whole_lines + _marker(window._replace(start=window.start + count), count)
+        return _Part(whole_lines, begin, after=_marker(window._replace(start=window.start + count), count))
     offset = begin + len(_bytes_of(text[:budget], codec))
-    return f"{text[:budget]}\n{_marker(window._replace(start=0, offset=offset), 0)}"
+    return _Part(text[:budget], begin, after=f"\n{_marker(window._replace(start=0, offset=offset), 0)}")
 
 
-def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> str:
+def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: str) -> _Part:
     size = os.fstat(file.fileno()).st_size
     end = max(first, _skip_backward(context, file, max(size - window.offset, 0), window.start))
     budget = DEFAULT_CHARS if window.chars is None else window.chars
@@ -108,13 +152,17 @@ def _tail(context: Context, file: BinaryIO, first: int, window: Window, codec: s
         unended = _without_line_end(text)
         end -= len(text) - len(unended)
         text = "\n".join(unended.rsplit("\n", window.limit)[-window.limit :]) if window.limit else ""
+    budget = _fitting(text, window)
     if len(text) <= budget or window.chars is not None:
-        return text[max(0, len(text) - budget) :]
-    if whole_lines := text[-budget - 1 :].partition("\n")[2]:
-        count = whole_lines.count("\n") + (window.limit is not None or not whole_lines.endswith("\n"))
-        return f"{_marker(window._replace(start=window.start + count), count)}\n{whole_lines}"
-    offset = size - end + len(_bytes_of(text[-budget:], codec))
-    return f"{_marker(window._replace(start=0, offset=offset), 0)}\n{text[-budget:]}"
+        given, before = text[max(0, len(text) - budget) :], ""
+    elif given := text[-budget - 1 :].partition("\n")[2]:
+        count = given.count("\n") + (window.limit is not None or not given.endswith("\n"))
+        before = f"{_marker(window._replace(start=window.start + count), count)}\n"
+    else:
+        given = text[-budget:]
+        offset = size - end + len(_bytes_of(given, codec))
+        before = f"{_marker(window._replace(start=0, offset=offset), 0)}\n"
+    return _Part(given, end - len(_bytes_of(given, codec)), before)
 
 
 def _marker(rest: Window, lines_given: int) -> str:
