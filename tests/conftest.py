@@ -44,11 +44,18 @@ def home(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def lasting_children():
+    return set()
+
+
 @pytest.fixture(autouse=True)
-def _no_idle_workers():
+def _no_idle_workers(lasting_children):
     """A worker ends when its host is collected, which the thresholds above would put off for hundreds of tests."""
-    if any(path.read_text() for path in Path("/proc/self/task").glob(f"{os.getpid()}/children")):
+    listing = Path(f"/proc/self/task/{os.getpid()}/children")
+    if listing.exists() and len(set(listing.read_text().split()) - lasting_children) >= 4:
         gc.collect()
+        lasting_children.update(listing.read_text().split())
 
 
 @pytest.fixture

@@ -112,6 +112,7 @@ def test_a_read_dependency_runs_first_and_counts_by_its_result(job, root):
     assert job("file_length", path="a").status == "done"
 
 
+@pytest.mark.slow
 def test_a_chain_deeper_than_pythons_stack(job):
     assert job("chain", n=1200).run() == 1201
 

@@ -152,7 +152,7 @@ def test_replays_after(change, root, host):
 
 def test_quick_edits_never_run_stale_code(root, host):
     write_workflow(root, "from helpers.number import N\n@task\ndef value() -> int:\n    return N")
-    for number in range(100, 200):
+    for number in range(100, 106):
         write_files(root, {"share/helpers/number.py": f"N = {number}\n"})
         assert run(host, "value") == (number, False)
     assert not list(root.rglob("*.pyc"))

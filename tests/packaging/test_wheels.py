@@ -47,10 +47,12 @@ USES = {
         (*TASK, "ComputerUse", "patch", "--patch", "--- a/a.txt\n+++ b/a.txt\n@@\n-old\n+new\n"),
         '"applied": true',
     ),
+    "paths": (("plugins", "list"), "promote"),
     "rag": (
         (*TASK, "ComputerUse", "query", "--text", "Cats purr.", "--prompt", "cats", "--embed-model", "none"),
         "purr",
     ),
+    "secrets": (("doctor",), "screened for the secrets"),
     "sql": ((*TASK, "ComputerUse", "sql_query", "--query", "FROM t", "--files", "t.tsv", "--return-path"), ".parquet"),
     "tsv": (("tsv", "query", "--file", "t.tsv", "--keys", "1"), "one"),
 }
@@ -106,7 +108,7 @@ def test_a_plugin_works_alone_and_leaves_cleanly(plugin, root, wheels):
     write_files(root, FILES)
     environment = Environment(root, wheels)
     environment.install(f"scouthost-{plugin}==0.1.0+src")
-    environment.run("scouthost", "init", "W")
+    run(Path(sys.executable).with_name("scouthost"), "init", "W", cwd=root)
     words, expected = USES[plugin]
     assert expected in environment.run("scouthost", *words)
     run(UV, "pip", "uninstall", "-p", environment.folder, f"scouthost-{plugin}", cwd=root)
@@ -121,8 +123,8 @@ def test_a_new_plugin_and_the_example_install_are_found_and_pass_their_own_tests
     environment = Environment(root, wheels)
     environment.install("scouthost==0.1.0+src", "pytest")
     assert environment.plugins() == {}
-    environment.run("scouthost", "plugins", "new", "my-tools")
+    run(Path(sys.executable).with_name("scouthost"), "plugins", "new", "my-tools", cwd=root)
     example = shutil.copytree(REPOSITORY / "examples/scouthost-recipes", root / "recipes")
     environment.install("-e", "./scouthost-my-tools", example)
-    assert environment.plugins() == {"my-tools": "loaded", "recipes": "loaded"}
+    assert environment.plugins() == {"my-tools": "loaded", "paths": "loaded", "recipes": "loaded"}
     assert "2 passed" in environment.run("pytest", "-q", "scouthost-my-tools", example)

@@ -1,5 +1,6 @@
 """The contract between the scouthost host and its plugins."""
 
+from scouthost_hookspecs.calls import Call
 from scouthost_hookspecs.contributions import (
     Check,
     Citation,
@@ -18,6 +19,7 @@ from scouthost_hookspecs.tasks import Dep, Effect, Task, Workflow
 from scouthost_hookspecs.tracing import Listener, Tracer, Use
 
 __all__ = [
+    "Call",
     "Check",
     "Citation",
     "Command",

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
+from scouthost_hookspecs.host_types import Host, Submit
+
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
-
-    from scouthost import Host, Submit
 
 
 @attrs.frozen

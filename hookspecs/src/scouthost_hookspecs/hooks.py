@@ -1,6 +1,7 @@
 """The hooks. A plugin is a module in the entry-point group `scouthost` that implements some of them.
 
-Each returns a list, and an implementation may leave out arguments that it does not need.
+All but `scouthost_call` return a list. An implementation may leave out the arguments that it does not need, and may use
+pluggy's `tryfirst`, `trylast` and `wrapper`. A wrapper gets one list for each plugin, and may add or remove values.
 """
 
 # mypy: disable-error-code="empty-body"
@@ -9,10 +10,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
+from scouthost_hookspecs.calls import Call
 from scouthost_hookspecs.contributions import (
     Check,
     Citation,
@@ -25,12 +27,10 @@ from scouthost_hookspecs.contributions import (
     Setting,
     StorageMap,
 )
+from scouthost_hookspecs.host_types import Host, Job, ProjectCode
 from scouthost_hookspecs.paths import Operation, PathKind
 from scouthost_hookspecs.tasks import Task, Workflow
 from scouthost_hookspecs.tracing import Tracer
-
-if TYPE_CHECKING:
-    from scouthost import Host, ProjectCode
 
 hookspec = pluggy.HookspecMarker("scouthost")
 hookimpl = pluggy.HookimplMarker("scouthost")
@@ -39,6 +39,16 @@ hookimpl = pluggy.HookimplMarker("scouthost")
 @hookspec
 def scouthost_tasks() -> Iterable[Workflow]:
     """Return tasks, grouped by the workflow that they join. Called once, when a workflow is first looked up."""
+
+
+@hookspec(firstresult=True)
+def scouthost_call(call: Call) -> Job:
+    """Run or replay a task that someone has asked for. Its dependencies are part of that call.
+
+    The host implements this, and plugins wrap it. Before its `yield` a wrapper may refuse the call by raising
+    `ParameterError`. The `yield` then gives the `Job`, or raises the call's error. If a wrapper fails, so does
+    the call.
+    """
 
 
 @hookspec
@@ -55,7 +65,7 @@ def scouthost_operations() -> Iterable[Operation]:
 def scouthost_storage_maps(host: Host, store: str) -> Iterable[StorageMap]:
     """Return places for a store, which is named by its relative path, such as `var/cortex` or `workflows`.
 
-    Called by each `host.storage_maps(store)`. A pluggy wrapper may replace or drop maps: it gets one list a plugin.
+    Called by each `host.storage_maps(store)`.
     """
 
 

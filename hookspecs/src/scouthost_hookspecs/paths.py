@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import attrs
 
-if TYPE_CHECKING:
-    from scouthost import Resource
+from scouthost_hookspecs.host_types import Resource
 
 
 @attrs.frozen(eq=False, kw_only=True)

@@ -78,12 +78,15 @@ class Workflow:
         tasks: The tasks that it offers.
         description: What these tasks are for, in a sentence.
         instructions: Working habits, told to a model that is served these tasks.
+        gives_way: For a plugin's: where a project has a task or a workflow of the same name, the project's wins. Set it
+            when you add to a plugin that projects already use.
     """
 
     name: str
     tasks: Sequence[Task[..., Any]] = ()
     description: str = attrs.field(default="", kw_only=True)
     instructions: str = attrs.field(default="", kw_only=True)
+    gives_way: bool = attrs.field(default=False, kw_only=True)
     included: list[str] = attrs.field(factory=list, init=False)
 
     def include(self, path: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scouthost.git_ignores import git_ignore_warning
+from scouthost.processes.git_ignores import git_ignore_warning
 from scouthost.projects.interpreter import project_environment, site_of
 from scouthost.projects.naming import WORKFLOW_FILE, is_ours
 from scouthost_hookspecs import Check

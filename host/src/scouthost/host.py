@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.access import Access, StrPath
-from scouthost.caller import Caller, Observer
+from scouthost import builtin
+from scouthost.access.policy import Access
+from scouthost.base.digests import Digests
+from scouthost.base.errors import AccessDenied, DefinitionError, ParameterError
+from scouthost.base.paths import StrPath
+from scouthost.base.state import check_project_is_there, keep_records_private
 from scouthost.changes.journal import Journal, JournalEntry
-from scouthost.digests import Digests
-from scouthost.errors import AccessDenied, ParameterError
 from scouthost.jobs.job import Job
+from scouthost.jobs.pins import check_not_cited
 from scouthost.jobs.store import JobStore
 from scouthost.observations.facts import Facts
 from scouthost.paths.engine import WORKFLOW as AUTHORING
+from scouthost.paths.engine import PathEngine
 from scouthost.plugins.registry import Plugins
+from scouthost.projects.catalog import Catalog
 from scouthost.settings.layers import ACCESS, PROJECT, Settings
-from scouthost.state import check_project_is_there, keep_records_private
-from scouthost.storage import storage_maps
-from scouthost.tasks.catalog import Catalog
+from scouthost.tasks.annotations import check_as
+from scouthost.tasks.caller import Caller, Observer
 from scouthost.tasks.grants import Grant, ToolSpec, refusal
 from scouthost.tasks.info import TaskInfo, WorkflowInfo
 from scouthost_hookspecs import Setting, StorageMap
@@ -71,9 +75,9 @@ class Host:
             raise ParameterError(f"The project folder {os.fspath(root)} does not exist. Create it, or check the path.")
         keep_records_private(self.root)
         self.caller = caller or Caller()
-        self._settings = Settings(self.root)
-        self.plugins = Plugins(self._settings.is_enabled, self.caller.observer.warning)
-        self.catalog = Catalog(self)
+        self._settings = Settings(self.root, check_as)
+        self.plugins = Plugins(builtin, self._settings.is_enabled, self.caller.observer.warning)
+        self.catalog = Catalog(self, PathEngine(self.plugins).workflows)
         self.project = self.catalog.project
         self.jobs = JobStore(self.root, self.catalog.result_types)
         self.journal = Journal(self.root)
@@ -122,7 +126,16 @@ class Host:
 
     def storage_maps(self, store: str) -> list[StorageMap]:
         """The places for a store, such as `var/cortex`, in read order. Several may be one folder."""
-        return storage_maps(self, store)
+        maps: dict[str, StorageMap] = {}
+        for plugin, given in self.plugins.contributions("scouthost_storage_maps", host=self, store=store):
+            if not isinstance(given, StorageMap):
+                self.plugins.fault(f"Plugin {plugin}: scouthost_storage_maps must return [StorageMap(...)].")
+            elif (first := maps.setdefault(given.name, given)) is not given:
+                raise DefinitionError(
+                    f"The storage map {given.name} of {store} is claimed for both {first.directory} and "
+                    f"{given.directory}. Rename one, or disable the plugin that adds it."
+                )
+        return sorted(maps.values(), key=lambda storage_map: storage_map.rank)
 
     def change(
         self, description: str, *, job: str | None = None, stores: Sequence[StorageMap] = ()
@@ -146,6 +159,10 @@ class Host:
             while_waiting=caller.check_cancelled,
             warn=caller.observer.warning,
         )
+
+    def check_not_cited(self, jobs: Collection[str]) -> None:
+        """Refuse if a claim or another record cites one of these jobs, or a job that rests on one."""
+        check_not_cited(self, jobs)
 
     def undo(self, number: int | None = None) -> JournalEntry:
         """Take back a change, by default the last one still in effect. It refuses if a file has changed since."""

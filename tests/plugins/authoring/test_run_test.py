@@ -57,7 +57,8 @@ def test_a_pass_in_a_fresh_unsandboxed_process_that_sees_the_drafts(coder, root)
     assert coder.job.failure is None
     assert "share/tasks/z.py:1" in coder.job.warnings[0]
     assert not [*root.rglob("__pycache__"), *root.rglob(".pytest_cache")]
-    assert coder.job_status(workflow="Demo", task="one")["status"] == "done"
+    # A job that ran inside a test may have seen mocks.
+    assert coder.job_status(workflow="Demo", task="one")["status"] == "waiting"
 
 
 def test_each_failure_has_its_test_line_and_message_though_the_project_asks_for_workers(coder, root, run_file):

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scouthost import Host, ParameterError, Secrets
+from scouthost import Host, ParameterError
 from scouthost_agent import read_chat
+from scouthost_secrets import Secrets
 from support.files import write_files
 from support.model_server import call
 

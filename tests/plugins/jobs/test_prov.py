@@ -59,6 +59,7 @@ def test_a_result_given_by_its_path_leads_to_its_job(project, host):
     assert chains(graph(project, project.run("words", file=source.path))) == [["words", "echo"]]
 
 
+@pytest.mark.slow
 def test_a_chain_deeper_than_pythons_stack_is_cut_unless_all_is_asked_for(project):
     below = 'Dep.each(lambda n: [Dep("chain", inputs={"n": n - 1})] if n else [])'
     project.edit(more=f"@task\ndef chain(n: int, below: Annotated[list[int], {below}]) -> int:\n    return n\n")

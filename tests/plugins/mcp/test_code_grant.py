@@ -10,7 +10,7 @@ PLUGINS = [word for name in ("files", "docs", "entities", "authoring") for word 
 ONE = "@task\ndef one() -> int:\n    return 1"
 CALLS = [
     ("help_workflow", {"workflow": "W"}),
-    ("document_task", {"name": "one", "documentation": "One."}),
+    ("document_task", {"task_name": "one", "documentation": "One."}),
     ("list_entities", {}),
     ("entity_property", {"entity_type": "Gene", "property": "x", "entity": "a"}),
     ("list_tasks", {"workflow": "W"}),

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import subprocess
 import sys
@@ -286,7 +287,7 @@ def test_a_server_of_chosen_tools_keeps_run_task_within_them_and_ends_its_calls_
             "run_task", workflow="ComputerUse", task="write", inputs=inputs
         )
         _, pids = stalled(root, session, "pids")
-        server = psutil.Process(int(pids[0])).parent()
+        server = next(each for each in psutil.Process(int(pids[0])).parents() if each.ppid() == os.getpid())
         server.terminate()
         wait_until(lambda: not any(map(is_alive, [server.pid, *pids])))
 

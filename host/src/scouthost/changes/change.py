@@ -9,11 +9,13 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from scouthost.access import Access, StrPath, is_within
+from scouthost.access.policy import Access
+from scouthost.base.digests import digest_file
+from scouthost.base.errors import AccessDenied, ParameterError
+from scouthost.base.paths import StrPath, is_within
+from scouthost.base.wording import printable
 from scouthost.changes.attributes import copy_attributes, inherit_attributes
 from scouthost.changes.steps import State, Step, copy_file, copy_folder_alone, holds, link_or_copy, occupied, state_at
-from scouthost.digests import digest_file
-from scouthost.errors import AccessDenied, ParameterError, printable
 from scouthost_hookspecs import StorageMap
 
 _NEW_FOLDER = State("folder", 0o777)

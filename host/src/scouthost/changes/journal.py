@@ -14,12 +14,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import ParameterError, explaining_storage_faults, printable
-from scouthost.locks import FileLock
-from scouthost.state import JOURNAL, check_project_is_there, make_ignored_folder
+from scouthost.base.errors import ParameterError, explaining_storage_faults
+from scouthost.base.locks import FileLock
+from scouthost.base.state import JOURNAL, check_project_is_there, make_ignored_folder
+from scouthost.base.wording import printable
 
 if TYPE_CHECKING:
-    from scouthost.access import Access
+    from scouthost.access.policy import Access
     from scouthost.changes.change import Change
     from scouthost.changes.steps import Step
     from scouthost_hookspecs import StorageMap

@@ -16,9 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from scouthost.base.digests import digest_file
+from scouthost.base.errors import ParameterError
 from scouthost.changes.attributes import copy_attributes
-from scouthost.digests import digest_file
-from scouthost.errors import ParameterError
 
 
 class State(NamedTuple):

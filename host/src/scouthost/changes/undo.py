@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from scouthost.base.errors import ParameterError
+from scouthost.base.state import JOURNAL, check_project_is_there
 from scouthost.changes.change import restore
 from scouthost.changes.journal import Journal, JournalEntry, name_kept
 from scouthost.changes.steps import Step, reversal
-from scouthost.errors import ParameterError
-from scouthost.state import JOURNAL, check_project_is_there
 
 if TYPE_CHECKING:
     from scouthost.host import Host

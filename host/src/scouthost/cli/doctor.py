@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
+from scouthost.base.errors import ParameterError
 from scouthost.cli.output import print_table
 from scouthost.cli.session import Session, host_options
-from scouthost.errors import ParameterError
 from scouthost_hookspecs import Check
 
 

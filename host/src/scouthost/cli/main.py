@@ -10,23 +10,16 @@ from typing import NoReturn
 
 import click
 
+from scouthost.base.errors import Cancelled, ParameterError, ScouthostError, TaskError, explain_storage_fault
+from scouthost.base.wording import suggest
 from scouthost.cli.session import Session, host_options, session_option
-from scouthost.errors import Cancelled, ParameterError, ScouthostError, TaskError, explain_storage_fault, suggest
 from scouthost.processes.termination import cancel_on_term
 from scouthost_hookspecs import Command, CommandGroup
 
 _OWN_COMMANDS = (
-    Command("init", "scouthost.cli.init:init", "Start a project with a sample task and its test."),
     Command("workflow list", "scouthost.cli.workflows:list_workflows", "List workflows, or the tasks of one."),
     Command("workflow task", "scouthost.cli.workflows:run_task", "Run a task."),
-    Command("job list", "scouthost.cli.jobs:list_jobs", "List recorded jobs, newest first."),
-    Command("job info", "scouthost.cli.jobs:info", "Show a job's record."),
-    Command("job wait", "scouthost.cli.following:wait", "Wait until jobs have ended."),
-    Command("job log", "scouthost.cli.following:log", "Print a job's log."),
-    Command("job cancel", "scouthost.cli.following:cancel", "Stop running jobs."),
-    Command("job clean", "scouthost.cli.jobs:clean", "Delete jobs, so that they are computed again."),
     Command("plugins list", "scouthost.cli.plugins:list_plugins", "List plugins and what each contributes."),
-    Command("plugins new", "scouthost.cli.new_plugin:new_plugin", "Write a plugin to start from."),
     Command("undo", "scouthost.cli.undo:undo", "Take back a change that a tool made to your files."),
     Command("trust", "scouthost.cli.trust:trust", "Let this project's settings widen what tools may do."),
     Command("doctor", "scouthost.cli.doctor:doctor", "Check the installation and the project."),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,13 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_text(text: str) -> None:
+    """Print text, and end its last line."""
     _write((text if text.endswith("\n") or not text else f"{text}\n").encode(errors="backslashreplace"))
+
+
+def local_time(seconds: float) -> str:
+    """Return a time, given in seconds since the epoch, as listings show it."""
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def print_result(job: Job, *, as_json: bool) -> None:

@@ -33,8 +33,8 @@ class Session:
         return context.find_root().ensure_object(cls)
 
     def host(self) -> Host:
-        from scouthost.caller import Caller
         from scouthost.host import Host
+        from scouthost.tasks.caller import Caller
 
         if self._host is None:
             self._host = Host(self.options.get("directory", "."), caller=Caller(observer=self.terminal))

@@ -10,9 +10,9 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from scouthost.base.errors import ParameterError, TaskError
 from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
 from scouthost.cli.session import Session, host_options, session_option
-from scouthost.errors import ParameterError, TaskError
 from scouthost.jobs.job import Job
 from scouthost.jobs.node import DEFAULT_NAME
 from scouthost.tasks.info import TaskInfo, plain_default

@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from scouthost.caller import Observer
+from scouthost.tasks.caller import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -6,11 +6,11 @@ import itertools
 
 import click
 
+from scouthost.base.errors import ParameterError
+from scouthost.base.wording import printable
 from scouthost.changes.undo import with_undone
-from scouthost.cli.jobs import local_time
-from scouthost.cli.output import print_table, print_text
+from scouthost.cli.output import local_time, print_table, print_text
 from scouthost.cli.session import pass_host
-from scouthost.errors import ParameterError, printable
 from scouthost.host import Host
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
+from scouthost.base.errors import ParameterError
 from scouthost.cli.completion import complete_workflow
 from scouthost.cli.output import print_json, print_table, prints_diverted
 from scouthost.cli.session import Session, pass_host
 from scouthost.cli.task_command import TaskCommand, run_options
-from scouthost.errors import ParameterError
 from scouthost.host import Host
 from scouthost.tasks.info import WorkflowInfo
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import TaskError
+from scouthost.base.errors import TaskError
 from scouthost.jobs.orders import Order
 from scouthost.jobs.record import JobRecord
 from scouthost.tasks.info import TaskInfo

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import ParameterError, ScouthostError, TaskError
+from scouthost.base.errors import ParameterError, ScouthostError, TaskError
 from scouthost.jobs.arguments import build_arguments
-from scouthost.jobs.context import Context, notes_of, running_jobs
 from scouthost.jobs.orders import Order, record_of
 from scouthost.jobs.outcome import Outcome
+from scouthost.tasks.context import Context, notes_of, running_jobs
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from scouthost.jobs.context import Context
+from scouthost.tasks.context import Context
 
 _TICK = 0.2
 # Its default action is to do nothing, so it cannot end a process.

@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scouthost.caller import Observer
-from scouthost.errors import Cancelled, ScouthostError, TaskError, explaining_storage_faults
+from scouthost.base.errors import Cancelled, ScouthostError, TaskError, explaining_storage_faults
+from scouthost.base.locks import FileLock
 from scouthost.host import Host
-from scouthost.jobs.launch import Launch
-from scouthost.locks import FileLock
+from scouthost.jobs.launch import Launch, RunState
 from scouthost.processes.process import Process
 from scouthost.processes.termination import cancel_on_term
+from scouthost.tasks.caller import Observer
 
 _PROGRESS_INTERVAL = 5.0
 
@@ -80,11 +80,11 @@ def main(descriptor: int) -> None:
         if launch.is_running:  # the same job has been detached already
             return
     try:
-        launch.write_state(start=(start := time.time()))
+        launch.write_state(RunState(start := time.time()))
         cancel_on_term()
         with host.jobs.cancel_watch.watching(launch.lock_path, start, host.caller.cancel):
             _print_to(launch)
-            launch.write_state(start=start, **_run(host, id, Detached(*request)))
+            launch.write_state(_run(host, id, Detached(*request), start))
     finally:
         lock.release()
 
@@ -97,7 +97,7 @@ def _print_to(launch: Launch) -> None:
     sys.stdout = sys.stderr  # which can print any text
 
 
-def _run(host: Host, id: str, request: Detached) -> dict[str, str | None]:
+def _run(host: Host, id: str, request: Detached, start: float) -> RunState:
     job = None
     try:
         job = host.job(request.workflow, request.task, **request.inputs).named(request.name)
@@ -113,7 +113,7 @@ def _run(host: Host, id: str, request: Detached) -> dict[str, str | None]:
         error = str(raised) if isinstance(raised, ScouthostError | OSError) else traceback.format_exc()
     if error:
         print(f"Error: {error}")
-    return {"job": job.id if job and job.is_recorded else None, "error": error}
+    return RunState(start, job.id if job and job.is_recorded else None, error)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Generator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError
+from scouthost.base.errors import DefinitionError
 from scouthost.jobs.inputs import check_inputs
 from scouthost.jobs.node import Edge, Node, Request
 from scouthost.projects.answers import Answers

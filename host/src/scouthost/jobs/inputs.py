@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from scouthost.access import Access
-from scouthost.errors import ParameterError, suggest
+from scouthost.access.policy import Access
+from scouthost.base.errors import ParameterError
+from scouthost.base.wording import suggest
 from scouthost.jobs.node import Node, Request
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.values import Scope

@@ -7,9 +7,10 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import ParameterError, explaining_storage_faults
+from scouthost.base.errors import ParameterError, TaskError, explaining_storage_faults
 from scouthost.jobs.graph import build_graph
 from scouthost.jobs.inputs import check_inputs
 from scouthost.jobs.node import DEFAULT_NAME, Node, Request
@@ -21,6 +22,7 @@ from scouthost.jobs.replays import find_replays, id_before_running, show_to_encl
 from scouthost.jobs.scheduler import RunOptions, Scheduler
 from scouthost.projects.revision import Revision
 from scouthost.tasks.results import JSON, restore
+from scouthost_hookspecs import Call
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -54,7 +56,9 @@ class Job:
         self._outcome: Outcome | None = None
         request = self._request()
         self._task = request.task
-        check_inputs(request.task, request.inputs, host.access)
+        self._options = RunOptions()
+        self._has_result = False
+        self._checked_inputs, _ = check_inputs(request.task, request.inputs, host.access)
 
     def __repr__(self) -> str:
         return f"<Job {'#'.join(self._address)}>"
@@ -72,7 +76,6 @@ class Job:
         value = self._outcome.value()
         return restore(value, self._task.returns, self._host.root) if self._task.format is JSON else value
 
-    @explaining_storage_faults()
     def execute(
         self,
         *,
@@ -97,14 +100,26 @@ class Job:
         """
         if jobs is not None and jobs < 1:
             raise ParameterError(f"jobs must be 1 or more, not {jobs}.")
-        host, self._outcome = self._host, None
+        self._options = RunOptions(clean, cache, jobs, executor, keep_going)
+        self._outcome, self._has_result = None, False
+        if not self._host.plugins.wrap_calls:  # the hook would cost a fifth of a replay
+            self.run_call()
+            return
+        self._host.plugins.make_call(self._as_call())
+        if not self._has_result:
+            raise TaskError(f"A plugin ended the call of {self._task.name} without a result or an error. Mend it.")
+
+    @explaining_storage_faults()
+    def run_call(self) -> None:
+        """Do what `execute` was asked. This is the host's own implementation of `scouthost_call`, and not public."""
+        host = self._host
         recovery = host.journal.recover()
         graph = self._graph()
         root = graph[-1]
         self._task = root.task
-        if not cache and root.effect == "pure":
+        if not self._options.cache and root.effect == "pure":
             root.effect, root.is_volatile = "read", True
-        scheduler = Scheduler(host, graph, RunOptions(clean, jobs, executor, keep_going))
+        scheduler = Scheduler(host, graph, self._options)
         try:
             with ExitStack() as revisions:
                 for origin in {node.task.origin for node in graph if node not in scheduler.outcomes}:
@@ -121,6 +136,7 @@ class Job:
             show_to_enclosing_job(host, scheduler.outcomes)
         if error := scheduler.error():
             raise error
+        self._has_result = True
 
     def plan(self, *, clean: bool = False) -> list[PlannedJob]:
         """What `run` would replay and what it would compute, and why; dependencies first."""
@@ -191,6 +207,17 @@ class Job:
     def result_type(self) -> str:
         """As `TaskInfo.result_type`."""
         return str(self._outcome.info["type"]) if self._outcome else self._request().task.result_type
+
+    def _as_call(self) -> Call:
+        jobs = {name: value for name, value in self._inputs.items() if isinstance(value, Job)}
+        return Call(
+            workflow=self._task.workflow,
+            task=self._task.name,
+            inputs=MappingProxyType(self._checked_inputs | jobs),
+            caller=self._host.caller,
+            host=self._host,
+            job=self,
+        )
 
     def _request(self) -> Request:
         inputs = {name: value._request() if isinstance(value, Job) else value for name, value in self._inputs.items()}

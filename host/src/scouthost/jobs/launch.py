@@ -5,17 +5,29 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
+from scouthost.base.locks import FileLock
+from scouthost.base.writing import write_atomically
 from scouthost.jobs.record import FORMAT
-from scouthost.locks import FileLock
+
+
+class RunState(NamedTuple):
+    """How far a detached run has come.
+
+    Attributes:
+        start: When it began, in seconds since the epoch.
+        job: Once it has ended, the id that was recorded, if any was.
+        error: Once it has ended, why it failed, if it did.
+    """
+
+    start: float
+    job: str | None = None
+    error: str | None = None
 
 
 class Launch:
-    """The files of one job's detached run, which may not exist.
-
-    Its state holds `start`; once it has ended, also `job` (the id that was recorded) and `error`, either may be null.
-    """
+    """The files of one job's detached run, which may not exist."""
 
     def __init__(self, location: str) -> None:
         self.log_path = f"{location}.runlog"
@@ -26,16 +38,22 @@ class Launch:
     def is_running(self) -> bool:
         return FileLock(self.lock_path).is_held()
 
-    def state(self) -> dict[str, Any] | None:
-        with suppress(OSError, ValueError), open(self._state_path, "rb") as file:
-            state = json.load(file)
-            return state if isinstance(state, dict) and state.get("format") == FORMAT else None
+    @property
+    def job(self) -> str | None:
+        """The id that the run recorded, once it has ended."""
+        state = self.state()
+        return state.job if state else None
+
+    def state(self) -> RunState | None:
+        """Return the run's state, or None if there has been no run."""
+        with suppress(OSError, ValueError, KeyError, TypeError), open(self._state_path, "rb") as file:
+            stored = json.load(file)
+            if stored["format"] == FORMAT:
+                return RunState(stored["start"], stored.get("job"), stored.get("error"))
         return None
 
-    def write_state(self, **state: Any) -> None:
-        with open(partial := f"{self._state_path}partial", "w") as file:
-            json.dump({"format": FORMAT, **state}, file)
-        os.replace(partial, self._state_path)
+    def write_state(self, state: RunState) -> None:
+        write_atomically(self._state_path, json.dumps({"format": FORMAT, **state._asdict()}))
 
     def forget(self) -> None:
         """Delete the files of a run that has ended."""

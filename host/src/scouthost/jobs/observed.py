@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from scouthost.access import is_within
-from scouthost.errors import TaskError
+from scouthost.base.errors import TaskError
+from scouthost.base.paths import is_within
 from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
 from scouthost.jobs.record import with_tail

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from scouthost.digests import digest_json
+from scouthost.base.digests import digest_json
 from scouthost.jobs.node import Edge, Node
 from scouthost.jobs.outcome import Outcome
 from scouthost.jobs.record import FORMAT

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from scouthost.digests import digest_file
-from scouthost.errors import ScouthostError, error_as_data, error_from, explaining_storage_faults
+from scouthost.base.digests import digest_file
+from scouthost.base.errors import ScouthostError, error_as_data, error_from, explaining_storage_faults
 from scouthost.jobs.record import JobRecord, facts_of
 from scouthost.jobs.store import JobStore, partial_path
 from scouthost.tasks.results import FILE, Encoding

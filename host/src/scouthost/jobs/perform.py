@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from scouthost.digests import digest_json
-from scouthost.errors import (
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import (
     Cancelled,
     DefinitionError,
     ScouthostError,
@@ -21,13 +21,13 @@ from scouthost.errors import (
 )
 from scouthost.jobs.attempt import attempt, fail
 from scouthost.jobs.cancelling import JobCancel
-from scouthost.jobs.context import Context, notes_of
 from scouthost.jobs.orders import Order, record_of
 from scouthost.jobs.outcome import Outcome
 from scouthost.jobs.record import with_tail
 from scouthost.jobs.replays import replay, why_not_replayed
 from scouthost.jobs.store import JobStore
 from scouthost.projects.revision import DescribedTask
+from scouthost.tasks.context import Context, notes_of
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE
 

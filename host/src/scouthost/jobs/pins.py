@@ -15,9 +15,10 @@ from collections.abc import Collection, Container, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from scouthost.errors import ParameterError, ScouthostError
-from scouthost.locks import FileLock
-from scouthost.state import JOBS
+from scouthost.base.errors import ParameterError, ScouthostError
+from scouthost.base.locks import FileLock
+from scouthost.base.state import JOBS
+from scouthost.base.writing import write_atomically
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -103,11 +104,7 @@ class Pins:
         return self._folder / f"{hashlib.sha256(os.fsencode(id)).hexdigest()[:32]}.json"
 
     def _write(self, pin: Pin) -> None:
-        partial = self._folder / "partial"
-        partial.unlink(missing_ok=True)
-        with open(partial, "x") as file:
-            json.dump({"format": FORMAT, "job": pin.job, "sources": pin.sources}, file)
-        os.replace(partial, self._path(pin.job))
+        write_atomically(self._path(pin.job), json.dumps({"format": FORMAT, "job": pin.job, "sources": pin.sources}))
 
     def _lock(self) -> FileLock:
         if self._folder.is_symlink():
@@ -142,7 +139,7 @@ def _cited_jobs(host: Host) -> dict[str, str]:
             for name in (*citation.jobs, *filter(host.jobs.id_of, citation.files)):
                 if id := host.jobs.id_meant_by(name):
                     # The path that `--detach` printed stands for the job that the run then recorded.
-                    cited[(host.jobs.launch(id).state() or {}).get("job") or id] = citation.source
+                    cited[host.jobs.launch(id).job or id] = citation.source
     return cited
 
 

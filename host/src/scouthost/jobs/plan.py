@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from scouthost.base.wording import name_some
 from scouthost.jobs.node import Node
 from scouthost.jobs.orders import files_of
 from scouthost.jobs.outcome import Outcome
@@ -78,4 +79,4 @@ def _why_new(host: Host, node: Node, earlier: JobRecord | None, replays: Mapping
         ],
     }
     said = list(dict.fromkeys(map(str, differences(earlier.info, planned))))
-    return "; ".join([*said[:3], f"and {len(said) - 3} more"] if len(said) > 3 else said) or NEW
+    return name_some(said, 3, "; ") or NEW

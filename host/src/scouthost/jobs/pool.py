@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from scouthost.errors import Cancelled
+from scouthost.base.errors import Cancelled
 from scouthost.jobs.orders import Order, Submit
 from scouthost.jobs.perform import perform
 from scouthost.projects.interpreter import own_interpreter

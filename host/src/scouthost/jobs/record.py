@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from scouthost.digests import digest_file
+from scouthost.base.digests import digest_file
+from scouthost.tasks.declare import Recorded
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -20,7 +21,7 @@ HEAD_DIGITS, TAIL_DIGITS = 20, 12
 Status = Literal["waiting", "running", "done", "error", "aborted", "missing"]
 
 
-class JobRecord:
+class JobRecord(Recorded):
     """A recorded job, as it stood when it was read.
 
     Attributes:

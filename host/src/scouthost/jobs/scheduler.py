@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import ParameterError, ScouthostError, TaskError, suggest
+from scouthost.base.errors import ParameterError, ScouthostError, TaskError
+from scouthost.base.wording import suggest
 from scouthost.jobs.node import Node
 from scouthost.jobs.orders import Order, Submit, make_order, record_of
 from scouthost.jobs.outcome import Outcome
@@ -29,6 +30,7 @@ class RunOptions(NamedTuple):
     """The options of `Job.run`, which documents them."""
 
     clean: bool = False
+    cache: bool = True
     jobs: int | None = None
     executor: str | None = None
     keep_going: bool = False

@@ -5,24 +5,16 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from scouthost.digests import digest_file
+from scouthost.base.digests import digest_file
 from scouthost.jobs.record import facts_of
+from scouthost.tasks.context import redacted
 
 if TYPE_CHECKING:
     from scouthost.jobs.store import JobStore
 
 Redact = Callable[[str], str]
-
-
-def redacted(value: Any, redact: Redact) -> Any:
-    """JSON data with `redact` applied to each of its strings."""
-    if isinstance(value, dict):
-        return {key: redacted(each, redact) for key, each in value.items()}
-    if isinstance(value, list):
-        return [redacted(each, redact) for each in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def scrub(store: JobStore, id: str, redact: Redact, draft: str) -> None:

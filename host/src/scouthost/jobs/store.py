@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from scouthost.errors import ParameterError, suggest
-from scouthost.jobs.cancelling import CancelWatch
+from scouthost.base.errors import ParameterError
+from scouthost.base.locks import FileLock
+from scouthost.base.state import JOBS, make_ignored_folder
+from scouthost.base.wording import suggest
+from scouthost.jobs.cancelling import CancelWatch, request_cancel
 from scouthost.jobs.launch import Launch
 from scouthost.jobs.pins import Pins
 from scouthost.jobs.record import FORMAT, JobRecord, split_id
-from scouthost.locks import FileLock
-from scouthost.state import JOBS, make_ignored_folder
 from scouthost.tasks.results import BUILT_IN, Encoding, Format
 from scouthost_hookspecs import ResultType
 
@@ -47,7 +48,7 @@ class JobStore:
             if record := self.follow(id):
                 return record
             if detached := (launch := self.launch(id)).state():
-                if detached.get("job") and (record := self.read(detached["job"])):
+                if detached.job and (record := self.read(detached.job)):
                     return record
                 state = (
                     "is waiting for its detached run" if launch.is_running else "has no record from its detached run"
@@ -116,7 +117,7 @@ class JobStore:
 
     def entries(self, workflow: str | None = None, task: str | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each job's id with the directory entry of its `.info`, in no order. It reads no record."""
-        for prefix in self._task_prefixes(workflow, task):
+        for prefix in self.task_folders(workflow, task):
             with suppress(FileNotFoundError), os.scandir(f"{self._folder}/{prefix}") as found:
                 yield from ((prefix + each.name[:-5], each) for each in found if each.name.endswith(".info"))
 
@@ -134,11 +135,16 @@ class JobStore:
                     continue
         return [id for _, id in sorted(times, reverse=True)]
 
+    def task_folders(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
+        """Yield each folder of jobs as the start of their ids, `Workflow/task/`."""
+        for workflow_name in _folders(self._folder, workflow):
+            yield from (f"{workflow_name}/{name}/" for name in _folders(f"{self._folder}/{workflow_name}", task))
+
     def locked(self) -> set[str]:
         """The ids that have a lock file, which every running job has. It reads no record."""
         return {
             prefix + name.removesuffix(".lock")
-            for prefix in self._task_prefixes()
+            for prefix in self.task_folders()
             for name in os.listdir(f"{self._folder}/{prefix}")
             if name.endswith(".lock")
         }
@@ -177,12 +183,9 @@ class JobStore:
         with self.lock(id):
             scrub(self, id, redact, partial_path(self.location(id)))
 
-    def sweep(self, spared: Container[str], *, dry_run: bool = False) -> Iterator[Path]:
-        """Delete what killed jobs left, but for that of some ids. Each path is yielded just before it goes."""
-        from scouthost.jobs.leftovers import sweep_folder
-
-        for prefix in self._task_prefixes():
-            yield from sweep_folder(self, prefix, spared, dry_run)
+    def request_cancel(self, lock_path: str, start: float) -> None:
+        """Ask the run that holds a lock, and began at that time, to stop. It may be in any process on any machine."""
+        request_cancel(lock_path, start)
 
     def launch(self, id: str) -> Launch:
         return Launch(self.location(id))
@@ -222,10 +225,6 @@ class JobStore:
             return []
         folder, prefix = os.path.dirname(slot), split_id(slot)[0]
         return [f"{folder}/{name}" for name in names if f"{folder}/{name}".startswith(prefix) and "/" not in name]
-
-    def _task_prefixes(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
-        for workflow_name in _folders(self._folder, workflow):
-            yield from (f"{workflow_name}/{name}/" for name in _folders(f"{self._folder}/{workflow_name}", task))
 
     def _read_info(self, id: str) -> dict[str, Any] | None:
         for _ in range(_READ_ATTEMPTS):

@@ -13,11 +13,11 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from scouthost.digests import Digests, digest_json
-from scouthost.errors import ScouthostError
+from scouthost.base.digests import Digests, digest_json
+from scouthost.base.errors import ScouthostError
+from scouthost.base.stamps import Stamp, is_settled, stamp_of
+from scouthost.base.state import JOBS, STATE_FOLDERS, make_ignored_folder
 from scouthost.observations.installed import Site, version_of
-from scouthost.stamps import Stamp, is_settled, stamp_of
-from scouthost.state import JOBS, STATE_FOLDERS, make_ignored_folder
 
 Seen = dict[str, str]
 

@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from typing import Any, TypedDict
 
+from scouthost.base.stamps import stamp_of
 from scouthost.observations.facts import listing_of
-from scouthost.stamps import stamp_of
 from scouthost.startup.scouthost_remarks import REMARKS, remark
 from scouthost_hookspecs import Use
 

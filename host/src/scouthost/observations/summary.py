@@ -8,12 +8,12 @@ import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from scouthost.access import is_within
+from scouthost.base.paths import is_within
+from scouthost.base.stamps import stamp_of
+from scouthost.base.state import JOBS, STATE_FOLDERS
 from scouthost.observations.facts import MISSING, NEVER, SYSTEM_FOLDERS, Facts, Seen
 from scouthost.observations.installed import split_at_site
 from scouthost.observations.notebook import VARIABLE_USE, Report, Touch
-from scouthost.stamps import stamp_of
-from scouthost.state import JOBS, STATE_FOLDERS
 
 # What the system's loader, its locales and its resolver read. These differ between machines that compute alike.
 _PLUMBING = re.compile(

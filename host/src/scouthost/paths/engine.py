@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal
 
-from scouthost.errors import DefinitionError, ParameterError, suggest
-from scouthost.jobs.context import Context
+from scouthost.base.errors import DefinitionError, ParameterError
+from scouthost.base.wording import suggest
 from scouthost.paths.resource import Resource
 from scouthost.plugins.registry import HOST, Plugins
 from scouthost.tasks.annotations import bare
+from scouthost.tasks.context import Context
 from scouthost.tasks.signature import read_input, resolved_signature
 from scouthost_hookspecs import Operation, PathKind, Task, Workflow
 

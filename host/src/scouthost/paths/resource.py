@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from scouthost.access import is_within
-from scouthost.errors import AccessDenied, ParameterError, suggest
-from scouthost.jobs.context import Context
+from scouthost.base.errors import AccessDenied, ParameterError
+from scouthost.base.paths import is_within
+from scouthost.base.wording import suggest
+from scouthost.tasks.context import Context
 from scouthost_hookspecs import PathKind
 
 MAX_SIZE = 16 * 1024 * 1024

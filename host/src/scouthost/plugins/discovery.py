@@ -66,14 +66,3 @@ def _distribution_records() -> Iterator[tuple[str, str]]:
     for folder in map(os.path.abspath, sys.path):
         with suppress(OSError):
             yield from ((folder, name) for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info")))
-
-
-class Implementations:
-    """The functions of a plugin that are marked `@hookimpl`. Given the module, pluggy would inspect all its names."""
-
-    def __init__(self, plugin: object) -> None:
-        members = {name: getattr(plugin, name, None) for name in dir(plugin)}
-        vars(self).update({name: each for name, each in members.items() if hasattr(each, "scouthost_impl")})
-
-    def __dir__(self) -> list[str]:
-        return list(vars(self))

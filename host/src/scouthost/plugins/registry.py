@@ -7,20 +7,35 @@ from typing import Any, NamedTuple
 
 import pluggy
 
-from scouthost.plugins import builtin
-from scouthost.plugins.discovery import Implementations, InstalledPlugin, find_plugins
-from scouthost_hookspecs import hooks
+from scouthost.base.errors import ScouthostError, TaskError
+from scouthost.plugins.discovery import InstalledPlugin, find_plugins
+from scouthost.plugins.gathering import Gathering, OnlyHooks
+from scouthost_hookspecs import Call, hooks
 
 HOST = "scouthost"
 
 
 class Contribution(NamedTuple):
+    """One value of a hook's result, with the plugin that gave it."""
+
     plugin: str
     value: Any
 
 
+class Gathered(NamedTuple):
+    """What a hook returned, and a function that names the plugin behind any of those values or their tasks."""
+
+    contributions: list[Contribution]
+    owner_of: Callable[[object], str]
+
+
 class Plugins:
     """The plugins of one host.
+
+    Args:
+        builtin: The module with the host's own implementations.
+        is_enabled: Tells whether the settings let a plugin load.
+        report: Told of each fault, once.
 
     Attributes:
         installed: Each plugin's entry point by name, whether or not it loaded.
@@ -28,25 +43,27 @@ class Plugins:
         faults: What went wrong with plugins so far.
     """
 
-    def __init__(self, is_enabled: Callable[[str], bool], report: Callable[[str], None]) -> None:
+    def __init__(self, builtin: object, is_enabled: Callable[[str], bool], report: Callable[[str], None]) -> None:
         self.installed: dict[str, InstalledPlugin] = {}
         self.disabled: set[str] = set()
         self.faults: list[str] = []
         self._report = report
-        self._remembered: dict[str, list[Contribution]] = {}
+        self._remembered: dict[str, Gathered] = {}
         self._manager = pluggy.PluginManager(HOST)
         self._manager.add_hookspecs(hooks)
-        self._manager.register(Implementations(builtin), HOST)
         for entry in find_plugins(HOST):
             if entry.name in self.installed or entry.name == HOST:
                 first = self.installed[entry.name].value if entry.name != HOST else "the host"
                 self.fault(f"The plugin name {entry.name} is claimed by both {first} and {entry.value}. Uninstall one.")
                 continue
             self.installed[entry.name] = entry
-            if is_enabled(entry.name):
-                self._load(entry)
-            else:
+            if not is_enabled(entry.name):
                 self.disabled.add(entry.name)
+        # pluggy calls the last one first, so hooks run in the order of the plugins' names, after the host's.
+        for name in reversed(self.installed):
+            if name not in self.disabled:
+                self._load(self.installed[name])
+        self._manager.register(_hooks_of(builtin), HOST)
         for plugin, module in self.contributions("scouthost_hookspecs"):
             try:
                 self._manager.add_hookspecs(module)
@@ -62,20 +79,20 @@ class Plugins:
         return [value for _, value in self.contributions(hook, **arguments)]
 
     def contributions(self, hook: str, /, **arguments: Any) -> list[Contribution]:
-        """As `collect`, with the plugin that gave each value. A hook without arguments is called only once."""
+        """As `collect`, with the plugin that gave each value."""
+        return self.gather(hook, **arguments).contributions
+
+    def gather(self, hook: str, /, **arguments: Any) -> Gathered:
+        """Call a hook that returns lists. One without arguments is called only once."""
         if not arguments and hook in self._remembered:
             return self._remembered[hook]
-        found: list[Contribution] = []
-        for implementation in self._implementations(hook):
-            plugin = implementation.plugin_name
-            try:
-                values: Any = implementation.function(*(arguments[name] for name in implementation.argnames))
-                found += [Contribution(plugin, value) for value in values or ()]
-            except Exception as error:
-                self.fault(f"Plugin {plugin} failed in {hook}: {type(error).__name__}: {error}")
+        caller = getattr(self._manager.hook, hook, None)
+        gathering = Gathering(hook, self.fault)
+        values = gathering.call(caller.get_hookimpls() if caller else (), arguments)
+        gathered = Gathered([Contribution(gathering.owner_of(value), value) for value in values], gathering.owner_of)
         if not arguments:
-            self._remembered[hook] = found
-        return found
+            self._remembered[hook] = gathered
+        return gathered
 
     def by_name(self, hook: str, noun: str) -> dict[str, Contribution]:
         """A hook's values by their `name`. Of two with one name, the second is reported and left out."""
@@ -92,6 +109,22 @@ class Plugins:
     def call(self, hook: str, /, **arguments: Any) -> Any:
         """Call a hook as pluggy does, with wrappers and `firstresult`, and let its errors through."""
         return getattr(self._manager.hook, hook)(**arguments)
+
+    @property
+    def wrap_calls(self) -> bool:
+        """Whether any plugin implements `scouthost_call`."""
+        return len(self._manager.hook.scouthost_call.get_hookimpls()) > 1
+
+    def make_call(self, call: Call) -> None:
+        """Call `scouthost_call`. A plugin that raises there is not skipped, because it may be a guard."""
+        try:
+            self._manager.hook.scouthost_call(call=call)
+        except ScouthostError:
+            raise
+        except Exception as error:
+            if (plugin := self._raiser_of(error)) == HOST:
+                raise
+            raise TaskError(f"Plugin {plugin} failed in scouthost_call: {type(error).__name__}: {error}") from error
 
     def hooks_of(self, plugin: str) -> dict[str, bool]:
         """The hooks that a plugin implements, each with whether it is declared anywhere or marked optional."""
@@ -111,13 +144,20 @@ class Plugins:
             self.faults.append(message)
             self._report(message)
 
-    def _implementations(self, hook: str) -> list[pluggy.HookImpl]:
-        caller = getattr(self._manager.hook, hook, None)
-        return [each for each in caller.get_hookimpls() if not (each.wrapper or each.hookwrapper)] if caller else []
+    def _raiser_of(self, error: Exception) -> str:
+        """Return the plugin whose implementation of `scouthost_call` is the innermost in an error's traceback."""
+        import traceback
+
+        implementations = self._manager.hook.scouthost_call.get_hookimpls()
+        plugins = {getattr(each.function, "__code__", None): each.plugin_name for each in implementations}
+        raiser = HOST
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            raiser = plugins.get(frame.f_code, raiser)
+        return raiser
 
     def _load(self, entry: InstalledPlugin) -> None:
         try:
-            self._manager.register(Implementations(entry.load()), entry.name)
+            self._manager.register(_hooks_of(entry.load()), entry.name)
         except (Exception, SystemExit) as error:
             if entry.name in self:
                 self._manager.unregister(name=entry.name)
@@ -125,3 +165,7 @@ class Plugins:
                 f"Plugin {entry.name} failed to load: {type(error).__name__}: {error}. Reinstall it, or set "
                 f"`enabled = false` under [plugins.{entry.name}] in plugins.toml."
             )
+
+
+def _hooks_of(plugin: object) -> OnlyHooks:
+    return OnlyHooks({name: getattr(plugin, name, None) for name in dir(plugin)})

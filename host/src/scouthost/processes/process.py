@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from scouthost.errors import Cancelled, TaskError
+from scouthost.base.errors import Cancelled, TaskError
 from scouthost.processes.capture import Capture
 
 _TICK = 0.02

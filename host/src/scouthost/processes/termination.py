@@ -3,7 +3,7 @@
 import os
 import signal
 
-from scouthost.errors import Cancelled
+from scouthost.base.errors import Cancelled
 
 
 def cancel_on_term(*, once: bool = False) -> None:

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from scouthost.digests import digest_json
-from scouthost.errors import DefinitionError
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import DefinitionError
+from scouthost.base.state import read_cached, write_cached
 from scouthost.observations.facts import Seen
 from scouthost.projects.as_data import dep_from
 from scouthost.projects.revision import DescribedTask, Revision
-from scouthost.state import read_cached, write_cached
 from scouthost.tasks.info import IS_A_JOB
 
 if TYPE_CHECKING:

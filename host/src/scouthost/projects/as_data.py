@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
-from scouthost.errors import DefinitionError
+from scouthost.base.errors import DefinitionError
 from scouthost.tasks import values
 from scouthost.tasks.annotations import fields_of, is_structure
 from scouthost.tasks.declare import PathUse
@@ -23,8 +23,8 @@ from scouthost.tasks.values import REQUIRED, ValueType
 from scouthost_hookspecs import Dep, Task
 
 if TYPE_CHECKING:
+    from scouthost.projects.catalog import Catalog
     from scouthost.projects.code import ProjectCode
-    from scouthost.tasks.catalog import Catalog
 
 _PLAIN_TYPES = {kind.label: kind for kind in (ValueType, values.Text, values.Integer, values.Number, values.Boolean)}
 

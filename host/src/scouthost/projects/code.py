@@ -14,8 +14,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from scouthost.digests import digest_json
-from scouthost.errors import DefinitionError, ParameterError
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import DefinitionError, ParameterError
 from scouthost.observations.facts import MISSING, Seen
 from scouthost.projects.faults import describe_exception
 from scouthost.projects.importing import Importer, importer_of
@@ -272,7 +272,7 @@ class ProjectCode:
         try:
             if rival and is_draft and rival.declaration in self._drafts:
                 self._contested.add(task.name)  # either may be the stray copy
-            if rival:
+            if rival and not rival.gives_way:
                 owner = f"plugin {rival.plugin}" if rival.plugin else self._place_of(rival)
                 raise DefinitionError(f"the task name {task.name} is also taken by {owner}. Rename one of them.")
             if task not in self.holders and task.version is None and task.alias_of is None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError, ParameterError
+from scouthost.base.errors import DefinitionError, ParameterError
 from scouthost.projects.as_data import annotation_data, dep_data, input_data
 from scouthost.projects.code import ProjectCode, state_of
 from scouthost.projects.faults import explaining_question

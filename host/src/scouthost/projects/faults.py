@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scouthost.access import is_within
-from scouthost.errors import DefinitionError, ScouthostError, explain_storage_fault
+from scouthost.base.errors import DefinitionError, ScouthostError, explain_storage_fault
+from scouthost.base.paths import is_within
 from scouthost.projects.interpreter import project_environment
 
 _HOST_FOLDER = os.path.dirname(os.path.dirname(__file__))

@@ -18,8 +18,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from scouthost.access import is_within
-from scouthost.errors import DefinitionError
+from scouthost.base.errors import DefinitionError
+from scouthost.base.paths import is_within
 from scouthost.startup.scouthost_imports import LAYOUT_VARIABLE, PATH_MARK, FromSource, ProjectFinder
 from scouthost_hookspecs import DraftFolder
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from scouthost.digests import digest_json
-from scouthost.errors import ParameterError
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import ParameterError
 from scouthost.observations.installed import distributions_in, normal_name, version_of
 from scouthost.startup.scouthost_imports import PATH_MARK
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 ENVIRONMENTS = (".venv", "venv")
 _OLDEST = (3, 11)
 # What a worker imports whatever the project is. A clash over anything else matters only to the plugin that needs it.
-_WORKERS_NEEDS = ("scouthost", "scouthost_hookspecs", "attrs", "cattrs", "docstring_parser", "pluggy")
-_DOORS_NEEDS = ("click", "markdown_it_py", "packaging", "regex", "rich")
+_WORKERS_NEEDS = ("scouthost", "scouthost_hookspecs", "attrs", "cattrs", "docstring_parser", "lazy_loader", "pluggy")
+_DOORS_NEEDS = ("click", "markdown_it_py", "packaging", "rich")
 
 
 class Interpreter(NamedTuple):

@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from scouthost.digests import digest_json
-from scouthost.errors import DefinitionError, TaskError
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import DefinitionError, TaskError
 from scouthost.observations.facts import MISSING, NEVER, UNSET, Seen
 from scouthost.observations.summary import Summary
 from scouthost.projects.interpreter import ENVIRONMENTS

@@ -10,22 +10,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.digests import digest_json
+from scouthost.base.digests import digest_json
+from scouthost.base.stamps import stamp_of
+from scouthost.base.state import read_cached, write_cached
 from scouthost.observations.facts import Lookout, Seen
 from scouthost.projects.naming import WORKFLOW_FILE, declared_name, is_ours, name_from_folder
-from scouthost.stamps import stamp_of
 from scouthost.startup import python_path
 from scouthost.startup.scouthost_remarks import remark
-from scouthost.state import read_cached, write_cached
 
 if TYPE_CHECKING:
     from scouthost.host import Host
+    from scouthost.projects.catalog import Catalog
     from scouthost.projects.code import ProjectCode
     from scouthost.projects.importing import Importer
     from scouthost.projects.interpreter import Interpreter
     from scouthost.projects.revision import Revision
     from scouthost.projects.worker import Session, Worker
-    from scouthost.tasks.catalog import Catalog
 
 
 class Observed(NamedTuple):
@@ -66,14 +66,20 @@ class Project:
 
     @property
     def name(self) -> str:
+        """The name of its workflow, which is its own name unless an installed workflow has that."""
+        name = self.own_name
+        return f"{name}Project" if name in self.catalog.installed else name
+
+    @property
+    def own_name(self) -> str:
         """The name in workflow.py, else the folder's. Asking runs no project code."""
         if self._named is None or not (self._named[0] is None or self._named[0].holds()):
-            facts, fact = self.catalog.host.facts, f"file {self.root / WORKFLOW_FILE}"
-            lookout, source = Lookout(facts, {fact: facts.state(fact)}), None
+            facts, file = self.catalog.host.facts, self.root / WORKFLOW_FILE
+            lookout, source = Lookout(facts, {f"file {file}": facts.state(f"file {file}")}), None
             with suppress(OSError):
-                source = file.read_bytes() if (file := self.root / WORKFLOW_FILE).is_file() else None
-            name = (declared_name(source) if source and is_ours(source) else None) or name_from_folder(self.root.name)
-            self._named = lookout, f"{name}Project" if name in self.catalog.installed else name
+                source = file.read_bytes() if file.is_file() else None
+            declared = declared_name(source) if source and is_ours(source) else None
+            self._named = lookout, declared or name_from_folder(self.root.name)
         return self._named[1]
 
     def tasks(self) -> Revision | ProjectCode:
@@ -154,7 +160,7 @@ class Project:
         """In a worker: make this the project of the process, and return its code, ready to run."""
         from scouthost.projects.code import ProjectCode
 
-        self._named = None, self.name
+        self._named = None, self.own_name
         self.catalog.resident = self
         importer = self.importer(None)
         importer.skipped = skipped

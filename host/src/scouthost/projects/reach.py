@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from scouthost.digests import digest_json
+from scouthost.base.digests import digest_json
 from scouthost.projects.statements import Module, Statement
 
 _MOST_NAMED = 50

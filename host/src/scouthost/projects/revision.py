@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from scouthost.errors import DefinitionError, TaskError
+from scouthost.base.errors import DefinitionError, TaskError
 from scouthost.observations.facts import NEVER, Lookout
 from scouthost.projects.as_data import annotation_from, dep_from, input_from
 from scouthost.tasks.descriptions import Description

@@ -21,14 +21,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from scouthost.caller import Caller, SilentObserver
-from scouthost.errors import Cancelled, ScouthostError, error_as_data
+from scouthost.base.errors import Cancelled, ScouthostError, error_as_data
 from scouthost.host import Host
 from scouthost.observations.notebook import Notebook, Report
 from scouthost.observations.watching import FirstEnvironment, Watch
 from scouthost.projects import describing
 from scouthost.projects.forking import ForkSafety, clean_up_as_at_exit
 from scouthost.projects.worker import FORK, LOAD, LOADING_VARIABLE, Worker, end_process_groups
+from scouthost.tasks.caller import Caller, SilentObserver
 
 _IDLE_SECONDS = 600
 # Imported once here, so that no fork has to.

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import Cancelled, TaskError, error_from
+from scouthost.base.errors import Cancelled, TaskError, error_from
 from scouthost.processes.capture import Capture
 from scouthost.processes.process import Process
 from scouthost.projects.interpreter import Interpreter

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
-from scouthost.errors import ParameterError, suggest
+from scouthost.base.errors import ParameterError
+from scouthost.base.wording import suggest
 from scouthost.settings.places import SETTINGS_FILE, user_settings_file
 from scouthost.settings.trust import is_trusted
-from scouthost.tasks.annotations import type_of
-from scouthost.tasks.values import ListOf, Scope
 from scouthost_hookspecs import Setting
 
 ACCESS = (
@@ -42,9 +41,15 @@ class SettingsFile(NamedTuple):
 
 
 class Settings:
-    """The settings in force for one project, as the files stood when it was opened."""
+    """The settings in force for one project, as the files stood when it was opened.
 
-    def __init__(self, root: Path) -> None:
+    Args:
+        root: The project's folder.
+        check: Given an annotation, a value and where it was written, returns the value as that type or raises.
+    """
+
+    def __init__(self, root: Path, check: Callable[[Any, Any, str], Any]) -> None:
+        self._check = check
         files = (_read(user_settings_file(), own=True), _read(root / SETTINGS_FILE, own=False))
         self._files = [file for file in files if file]
 
@@ -83,15 +88,15 @@ class Settings:
         value = setting.default
         for file in self._files:
             if setting.name in (given := file.table(*table)):
-                wanted = type_of(setting.annotation).check(given[setting.name], f"{key} in {file.path}", Scope())
+                wanted = self._check(setting.annotation, given[setting.name], f"{key} in {file.path}")
                 if file.trusted or wanted == value or not _widens(setting, wanted):
                     value = wanted
                 else:
                     withhold(key)
         if setting.variable and (text := os.environ.get(setting.variable)):
-            kind = type_of(setting.annotation)
-            written = [part for part in text.split(os.pathsep) if part] if isinstance(kind, ListOf) else text
-            value = kind.check(written, f"The variable {setting.variable}", Scope())
+            is_list = get_origin(setting.annotation) is list
+            written = [part for part in text.split(os.pathsep) if part] if is_list else text
+            value = self._check(setting.annotation, written, f"The variable {setting.variable}")
         return value
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import attrs
 
-from scouthost.errors import DefinitionError
+from scouthost.base.errors import DefinitionError
 from scouthost.tasks import values
 from scouthost.tasks.declare import PathUse
 from scouthost.tasks.path_values import PathValue, StoredValue
@@ -128,3 +128,8 @@ def _unsupported(annotation: Any) -> DefinitionError:
         f"{name} is not an input type. Use str, int, float, bool, Literal[...], list[...], dict[str, ...], "
         "an attrs class, InputFile, InputDir or OutputFile."
     )
+
+
+def check_as(annotation: Any, value: Any, name: str) -> Any:
+    """Check a value that is no task's input, such as a setting, as an input of that annotation would be."""
+    return type_of(annotation).check(value, name, values.Scope())

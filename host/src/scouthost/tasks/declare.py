@@ -6,11 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
 
-from scouthost.errors import DefinitionError
+from scouthost.base.errors import DefinitionError
 from scouthost_hookspecs import Dep, Effect, Task
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class Recorded:
+    """The base of `JobRecord`, by which a signature tells that a parameter wants its dependency's record."""
 
 
 class PathUse(NamedTuple):

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from scouthost.markdown import markdown_sections
+from scouthost.base.markdown import markdown_sections
 
 
 class Description(NamedTuple):

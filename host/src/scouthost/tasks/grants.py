@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from scouthost.errors import AccessDenied, ParameterError
+from scouthost.base.errors import AccessDenied, ParameterError
 
 _NAME = r"[\w.:-]+"
 

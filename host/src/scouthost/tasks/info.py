@@ -11,8 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from scouthost.digests import digest_json
-from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.base.digests import digest_json
+from scouthost.base.errors import DefinitionError, ParameterError
+from scouthost.base.wording import suggest
 from scouthost.tasks.descriptions import Description, from_docstring
 from scouthost.tasks.results import Format, format_of
 from scouthost.tasks.signature import (
@@ -78,6 +79,7 @@ class TaskInfo:
         declaration: What `@task` made.
         plugin: The plugin that gives it; None for a project's task.
         address: What `Host.task` takes for its workflow: the name, or the folder that it was loaded from.
+        gives_way: Whether a project's task of the same name takes its place as a tool.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class TaskInfo:
         self.plugin = plugin
         self.address = address
         self.origin = origin
+        self.gives_way = False
         self._inputs: dict[str, Input] | None = None
 
     def __str__(self) -> str:

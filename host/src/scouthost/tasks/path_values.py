@@ -7,14 +7,15 @@ import stat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.errors import DefinitionError, ParameterError, explaining_storage_faults, suggest
-from scouthost.state import CACHE, make_ignored_folder
+from scouthost.base.errors import DefinitionError, ParameterError, explaining_storage_faults
+from scouthost.base.state import CACHE, make_ignored_folder
+from scouthost.base.wording import suggest
 from scouthost.tasks.declare import PathUse
 from scouthost.tasks.values import Nullable, Scope, ValueType
 from scouthost_hookspecs import ResultType
 
 if TYPE_CHECKING:
-    from scouthost.access import Access
+    from scouthost.access.policy import Access
 
 
 class PathValue(ValueType):
@@ -86,7 +87,7 @@ class StoredValue(PathValue):
 
     @explaining_storage_faults()
     def save(self, value: Any, root: Path) -> Path:
-        from scouthost.digests import digest_file
+        from scouthost.base.digests import digest_file
 
         folder = make_ignored_folder(root / CACHE) / "inputs"
         folder.mkdir(exist_ok=True)

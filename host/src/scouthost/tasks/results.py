@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 import attrs
 
-from scouthost.errors import TaskError
-from scouthost.jobs.context import Context
+from scouthost.base.errors import TaskError
 from scouthost.tasks.annotations import FindResultType, bare, is_optional, is_structure
+from scouthost.tasks.context import Context
 from scouthost.tasks.declare import Lines
 from scouthost_hookspecs import ResultType
 

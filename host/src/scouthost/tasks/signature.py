@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
-from scouthost.errors import DefinitionError
-from scouthost.jobs.context import Context
-from scouthost.jobs.record import JobRecord
+from scouthost.base.errors import DefinitionError
 from scouthost.tasks.annotations import FindResultType, bare, is_optional, type_of
+from scouthost.tasks.context import Context
+from scouthost.tasks.declare import Recorded
 from scouthost.tasks.values import REQUIRED, Nullable, ValueType
 from scouthost_hookspecs.tasks import Dep, DepList
 
@@ -90,7 +90,9 @@ def _dependency(declared: Dep | DepList, annotation: Any) -> Dependency:
     if isinstance(declared, DepList):
         annotation = next(iter(get_args(annotation)), Any)
     wanted = bare(annotation)
-    return Dependency(declared, annotation, "path" if wanted is Path else "record" if wanted is JobRecord else "value")
+    if isinstance(wanted, type) and issubclass(wanted, Recorded):
+        return Dependency(declared, annotation, "record")
+    return Dependency(declared, annotation, "path" if wanted is Path else "value")
 
 
 def read_input(parameter: inspect.Parameter, find: FindResultType) -> Input:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import DefinitionError, ParameterError, suggest
+from scouthost.base.errors import DefinitionError, ParameterError
+from scouthost.base.wording import suggest
 from scouthost.tasks.grants import Grant, ToolSpec, refusal
 from scouthost.tasks.info import TaskInfo
 
@@ -41,6 +42,10 @@ def resolve_tools(host: Host, specs: Iterable[ToolSpec | str]) -> list[Tool]:
             raise refusal(spec)
         for tool in _expand(host, grant, spec):
             earlier = tools.get(tool.name)
+            if earlier and tool.task.gives_way and earlier.task.plugin is None:
+                continue
+            if earlier and earlier.task.gives_way and tool.task.plugin is None:
+                earlier = None
             if earlier and earlier.task.workflow != tool.task.workflow:
                 raise DefinitionError(
                     f"The tool name {tool.name} is claimed by both {earlier.task.workflow} and {tool.task.workflow}. "

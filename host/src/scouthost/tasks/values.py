@@ -12,10 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.errors import ParameterError, suggest
+from scouthost.base.errors import ParameterError
+from scouthost.base.wording import suggest
 
 if TYPE_CHECKING:
-    from scouthost.access import Access
+    from scouthost.access.policy import Access
 
 REQUIRED: Any = object()
 

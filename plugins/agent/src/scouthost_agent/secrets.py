@@ -2,17 +2,18 @@
 
 import json
 
-import scouthost
+import scouthost_secrets
+from scouthost import Host
 from scouthost_agent.chats.reading import Message
 from scouthost_agent.chats.records import JSON_ROLES, json_message
 from scouthost_agent.endpoints import model_keys
 from scouthost_agent.pictures import is_data_url
 
 
-class Secrets(scouthost.Secrets):
-    """The host's secrets, and the key of every provider and endpoint, whatever its variable is called."""
+class Secrets(scouthost_secrets.Secrets):
+    """The project's secrets, and the key of every provider and endpoint, whatever its variable is called."""
 
-    def __init__(self, host: scouthost.Host) -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__(host, model_keys(host))
 
     def redact_message(self, message: Message) -> Message:

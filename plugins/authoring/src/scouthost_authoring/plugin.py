@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from scouthost import CommandGroup, Context, DraftFolder, Operation, PathKind, Task, Workflow, hookimpl, task
+from scouthost import Command, CommandGroup, Context, DraftFolder, Operation, PathKind, Task, Workflow, hookimpl, task
 from scouthost_authoring import kinds, operations
 from scouthost_authoring.python_tasks.folders import offered_files
 
@@ -155,5 +155,9 @@ def scouthost_project_tasks(code: "ProjectCode") -> list[Task[..., Any]]:
 
 
 @hookimpl
-def scouthost_commands() -> list[CommandGroup]:
-    return [CommandGroup("path", "ScoutCoder", "Write, check and promote the project's tasks, tests and other code.")]
+def scouthost_commands() -> list[Command | CommandGroup]:
+    return [
+        CommandGroup("path", "ScoutCoder", "Write, check and promote the project's tasks, tests and other code."),
+        Command("init", "scouthost_authoring.starters.project:init", "Start a project with a sample task."),
+        Command("plugins new", "scouthost_authoring.starters.plugin:new_plugin", "Write a plugin to start from."),
+    ]

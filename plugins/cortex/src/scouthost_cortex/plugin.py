@@ -15,7 +15,7 @@ from scouthost import (
     Workflow,
     hookimpl,
 )
-from scouthost_cortex.store.places import STORE, map_file_places
+from scouthost_cortex.store.places import STORE, BrokenMaps, map_file_places, store_maps
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -78,14 +78,18 @@ def scouthost_storage_maps(host: "Host", store: str) -> Generator[None, _MapList
         return given
     from scouthost_cortex.store.maps import arrange_maps
 
-    return [arrange_maps(host, [each for maps in reversed(given) for each in maps])]
+    try:
+        return [arrange_maps(host, [storage_map for maps in given for storage_map in maps])]
+    except ScouthostError as error:
+        # The host would skip a hook that raises, and Cortex must not go on with the wrong maps.
+        return [[BrokenMaps("broken", host.root / STORE, writable=False, error=error)]]
 
 
 @hookimpl
 def scouthost_protected_paths(host: "Host") -> list[ProtectedPath]:
     stores = [host.root / STORE]
     try:
-        stores += (each.directory for each in host.storage_maps(STORE))
+        stores += (each.directory for each in store_maps(host))
     except ScouthostError:
         # A broken map file is for Cortex's own tasks to report. Until it is mended, any granted folder may be a map's.
         for folder in (Path.home() / ".scout", *host.access.writable):

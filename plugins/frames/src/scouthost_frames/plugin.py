@@ -57,7 +57,7 @@ def frame_read(
 
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
-    return [Workflow("ComputerUse", [frame_read])]
+    return [Workflow("ComputerUse", [frame_read], gives_way=True)]
 
 
 @hookimpl

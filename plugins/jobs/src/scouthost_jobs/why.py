@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from scouthost import Host, JobRecord
-from scouthost.cli import complete_job, pass_host, print_json
-from scouthost_jobs.text import local_time, one_line
+from scouthost.cli import complete_job, local_time, pass_host, print_json
+from scouthost_jobs.text import one_line
 
 _MOST_SHOWN = 30
 

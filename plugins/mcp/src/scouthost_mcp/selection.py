@@ -53,14 +53,14 @@ class Selection:
                 continue
             for tool in found:
                 first = tools.get(tool.name, tool).task
-                if first.workflow == tool.task.workflow:
+                if first.workflow == tool.task.workflow or first.gives_way:
                     tools[tool.name] = tool
                 else:
                     self._report(f"{tool.task} is not served, since {first} has that name. Rename it.")
         return tools
 
     def find(self, name: str) -> Tool:
-        tools = self.fixed if name in self.fixed else self.tools()
+        tools = self.fixed if name in self.fixed and not self.fixed[name].task.gives_way else self.tools()
         if name in tools:
             return tools[name]
         faults = "".join(f"\nNot loaded: {fault}" for fault in self.faults())

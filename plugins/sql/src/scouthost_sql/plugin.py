@@ -28,7 +28,7 @@ def sql_query(
 
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
-    return [Workflow("ComputerUse", [sql_query], instructions=_INSTRUCTIONS)]
+    return [Workflow("ComputerUse", [sql_query], instructions=_INSTRUCTIONS, gives_way=True)]
 
 
 @hookimpl

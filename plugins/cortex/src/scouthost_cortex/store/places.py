@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import attrs
+
+from scouthost import StorageMap, find_repository
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -12,6 +15,22 @@ if TYPE_CHECKING:
 STORE = "var/cortex"
 TYPES = ("conversations", "briefs", "artifacts")
 MAP_FILE = "cortex_path_map.yaml"
+
+
+@attrs.frozen
+class BrokenMaps(StorageMap):
+    """Stands in for all of the store's maps while the map file cannot be used."""
+
+    error: Exception = attrs.field(kw_only=True)
+
+
+def store_maps(host: Host) -> list[StorageMap]:
+    """Return the store's maps in read order, or raise what is wrong with the map file."""
+    maps = host.storage_maps(STORE)
+    for storage_map in maps:
+        if isinstance(storage_map, BrokenMaps):
+            raise storage_map.error
+    return maps
 
 
 def chat_folder(host: Host) -> Path | None:
@@ -22,8 +41,7 @@ def chat_folder(host: Host) -> Path | None:
 
 def map_file_places(host: Host) -> dict[Path, Path]:
     """Each path that the map file may have, the preferred one first, with the project folder that it belongs to."""
-    repository = next((each for each in (host.root, *host.root.parents) if os.path.lexists(each / ".git")), None)
-    projects = filter(None, (chat_folder(host), host.root, repository))
+    projects = filter(None, (chat_folder(host), host.root, find_repository(host.root)))
     return {project / folder / MAP_FILE: project for project in projects for folder in (".", "etc")}
 
 

@@ -14,7 +14,7 @@ from scouthost_cortex.store.folders import Listing, list_folder
 from scouthost_cortex.store.map_file import map_name, misnamed_map_files
 from scouthost_cortex.store.maps import WithheldMap, is_searched
 from scouthost_cortex.store.names import check_not_reserved
-from scouthost_cortex.store.places import MAP_FILE, STORE, TYPES, owner_of
+from scouthost_cortex.store.places import MAP_FILE, TYPES, owner_of, store_maps
 from scouthost_cortex.store.removed import last_removed
 from scouthost_cortex.store.shelf import Resource, Shelf, cannot_read
 
@@ -35,7 +35,7 @@ class Workspace:
         self.access = host.access
         self.warn = warn
         self._named = map_name(map) if map else None
-        self._maps = {each.name: each for each in host.storage_maps(STORE)}
+        self._maps = {each.name: each for each in store_maps(host)}
         self._refusals: dict[str, str] = {}
         self._shelves: dict[str, list[Shelf]] = {}
         for each in self._maps.values():

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from scouthost import TaskError
+from scouthost import TaskError, follow_links
 from scouthost_exec.sandbox.environment import search_path
 from scouthost_exec.sandbox.git import named_folder, outside_repository, submodule_entries
-from scouthost_exec.sandbox.paths import follow, is_within
+from scouthost_exec.sandbox.paths import is_within
 from scouthost_exec.sandbox.survey import Survey
 from scouthost_exec.sandbox.toolchains import SYSTEM, Tool, toolchains
 
@@ -38,8 +38,8 @@ class Grant(NamedTuple):
 
     @classmethod
     def of(cls, path: str | os.PathLike[str], origin: str, reached_by: str | None = None) -> Grant:
-        real, links = follow(os.fspath(path))
-        return cls(os.fspath(path), real, origin, (links | follow(reached_by)[1]) if reached_by else links)
+        real, links = follow_links(os.fspath(path))
+        return cls(os.fspath(path), real, origin, (links | follow_links(reached_by)[1]) if reached_by else links)
 
 
 class Grants(NamedTuple):

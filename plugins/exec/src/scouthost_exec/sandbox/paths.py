@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-_MOST_LINKS = 40
+from scouthost import follow_links
 
 
 def is_within(path: str, *folders: str) -> bool:
@@ -17,30 +17,9 @@ def parents(path: str) -> Iterator[str]:
         yield (path := path.rpartition("/")[0] or "/")
 
 
-def follow(path: str) -> tuple[str, dict[str, str]]:
-    """The real path, and each symbolic link on the way to it: its real location, and its target as written."""
-    links: dict[str, str] = {}
-    reached, pending, followed = "", path.split("/")[::-1], 0
-    while pending:
-        name = pending.pop()
-        if name == "..":
-            reached = reached.rpartition("/")[0]
-        elif name not in ("", "."):
-            step = f"{reached}/{name}"
-            if followed < _MOST_LINKS and os.path.islink(step):
-                links[step] = target = os.readlink(step)
-                followed += 1
-                reached = "" if target.startswith("/") else reached
-                pending += target.split("/")[::-1]
-            else:
-                reached = step
-    # Past the limit lies a loop. The path as given fails to open, whereas the point reached might not.
-    return (reached or "/", links) if followed < _MOST_LINKS else (path, {})
-
-
 def is_redirectable(path: str, *writable: str) -> bool:
     """Whether a link on the way to a path lies where a command could have made it, to choose where the path leads."""
-    return any(is_within(link, *writable) for link in follow(path)[1])
+    return any(is_within(link, *writable) for link in follow_links(path)[1])
 
 
 def is_python_environment(prefix: str) -> bool:

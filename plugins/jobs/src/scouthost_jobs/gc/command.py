@@ -11,7 +11,7 @@ import click
 
 from scouthost import Host, ParameterError
 from scouthost.cli import pass_host, print_json, print_table
-from scouthost_jobs.gc import keeping, stock
+from scouthost_jobs.gc import keeping, leftovers, stock
 from scouthost_jobs.gc.choosing import Limits, choose, superseded_jobs
 from scouthost_jobs.gc.quantities import parse_age, parse_size, show_size
 from scouthost_jobs.gc.stock import STORES, Piece
@@ -61,7 +61,7 @@ def gc(
     keeping.keep(pieces, cited := keeping.cited_names(host), "cited")
     taken = list(_delete(host, pieces, choose(pieces, stores, limits), dry_run))
     if "jobs" in stores:
-        swept = host.jobs.sweep(cited, dry_run=dry_run)
+        swept = leftovers.sweep(host, cited, dry_run)
         taken += [Taken(host.access.relative(path), stock.measure(path)[0], "leftover") for path in swept]
         if not dry_run:
             host.jobs.pins.sweep()

@@ -34,7 +34,7 @@ def cited_names(host: Host) -> set[str]:
     for name in (name for each in citations for name in (*each.jobs, *each.files)):
         names.add(id := host.jobs.id_of(name) or cache_entry_of(name))
         # The path that `--detach` printed stands for the job that the run then recorded.
-        if host.jobs.id_meant_by(id) and (recorded := (host.jobs.launch(id).state() or {}).get("job")):
+        if host.jobs.id_meant_by(id) and (recorded := host.jobs.launch(id).job):
             names.add(recorded)
     return names
 

@@ -2,10 +2,11 @@
 
 import click
 
-from scouthost import Host, Secrets
+from scouthost import Host
 from scouthost.cli import complete_job, pass_host, print_json
 from scouthost_jobs.prov import mermaid, plain
 from scouthost_jobs.prov.graph import trace, without_secrets
+from scouthost_secrets import Secrets
 
 
 @click.command()

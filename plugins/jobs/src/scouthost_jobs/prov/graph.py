@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
-from scouthost import Citation, Host, JobRecord, ParameterError, Secrets, suggest
+from scouthost import Citation, Host, JobRecord, ParameterError, suggest
+from scouthost_secrets import Secrets
 
 Kind = Literal["job", "record", "file"]
 

@@ -5,11 +5,12 @@ from importlib.resources import files
 
 import jinja2
 
-from scouthost import Secrets
+from scouthost.cli import local_time
 from scouthost_jobs.prov.graph import Graph, Item
 from scouthost_jobs.prov.layout import place
 from scouthost_jobs.prov.plain import inputs_line
-from scouthost_jobs.text import local_time, one_line
+from scouthost_jobs.text import one_line
+from scouthost_secrets import Secrets
 
 _MOST_TEXT = 20_000
 # Read this much more of a log than is shown, so that a secret which straddles the cut is still recognised.

@@ -1,0 +1,1 @@
+"""Which paths tools may read and write."""

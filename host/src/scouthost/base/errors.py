@@ -1,0 +1,93 @@
+"""The errors that every door knows how to show."""
+
+import errno
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from scouthost.base.wording import printable
+
+_LONGEST_MESSAGE = 8000
+_FREE_SPACE = "Free some space, and try again."
+_STORAGE_FAULTS = {
+    errno.ENOSPC: ("No space left: the disk is full", _FREE_SPACE),
+    errno.EDQUOT: ("Your disk quota is used up", _FREE_SPACE),
+    errno.EROFS: ("The file system is read-only", "Mount it for writing, or work in a copy on another disk."),
+    errno.ENOLCK: (
+        "The file system has no file locks",
+        "Mount it with support for flock, or work in a copy on a local disk.",
+    ),
+}
+
+
+class ScouthostError(Exception):
+    """An error whose message is meant for the user: it names the cause and the cure."""
+
+    def __str__(self) -> str:
+        # A message that quotes a huge input must not flood a terminal or a model. Its end holds the cure.
+        text, kept = super().__str__(), _LONGEST_MESSAGE // 2
+        cut = len(text) - 2 * kept
+        return f"{text[:kept]} [... {cut} characters ...] {text[-kept:]}" if cut > 100 else text
+
+
+class ParameterError(ScouthostError):
+    """The request was wrong. The CLI exits with 2."""
+
+
+class AccessDenied(ParameterError):
+    """A path or a tool lies outside what the caller was granted."""
+
+
+class DefinitionError(ParameterError):
+    """A task, a workflow or a plugin is declared in a way that the host cannot use."""
+
+
+class TaskError(ScouthostError):
+    """A task failed while it ran. The CLI exits with 1."""
+
+
+class StorageError(TaskError, OSError):
+    """The disk is full, read-only or without locks. It is still an `OSError`, with the system's `errno`."""
+
+
+class Cancelled(BaseException):
+    """The caller stopped the run. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+
+_BY_NAME = {cls.__name__: cls for cls in (AccessDenied, DefinitionError, ParameterError)}
+
+
+def error_as_data(error: ScouthostError) -> dict[str, Any]:
+    """Return an error as a record keeps it, and as it travels between processes."""
+    kind = next((name for name, cls in _BY_NAME.items() if isinstance(error, cls)), "TaskError")
+    return {"type": kind, "message": str(error)}
+
+
+def error_from(data: Mapping[str, Any]) -> ScouthostError:
+    error = _BY_NAME.get(data["type"], TaskError)(data["message"])
+    if data.get("traceback"):
+        error.add_note(data["traceback"])
+    return error
+
+
+def explain_storage_fault(error: BaseException) -> BaseException:
+    """Return a `StorageError` with the cause and the cure if the disk is at fault, and any other error as it is."""
+    if isinstance(error, ScouthostError) or not isinstance(error, OSError) or error.errno not in _STORAGE_FAULTS:
+        return error
+    cause, cure = _STORAGE_FAULTS[error.errno]
+    path = error.filename2 or error.filename  # of a rename's or a copy's two paths, the second is written
+    place = f" (at {printable(str(path))})" if path else ""
+    explained = StorageError(f"{cause}{place}. {cure}")
+    explained.errno, explained.__cause__ = error.errno, error
+    return explained
+
+
+@contextmanager
+def explaining_storage_faults() -> Iterator[None]:
+    """Apply `explain_storage_fault` to whatever a block, or a decorated function, raises."""
+    try:
+        yield
+    except OSError as error:
+        if (explained := explain_storage_fault(error)) is error:
+            raise
+        raise explained from error

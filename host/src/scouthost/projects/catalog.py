@@ -1,0 +1,219 @@
+"""Finding workflows and tasks: those of plugins, the project's own, and those kept elsewhere."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from scouthost.base.errors import DefinitionError, ParameterError
+from scouthost.base.wording import suggest
+from scouthost.projects.naming import WORKFLOW_FILE, declared_name, is_ours
+from scouthost.projects.project import Project
+from scouthost.tasks.info import Code, TaskInfo, WorkflowInfo
+from scouthost_hookspecs import DraftFolder, ResultType, StorageMap, Task, Workflow
+
+if TYPE_CHECKING:
+    from scouthost.host import Host
+
+_SHELVED = r"\w[\w.-]{0,99}"
+
+
+class Catalog:
+    """Every workflow that one host can address. It is also the origin of plugins' tasks.
+
+    Args:
+        host: The host whose plugins and project it describes.
+        generated: Returns the tasks that the host makes for plugins, each with its plugin's name.
+
+    Attributes:
+        is_in_worker: Whether this process is a worker, or a fork of one.
+        resident: In a worker, the project that it has loaded.
+    """
+
+    def __init__(self, host: Host, generated: Callable[[], list[tuple[str, Workflow]]]) -> None:
+        self.host = host
+        self.plugins = host.plugins
+        self.project = Project(host.root, self)
+        self.is_in_worker = False
+        self.resident: Project | None = None
+        self._generated = generated
+        self._elsewhere: dict[str, Project] = {}
+        self._codes: dict[str, Code] = {}
+
+    @cached_property
+    def installed(self) -> Mapping[str, WorkflowInfo]:
+        """The workflows that plugins make up."""
+        workflows: dict[str, WorkflowInfo] = {}
+        for plugin, part in self._parts:
+            so_far = workflows.get(part.name) or WorkflowInfo(part.name, "", {}, {})
+            offered = (self._by_declaration.get(each) for each in part.tasks)
+            description = "" if part.description in so_far.description else part.description
+            workflows[part.name] = WorkflowInfo(
+                part.name,
+                f"{so_far.description} {description}".strip(),
+                {**so_far.tasks, **{each.name: each for each in offered if each and each.name[0] != "_"}},
+                {**so_far.instructions, **({plugin: part.instructions} if part.instructions else {})},
+            )
+        return workflows
+
+    def names(self) -> list[str]:
+        shelved = (file.parent.name for shelf in self._shelves() for file in shelf.directory.glob(f"*/{WORKFLOW_FILE}"))
+        return sorted({*self.installed, self.project.name, *(name for name in shelved if re.fullmatch(_SHELVED, name))})
+
+    def workflow(self, name: str) -> WorkflowInfo:
+        return self.installed.get(name) or self.project_of(name).tasks().workflow
+
+    def project_of(self, name: str) -> Project:
+        """The folder behind a workflow that is not installed, by its name or its path."""
+        if name in (".", self.project.name, self.project.root.name):
+            return self.project
+        if "/" in name:
+            path = self.project.root / os.path.expanduser(name)
+            folders = [path.parent if path.name == WORKFLOW_FILE else path]
+        else:
+            folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []
+        folder = next((each.resolve() for each in folders if (each / WORKFLOW_FILE).is_file()), None)
+        if folder is None:
+            raise ParameterError(
+                f"There is no workflow {name[:200]}. {suggest(name, self.names())}{self._unread_file()}"
+            )
+        if folder == self.project.root:
+            return self.project
+        if name not in self._elsewhere or self._elsewhere[name].root != folder:
+            self._elsewhere[name] = Project(folder, self, name)
+        return self._elsewhere[name]
+
+    def task(self, workflow: str, name: str, *, hidden: bool = False) -> TaskInfo:
+        """A task by name. With `hidden`, also one that exists only as a dependency."""
+        info = self.workflow(workflow)
+        if found := info.tasks.get(name):
+            return found
+        own = self.project_of(workflow).tasks().find(name) if info.directory else None
+        unlisted = own or self.installed_task(name)
+        if unlisted and unlisted.workflow == info.name and hidden:
+            return unlisted
+        faults = "".join(f"\nNot loaded: {fault}" for fault in info.faults)
+        raise ParameterError(
+            f"The workflow {info.name} has no task {name[:200]}. {_hint(info, name, unlisted)}{faults}"
+        )
+
+    def installed_task(self, name: str) -> TaskInfo | None:
+        return next((each for each in self._by_declaration.values() if each.name == name), None)
+
+    def is_installed(self, task: Task[..., Any]) -> bool:
+        return task in self._by_declaration
+
+    def draft_folders(self) -> list[DraftFolder]:
+        return sorted(self.plugins.collect("scouthost_draft_folders"), key=lambda folder: folder.rank)
+
+    def result_types(self) -> dict[str, ResultType]:
+        return {
+            name: each.value for name, each in self.plugins.by_name("scouthost_result_types", "result type").items()
+        }
+
+    def find_result_type(self, annotation: Any) -> ResultType | None:
+        return next((each for each in self.result_types().values() if each.annotation is annotation), None)
+
+    def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
+        if isinstance(reference, str):
+            workflow, _, name = reference.rpartition("#")
+            try:
+                return self.task(workflow or user.address, name, hidden=True)
+            except ParameterError as error:
+                raise DefinitionError(f"Task {user} depends on {reference}. {error}") from None
+        if not isinstance(reference, Task) or reference not in self._by_declaration:
+            shown = getattr(reference, "name", None) or getattr(reference, "__name__", reference)
+            raise DefinitionError(
+                f"Task {user} depends on {shown}, which is not a loaded task. Define it with @task at the top level "
+                "of a module that the workflow loads, under a name of its own."
+            )
+        return self._by_declaration[reference]
+
+    def documentation(self, task: Task[..., Any]) -> None:
+        return None
+
+    def code(self, task: Task[..., Any]) -> Code:
+        if task.version is not None:
+            return Code.of({"version": str(task.version)})
+        return self.installed_code(task.function, self._by_declaration[task].plugin)
+
+    def installed_code(self, function: Callable[..., Any], plugin: str | None = None) -> Code:
+        """What stands for an installed function: its package, and for a plugin's, all that the plugin requires."""
+        from scouthost.projects.fingerprint import installed_code
+
+        top = function.__module__.partition(".")[0]
+        if (key := f"{plugin}:{top}") not in self._codes:
+            self._codes[key] = installed_code(top, plugin, self.plugins.installed, self.host.digests)
+        return self._codes[key]
+
+    def _unread_file(self) -> str:
+        file = self.project.root / WORKFLOW_FILE
+        if not file.is_file() or (is_ours(source := file.read_bytes()) and declared_name(source)):
+            return ""
+        return (
+            f' {WORKFLOW_FILE} names one only if it is UTF-8, imports scouthost, and has `w = Workflow("Name", ...)`.'
+        )
+
+    def _shelves(self) -> list[StorageMap]:
+        return self.host.storage_maps("workflows")
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, Workflow]]:
+        """The workflows that plugins give, split so that each part has the tasks of one plugin."""
+        gathered = self.plugins.gather("scouthost_tasks")
+        given = [part for _, part in gathered.contributions if isinstance(part, Workflow)]
+        lasting = {part.name for part in given if not part.gives_way}
+        parts = []
+        for plugin, part in gathered.contributions:
+            if not isinstance(part, Workflow) or not all(isinstance(task, Task) for task in part.tasks):
+                self.plugins.fault(f"Plugin {plugin}: scouthost_tasks must return [Workflow(name, [<@task>, ...])].")
+                continue
+            if part.gives_way and part.name not in lasting and part.name == self.project.own_name:
+                part = attrs.evolve(part, name=f"{part.name}Tools")
+            # A wrapper may have made this workflow of other plugins' tasks.
+            for owner in dict.fromkeys(map(gathered.owner_of, part.tasks)) or [plugin]:
+                own_tasks = [task for task in part.tasks if gathered.owner_of(task) == owner]
+                parts.append((owner, attrs.evolve(part, tasks=own_tasks)))
+        return [*parts, *self._generated()]
+
+    @cached_property
+    def _by_declaration(self) -> dict[Task[..., Any], TaskInfo]:
+        # Names are unique across workflows, since a tool is named after its task alone.
+        named: dict[str, TaskInfo] = {}
+        for plugin, part in self._parts:
+            for each in part.tasks:
+                if first := named.get(each.name):
+                    self.plugins.clash(f"The task name {each.name}", str(first.plugin), plugin)
+                else:
+                    named[each.name] = TaskInfo(part.name, each, self, plugin, part.name)
+                    named[each.name].gives_way = part.gives_way
+        return {info.declaration: info for info in named.values()}
+
+
+def _promoted_file(workflow: WorkflowInfo, name: str) -> str | None:
+    """One that has a task's name, or seems to define it."""
+    if not workflow.directory or not re.fullmatch(_SHELVED, name):
+        return None
+    definition = re.compile(rb"(?m)^def " + re.escape(name.encode()) + rb"\(")
+    for file in sorted(workflow.directory.glob(f"lib/{workflow.name}/tasks/**/*.py")):
+        with suppress(OSError):
+            if file.stem == name or (file.is_file() and definition.search(file.read_bytes())):
+                return str(file.relative_to(workflow.directory))
+    return None
+
+
+def _hint(workflow: WorkflowInfo, name: str, unlisted: TaskInfo | None) -> str:
+    """How to get at a task that a workflow does not offer."""
+    if unlisted and unlisted.workflow != workflow.name:
+        return f"It belongs to the workflow {unlisted.workflow}."
+    if promoted := _promoted_file(workflow, name):
+        return f'If {promoted} defines it, add `workflow.include("{promoted}")` to {WORKFLOW_FILE}.'
+    if unlisted and workflow.directory and name[0] != "_":
+        return f"To offer it, list it in Workflow(...) in {WORKFLOW_FILE}, or include its file."
+    return suggest(name, workflow.tasks)

@@ -1,0 +1,158 @@
+"""What a running task can ask of the host."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from scouthost.base.errors import DefinitionError
+from scouthost.tasks.caller import Observer, SilentObserver
+
+if TYPE_CHECKING:
+    from scouthost.changes.change import Change
+    from scouthost.host import Host
+
+
+running_jobs: ContextVar[tuple[Context, ...]] = ContextVar("running_jobs", default=())
+"""The jobs that a thread is inside, outermost first."""
+
+
+class Context:
+    """The running job. A task gets it through a parameter annotated `Context`, which is not an input.
+
+    Attributes:
+        root: The project's folder.
+        cancel: Set when the caller stops the run; pass it to `Process.wait`.
+    """
+
+    def __init__(self, host: Host, running_as: str, effect: str, own_id: str) -> None:
+        self.root = host.root
+        self.cancel: threading.Event = host.caller.cancel
+        self._host = host
+        self._effect = effect
+        self._running_as = running_as
+        self._own_id = own_id
+        self._notes = Notes()
+
+    @property
+    def job(self) -> str:
+        """The job's id."""
+        # Its result may now hold this id, so the job must keep it, whatever it goes on to read.
+        self._notes.shown_id = self._own_id
+        return self._own_id
+
+    @staticmethod
+    def current() -> Context | None:
+        """The job that this thread is running, for code that cannot be handed its context."""
+        return next(reversed(running_jobs.get()), None)
+
+    @cached_property
+    def host(self) -> Host:
+        """The host, acting for this job's caller. Jobs that are run through it are recorded as this job's children."""
+        caller = self._host.caller
+        return self._host.acting_for(attrs.evolve(caller, observer=_ChildObserver(caller.observer, self._notes)))
+
+    @cached_property
+    def files(self) -> Path:
+        """A folder, made on first use, for further outputs. A `read` job that uses it is recorded."""
+        self._host.jobs.prepare(self.job)
+        folder = Path(f"{self._host.jobs.location(self.job)}.files")
+        folder.mkdir(exist_ok=True)
+        self._notes.has_files = True
+        return folder
+
+    def log(self, message: str) -> None:
+        """Add a line to the job's log, and show it to the caller."""
+        self._notes.messages.append(message)
+        if self._effect != "read":
+            with open(
+                f"{self._host.jobs.location(self._running_as)}.log", "a", encoding="utf-8", errors="replace"
+            ) as log:
+                log.write(f"{message}\n")
+        self._host.caller.observer.log(self._running_as, message)
+
+    def warn(self, message: str) -> None:
+        """Attach a warning to the job. Every door shows it, on a replay too."""
+        self._notes.warnings[message] = None
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        """Report how far the job has come. Like `check_cancelled`, it stops a job that was cancelled."""
+        self.check_cancelled()
+        self._host.caller.observer.progress(self._running_as, done, total, message)
+
+    def check_cancelled(self) -> None:
+        """Raise `Cancelled` if the caller has stopped the run. Long loops should call it."""
+        self._host.caller.check_cancelled()
+
+    def mark_failed(self, reason: str) -> None:
+        """Make the result that the task is about to return a failure: callers get it, but it is never replayed."""
+        self._notes.failure = reason
+
+    def conceal(self, redact: Callable[[str], str]) -> None:
+        """Keep secrets out of this job's `.info`, inputs included, by applying `redact` to it now and at the end."""
+        self._notes.conceal = lambda info: redacted(info, redact)
+        if (record := self._host.jobs.read(self._running_as)) and (
+            safe := redacted(record.info, redact)
+        ) != record.info:
+            self._host.jobs.write_info(self._running_as, safe)
+
+    def change(self, description: str) -> AbstractContextManager[Change]:
+        """`Host.change`, on behalf of this job."""
+        if self._effect != "write":
+            raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
+        host = self._host
+        return host.journal.change(
+            host.access, description, job=self.job, while_waiting=self.check_cancelled, warn=self.warn
+        )
+
+
+class Notes:
+    """What a job told its context, for the record. `slots` are its own and those of the jobs that it runs within."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+        self.warnings: dict[str, None] = {}
+        self.children: dict[str, None] = {}
+        self.failure: str | None = None
+        self.conceal: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+        self.has_files = False
+        self.shown_id: str | None = None
+        self.slots: list[str] = []
+
+
+def redacted(value: Any, redact: Callable[[str], str]) -> Any:
+    """Return JSON data with `redact` applied to each of its strings."""
+    if isinstance(value, dict):
+        return {key: redacted(each, redact) for key, each in value.items()}
+    if isinstance(value, list):
+        return [redacted(each, redact) for each in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def notes_of(context: Context) -> Notes:
+    return context._notes
+
+
+class _ChildObserver(SilentObserver):
+    """Passes on what a job's children report, but for their warnings: those are for the job to read and use."""
+
+    def __init__(self, outer: Observer, notes: Notes) -> None:
+        self._outer = outer
+        self._notes = notes
+
+    def log(self, job: str, message: str) -> None:
+        self._outer.log(job, message)
+
+    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
+        self._outer.progress(job, done, total, message)
+
+    def finished(self, job: str | None) -> None:
+        if job:
+            self._notes.children[job] = None

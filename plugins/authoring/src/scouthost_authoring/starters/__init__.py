@@ -1,0 +1,1 @@
+"""The commands that write a project or a plugin to start from."""

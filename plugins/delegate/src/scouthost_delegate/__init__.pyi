@@ -1,0 +1,16 @@
+from .api import agent_message as agent_message
+from .api import job_watch as job_watch
+from .api import workflow as workflow
+from .api.caller import using as using
+from .api.children import ChildHandle as ChildHandle
+from .api.children import rlm as rlm
+from .api.commands import bash as bash
+from .clock import Clock as Clock
+from .commands.handle import BashHandle as BashHandle
+from .commands.handle import BashResult as BashResult
+from .commands.handle import LaunchContext as LaunchContext
+from .delivery import DeliveryStage as DeliveryStage
+from .search import SearchResult as SearchResult
+from .shapes import Delivery as Delivery
+from .shapes import Outcome as Outcome
+from .shapes import TaskContract as TaskContract

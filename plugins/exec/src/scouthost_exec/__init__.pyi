@@ -1,0 +1,2 @@
+from .api import Confined as Confined
+from .api import confine as confine

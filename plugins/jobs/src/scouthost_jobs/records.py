@@ -1,0 +1,97 @@
+"""`scouthost job list`, `info` and `clean`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from typing import Any
+
+import click
+
+from scouthost import Host, JobRecord
+from scouthost.cli import complete_job, complete_workflow, local_time, pass_host, print_json, print_table, print_text
+
+_STATES = ("running", "done", "error", "aborted", "missing")
+_AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.command("list")
+@click.argument("workflow", required=False, shell_complete=complete_workflow)
+@click.argument("task", required=False)
+@click.option("--status", type=click.Choice(_STATES), help="Only jobs in this state.")
+@click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True, help="0 lists all.")
+@_AS_JSON
+@pass_host
+def list_jobs(
+    host: Host, workflow: str | None, task: str | None, status: str | None, limit: int, as_json: bool
+) -> None:
+    """List recorded jobs, newest first: all, or those of a WORKFLOW or of one TASK."""
+    ids = host.jobs.newest(workflow, task)
+    if status == "running":
+        locked = host.jobs.locked()
+        ids = [id for id in ids if id in locked]
+    records = filter(None, map(host.jobs.read, ids))
+    matching = (record for record in records if status in (None, record.status))
+    shown = list(itertools.islice(matching, limit or None))
+    if as_json:
+        print_json(
+            [
+                {"id": each.id, "status": each.status, "start": each.info["start"], "end": each.info.get("end")}
+                for each in shown
+            ]
+        )
+    else:
+        print_table((each.id, each.status, local_time(each.info["start"]), _duration(each)) for each in shown)
+    if not shown or next(matching, None):
+        click.echo("There are more; --limit 0 lists all." if shown else "There are no such jobs.", err=True)
+
+
+@click.command()
+@click.argument("job", shell_complete=complete_job)
+@_AS_JSON
+@pass_host
+def info(host: Host, job: str, as_json: bool) -> None:
+    """Show the record of JOB: its id, the start of its id, or its path."""
+    record = host.jobs.get(job)
+    recorded = record.info
+    if as_json:
+        print_json(recorded | {"status": record.status, "path": str(record.path)})
+        return
+    rows = [
+        ("job", record.id),
+        ("status", record.status),
+        ("path", str(record.path)),
+        ("started", local_time(recorded["start"])),
+        ("took", _duration(record)),
+        *(("input", f"{name} = {_brief(value)}") for name, value in recorded["inputs"].items()),
+        *(("uses", id) for id in record.links),
+        *(("output", str(record.files / name)) for name in recorded.get("outputs", ())),
+        *(("warning", warning) for warning in recorded.get("warnings", ())),
+        *(("log", message) for message in recorded.get("messages", ())),
+    ]
+    print_table(row for row in rows if row[1])
+    if error := recorded.get("error"):
+        print_text(f"\n{error['message']}")
+
+
+@click.command()
+@click.argument("jobs", nargs=-1, required=True, shell_complete=complete_job)
+@click.option("--force", is_flag=True, help="Delete them even if a claim or another record cites them.")
+@pass_host
+def clean(host: Host, jobs: tuple[str, ...], force: bool) -> None:
+    """Delete the results and records of JOBS, each given by its id or its path."""
+    records = [host.jobs.get(job) for job in jobs]
+    if not force:
+        host.check_not_cited([record.id for record in records])
+    for record in records:
+        host.jobs.remove(record.id)
+        print_text(f"Cleaned {record.id}")
+
+
+def _duration(record: JobRecord) -> str:
+    return f"{record.info['end'] - record.info['start']:.2f} s" if "end" in record.info else ""
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 200 else f"{text[:200]}... (--json shows it whole)"

@@ -1,0 +1,5 @@
+"""Finding a project's secrets, and taking them out of text."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
