@@ -15,9 +15,13 @@ from support.system import is_alive, wait_until
 SECTIONS = {"Tides": "The sea rises twice a day, and falls as often."}
 WRITES_MARKDOWN = """
 options = dict(zip(sys.argv[1:-1:2], sys.argv[2:-1:2]))
-assert options["--to"] == "md"
-Path(options["--output"], Path(sys.argv[-1]).stem + ".md").write_text("## TITLE\\n\\n![Image](data:AAAA)\\n\\n| a |\\n")
+assert (options["--to"], options["--image-export-mode"]) == ("md", "placeholder")
+Path(options["--output"], Path(sys.argv[-1]).stem + ".md").write_text("## TITLE\\n\\n<!-- image -->\\n\\n| a |\\n")
 """
+
+
+def complaint(text):
+    return f"print('2026-01-02 10:00:00,000\\tWARNING\\tdocling.cli.main: {text}', file=sys.stderr)"
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +75,7 @@ def test_image_lines_and_what_is_not_read(host, root, run):
 def test_a_change_of_backend_is_never_replayed(run, install_docling):
     assert "# Tides" in run("pdf2md", pdf="a.pdf")
     install_docling(WRITES_MARKDOWN)
-    assert "![Image](data:AAAA)" in run("pdf2md_full", pdf="a.pdf")
+    assert "![Image](a.pdf)" in run("pdf2md_full", pdf="a.pdf")
     assert run("pdf2md", pdf="a.pdf") == "## TITLE\n\n| a |\n"
     assert "# Tides" in run("pdf2md", pdf="a.pdf", backend="pdfium")
     program = install_docling(WRITES_MARKDOWN.replace("TITLE", "Upgraded"))
@@ -84,12 +88,24 @@ def test_a_change_of_backend_is_never_replayed(run, install_docling):
 
 @pytest.mark.parametrize(
     ("code", "message"),
-    [("sys.exit('no models')", r"(?s)status 1.*no models"), ("", "wrote no Markdown")],
+    [
+        ("sys.exit('no models')", r"(?s)status 1.*no models"),
+        ("", "wrote no Markdown"),
+        (WRITES_MARKDOWN + complaint("Document a.pdf was partially converted."), "only a part of a.pdf"),
+    ],
 )
 def test_docling_fails(run, install_docling, code, message):
     install_docling(code)
     with pytest.raises(TaskError, match=message):
         run("pdf2md", pdf="a.pdf")
+
+
+def test_doclings_other_warnings_are_passed_on(host, root, install_docling):
+    (root / "a.pdf").rename(root / "partial.pdf")
+    install_docling(WRITES_MARKDOWN + complaint("OCR found no text in partial.pdf"))
+    job = host.job("ComputerUse", "pdf2md", pdf="partial.pdf")
+    assert "TITLE" in job.run()
+    assert "OCR found no text" in job.warnings[0]
 
 
 def test_a_time_limit(run, root):

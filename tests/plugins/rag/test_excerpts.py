@@ -76,13 +76,13 @@ def test_a_file_as_people_save_it(excerpts, root, encoding, newline):
         ({"text": "a " * 20_000, "chunk_words": 10_000, "overlap": 9_999}, "lower overlap"),
         ({"text": "notes.md"}, "Give it as file"),
         ({"text": "caf\udce9 au lait"}, "not UTF-8"),
-        ({"file": "wide.md"}, "not UTF-8"),
-        ({"file": "wide.md", "text": TIDES}, "either text"),
+        ({"file": "latin.md"}, "not UTF-8"),
+        ({"file": "latin.md", "text": TIDES}, "either text"),
         ({}, "either text"),
     ],
 )
 def test_bad_input(excerpts, root, inputs, message):
-    (root / "wide.md").write_text(TIDES, encoding="utf-16")
+    (root / "latin.md").write_bytes(b"caf\xe9")
     with pytest.raises(ParameterError, match=message):
         excerpts(**inputs)
 

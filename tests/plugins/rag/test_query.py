@@ -32,6 +32,7 @@ def query(host):
     return lambda prompt, **inputs: host.job("ComputerUse", "query", prompt=prompt, **inputs).run()
 
 
+@pytest.mark.slow
 def test_the_model_finds_a_passage_that_shares_no_word(query):
     prompt = "salary for employees"
     assert query(prompt, text=NOTES, ranking="bm25") == []
@@ -39,7 +40,7 @@ def test_the_model_finds_a_passage_that_shares_no_word(query):
         assert query(prompt, text=NOTES, ranking=ranking, num=1) == [f"# Wages\n\n{SECTIONS['Wages']}"]
 
 
-@pytest.mark.parametrize("embed_model", ["none", None])
+@pytest.mark.parametrize("embed_model", ["none", pytest.param(None, marks=pytest.mark.slow)])
 def test_an_exact_identifier_outranks_its_parts(query, embed_model):
     text = "\n\n".join([*SETTINGS, NOTES])
     assert query("What is MAX_LAMP_SIZE?", text=text, embed_model=embed_model)[0] == SETTINGS[2]
@@ -93,6 +94,7 @@ def test_bad_input(query, inputs, message):
         query(**{"prompt": "sea", "text": NOTES, "embed_model": "none"} | inputs)
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_downloaded(cli, tmp_path):
     with serve_site() as hub:
         env = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "hf"), "HF_HUB_CACHE": str(tmp_path / "hf")}
@@ -101,6 +103,7 @@ def test_a_model_that_cannot_be_downloaded(cli, tmp_path):
     assert "embed_model=none" in done.stderr
 
 
+@pytest.mark.slow
 def test_pdf_query_by_the_cli_and_mcp(cli, root):
     write_pdf(root / "a.pdf", SECTIONS)
     inputs = {"pdf": "a.pdf", "prompt": "paraffin", "embed_model": "none", "backend": "pdfium", "details": True}

@@ -112,7 +112,23 @@ def test_another_embedder_is_never_replayed(ask, site, server, monkeypatch, chan
     assert len(server.excerpts()) == 2
 
 
-def test_a_failed_run_goes_on_where_it_stopped(ask, server):
+@pytest.mark.parametrize(
+    ("model", "excerpt", "prompt"),
+    [
+        ("nomic-embed-text:latest", "search_document: ", "search_query: "),
+        ("intfloat/multilingual-e5-large", "passage: ", "query: "),
+        ("snowflake-arctic-embed2", "", "query: "),
+        ("mxbai-embed-large", "", "Represent this sentence for searching relevant passages: "),
+        ("text-embedding-3-small", "", ""),
+    ],
+)
+def test_a_model_gets_the_prefixes_that_it_was_trained_with(ask, server, model, excerpt, prompt):
+    assert ask("query", "sea", text="The sea rises.", embed_model=model)["text"] == "The sea rises."
+    assert server.texts[-2:] == [f"{excerpt}The sea rises.", f"{prompt}sea"]
+
+
+def test_a_failed_run_goes_on_where_it_stopped(ask, server, monkeypatch):
+    monkeypatch.setenv("SCOUTHOST_EMBED_MODEL", "without-prefixes")
     text = "\n\n".join(f"# Lamp {number}\n\nIt burns." for number in range(40))
     server.refusals = [None, None, ("out of memory", 500)]
     with pytest.raises(TaskError, match=r"answered 500.*out of memory"):

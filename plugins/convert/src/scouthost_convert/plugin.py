@@ -28,7 +28,7 @@ def _pdf_backend(backend: Backend = "auto") -> dict[str, str]:
     """Identify the program that converts, so that installing, upgrading or removing docling converts anew.
 
     Args:
-        backend: auto is docling when that is on PATH, else pdfium. Tables and scans need docling.
+        backend: auto is docling when that is on PATH, else pdfium. Scans need docling.
     """
     from scouthost_convert.pdf.backends import identify
 
@@ -57,7 +57,9 @@ def pdf2md_no_images(markdown: Annotated[str, Dep(pdf2md_full)]) -> str:
     return re.sub(listing_or_image, r"\g<listing>", markdown)
 
 
-pdf2md = alias("pdf2md", Dep(pdf2md_no_images), "Convert a PDF to Markdown: headings, paragraphs, lists and code.")
+pdf2md = alias(
+    "pdf2md", Dep(pdf2md_no_images), "Convert a PDF to Markdown: headings, paragraphs, tables, lists and code."
+)
 
 
 @task(effect=_page_effect)
@@ -131,4 +133,4 @@ def scouthost_checks() -> list[Check]:
 
     if docling := shutil.which("docling"):
         return [Check("ok", f"PDFs are converted by {docling}.")]
-    return [Check("ok", "PDFs are converted by PDFium. For tables and scans, put docling on PATH.")]
+    return [Check("ok", "PDFs are converted by PDFium. For scans, put docling on PATH.")]

@@ -3,12 +3,26 @@
 from types import EllipsisType
 from typing import Annotated, Any, Literal
 
-from scouthost import Context, Dep, Effect, InputFile, JobRecord, Setting, Task, Workflow, alias, hookimpl, task
+from scouthost import (
+    Context,
+    Dep,
+    Effect,
+    InputDir,
+    InputFile,
+    JobRecord,
+    Setting,
+    Task,
+    Workflow,
+    alias,
+    hookimpl,
+    task,
+)
 
 _INSTRUCTIONS = (
     "To answer a question from a long document, use pdf_query, html_query or query rather than reading all of it; "
-    "details gives the heading and page to cite. The first question indexes the document, which can take minutes "
-    "for a book (embed_model=none is instant, and matches words only); later ones reuse the index."
+    "details gives the heading and page to cite, and folder_query asks many documents at once. The first question "
+    "indexes them, which can take minutes for a book (embed_model=none is instant, and matches words only); later "
+    "ones reuse the index."
 )
 Strategy = Literal["paragraph", "sentences", "sliding"]
 Ranking = Literal["fusion", "embeddings", "bm25"]
@@ -103,6 +117,65 @@ def query(
     return matches if details else [each["text"] for each in matches]
 
 
+def _each_document(
+    folder: InputDir,
+    backend: Literal["auto", "pdfium", "docling"] = "pdfium",
+    strategy: Strategy = "paragraph",
+    chunk_words: int = 50,
+    overlap: int = 10,
+) -> list[Dep]:
+    from scouthost_rag.folders import contents_of, source_of
+    from scouthost_rag.splitting import Sizes
+
+    Sizes(chunk_words, overlap)  # Refused here, or it would pass for a fault of each document.
+    cut = {"strategy": strategy, "chunk_words": chunk_words, "overlap": overlap}
+    documents = contents_of(folder).documents
+    return [Dep(_split, inputs=source_of(document, backend) | cut, may_fail=True) for document in documents]
+
+
+@task
+def _folder_index(
+    context: Context,
+    folder: InputDir,
+    found: Annotated[list[list[dict[str, Any]] | None], Dep.each(_each_document)],
+    embedder: Annotated[dict[str, str] | None, Dep(_embedder)],
+) -> dict[str, Any]:
+    """Build one index of a folder's documents, so that their excerpts' scores can be compared.
+
+    Args:
+        folder: Its PDF, HTML and Markdown files are searched, in subfolders too.
+        backend: What converts PDFs. docling reads scans, but gives no pages.
+        strategy: An excerpt is a paragraph (a long one is windowed), whole sentences, or a sliding window.
+        chunk_words: The most words in an excerpt.
+        overlap: The words that a window shares with the one before it.
+    """
+    from scouthost_rag.folders import gather
+    from scouthost_rag.index import build_index
+
+    pieces, files = gather(context, folder, found)
+    return build_index(context, pieces, embedder, files)
+
+
+@task
+def folder_query(
+    context: Context,
+    index: Annotated[JobRecord, Dep(_folder_index)],
+    prompt: str,
+    num: int = 5,
+    ranking: Ranking = "fusion",
+) -> list[dict[str, Any]]:
+    """Find the excerpts of a folder's documents that best match a prompt, each with its file, page and heading.
+
+    Args:
+        prompt: A question, or words or identifiers to look for.
+        num: How many excerpts to return.
+        ranking: By meaning (embeddings), by words (bm25), or by both.
+    """
+    from scouthost_rag.searching import search
+
+    return search(context, index.files, prompt, num, ranking)
+
+
 pdf_query = alias(
     "pdf_query",
     Dep(query, inputs={"text": Dep("ComputerUse#pdf2md"), "file": None}),
@@ -118,6 +191,7 @@ html_query = alias(
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
     tasks: list[Task[..., Any]] = [_split, excerpts, _embedder, rag, query, pdf_query, html_query]
+    tasks += [_folder_index, folder_query]
     return [Workflow("ComputerUse", tasks, instructions=_INSTRUCTIONS)]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from scouthost import Context, ParameterError
 from scouthost_rag import terms
 from scouthost_rag.index import INDEX_FILE
+from scouthost_rag.prefixes import prefixes_of
 from scouthost_rag.source import check_unicode
 
 Scores = dict[int, float]
@@ -17,6 +18,7 @@ Scores = dict[int, float]
 
 _LONGEST_PROMPT = 10_000
 _WORDS_WEIGHT = 0.4
+_EXCERPT = "SELECT text, heading, page, file FROM excerpts LEFT JOIN files USING (number) WHERE number = ?"
 
 
 def search(context: Context, folder: Path, prompt: str, num: int, ranking: str) -> list[dict[str, Any]]:
@@ -27,13 +29,13 @@ def search(context: Context, folder: Path, prompt: str, num: int, ranking: str) 
         raise ParameterError(f"num must be 1 or more, not {num}.")
     with closing(sqlite3.connect(f"{(folder / INDEX_FILE).as_uri()}?immutable=1", uri=True)) as index:
         scores = _score(context, index, prompt, ranking)
-        matches: dict[str, dict[str, Any]] = {}
+        matches: dict[tuple[str, str | None], dict[str, Any]] = {}
         for number in sorted(scores, key=lambda number: (-scores[number], number)):
-            row = index.execute("SELECT text, heading, page FROM excerpts WHERE number = ?", [number])
-            text, heading, page = row.fetchone()
-            matches.setdefault(
-                text, {"text": text, "score": round(scores[number], 4), "heading": heading, "page": page}
-            )
+            text, heading, page, file = index.execute(_EXCERPT, [number]).fetchone()
+            match = {"text": text, "score": round(scores[number], 4), "heading": heading, "page": page}
+            if file:
+                match["file"] = json.loads(file)
+            matches.setdefault((text, file), match)
             if len(matches) == num:
                 break
     if not matches:
@@ -75,7 +77,7 @@ def _by_meaning(context: Context, index: sqlite3.Connection, embedder: dict[str,
 
     rows = [vector for (vector,) in index.execute("SELECT vector FROM vectors ORDER BY number")]
     vectors = np.frombuffer(b"".join(rows), dtype=STORED).reshape(len(rows), -1)
-    [wanted] = unit_rows(open_embedder(context, embedder).embed_prompt(prompt))
+    [wanted] = unit_rows(open_embedder(context, embedder).embed_prompt(prefixes_of(embedder["model"]).prompt + prompt))
     return dict(enumerate((vectors @ wanted).tolist()))
 
 

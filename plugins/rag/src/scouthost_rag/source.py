@@ -1,5 +1,6 @@
 """The text to split, from either input."""
 
+import codecs
 import re
 from pathlib import Path
 
@@ -31,14 +32,18 @@ def check_unicode(text: str, name: str) -> None:
 
 def _read(file: Path, shown: str) -> str:
     try:
-        with file.open(encoding="utf-8-sig") as stream:
+        with file.open("rb") as raw:
+            is_utf16 = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with file.open(encoding="utf-16" if is_utf16 else "utf-8-sig") as stream:
             text = stream.read(_MOST_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise ParameterError(f"{shown} is not UTF-8 text. Save it as UTF-8; for a PDF, use pdf_query.") from None
     if text.startswith("%PDF-"):
         raise ParameterError(f"{shown} is a PDF. Use pdf_query.")
     if "\0" in text:
-        raise ParameterError(f"{shown} holds a NUL byte, so it is binary or UTF-16. Save it as UTF-8 text.")
+        raise ParameterError(
+            f"{shown} holds a NUL byte, so it is binary, or UTF-16 without its mark. Save it as UTF-8 text."
+        )
     if len(text) > _MOST_CHARACTERS:
         raise _too_long(shown)
     return text

@@ -19,7 +19,7 @@ _FENCE = ("```", "~~~")
 _SHORTEST_PARAGRAPH = 40
 _LONGEST_TITLE = 200
 _MOST_WORDS = 10_000_000
-_MOST_EXCERPTS = 200_000
+MOST_EXCERPTS = 200_000
 
 
 class Excerpt(NamedTuple):
@@ -70,9 +70,9 @@ def split(markdown: str, strategy: str, sizes: Sizes) -> list[Excerpt]:
             page = page_numbers[bisect_right(page_starts, words[0].start) - 1]
             found.setdefault((piece, heading), Excerpt(piece, heading, page))
             total += len(words)
-            if total > _MOST_WORDS or len(found) > _MOST_EXCERPTS:
+            if total > _MOST_WORDS or len(found) > MOST_EXCERPTS:
                 raise ParameterError(
-                    f"This makes over {_MOST_EXCERPTS:,} excerpts, or {_MOST_WORDS:,} words in all. "
+                    f"This makes over {MOST_EXCERPTS:,} excerpts, or {_MOST_WORDS:,} words in all. "
                     "Raise chunk_words, lower overlap, or split the text."
                 )
     return list(found.values())

@@ -5,16 +5,21 @@ Both run in a child process: PDFium is not thread-safe, and a broken file can cr
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import quote
 
 from scouthost import Context, ParameterError, Process, TaskError
 
 _MOST_BYTES = 1_000_000_000
+_COMPLAINT = re.compile(r"(?m)^.{0,40}?\b(?:WARNING|ERROR)\b[\s:-]*(.+)")
+_PARTIAL = re.compile(r"(?i)partial|failed to convert|\bpages?\b.*\bfailed|\bfailed\b.*\bpages?\b")
+_MOST_COMPLAINTS = 5
 
 
 def identify(backend: str) -> dict[str, str]:
@@ -69,7 +74,9 @@ def _run_worker(context: Context, pdf: Path, shown: str, action: str) -> str:
 
 def _run_docling(context: Context, pdf: Path, shown: str) -> str:
     context.log(f"Converting {shown} with docling.")
-    docling = Process([_docling(), "--to", "md", "--output", context.files, pdf], cwd=context.files)
+    # By default each picture would be in the text, as base64.
+    options = ["--to", "md", "--image-export-mode", "placeholder", "--output", str(context.files)]
+    docling = Process([_docling(), *options, pdf], cwd=context.files)
     status = _wait(context, docling, context.check_cancelled)
     written = sorted(context.files.glob("*.md"))
     if status or not written:
@@ -77,7 +84,13 @@ def _run_docling(context: Context, pdf: Path, shown: str) -> str:
         raise TaskError(f"docling {outcome} for {shown}. Try backend=pdfium.{_last_words(docling)}")
     markdown = written[0].read_text(encoding="utf-8")
     written[0].unlink()
-    return markdown
+    # docling ends with status 0 even where it skipped pages. Only its log tells.
+    complaints = _COMPLAINT.findall(docling.stderr.text().replace(str(pdf), pdf.name))
+    if any(_PARTIAL.search(complaint.replace(pdf.name, "")) for complaint in complaints):
+        raise TaskError(f"docling converted only a part of {shown}. Try backend=pdfium.{_last_words(docling)}")
+    for complaint in list(dict.fromkeys(complaints))[:_MOST_COMPLAINTS]:
+        context.warn(f"docling, on {shown}: {complaint[:300]}")
+    return re.sub(r"(?m)^<!-- image -->$", f"![Image]({quote(shown, errors='surrogateescape')})", markdown)
 
 
 def _docling() -> str:
