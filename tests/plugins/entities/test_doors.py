@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from support.files import write_files
 from support.mcp import serve
 
 DUMP = "#: :sep2=|#:type=:double\n#TF\tTarget\nMDM2\tTP53\n"
 
 
+@pytest.mark.slow
 def test_a_table_is_read_kept_registered_and_asked_about(cli, root):
     write_files(root, {"t.tsv": "#TF\tTarget\nMDM2\tBAX\nMDM2\tTP53\n"})
     with serve(root) as session:

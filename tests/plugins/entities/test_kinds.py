@@ -145,6 +145,7 @@ def test_smoke_has_a_timeout(host):
 
 
 @pytest.mark.parametrize("order", [("entity", "entity_property"), ("entity_property", "entity")])
+@pytest.mark.slow
 def test_templates_work_at_each_step_of_promotion_in_either_order(host, root, order):
     paths = {"entity": "Widget", "entity_property": "Widget/label"}
     inputs = {"entity_type": "Widget", "property": "label", "entity": "w1"}

@@ -27,6 +27,7 @@ def test_a_backed_task_is_one_job_through_both_doors(host, root):
     assert (list(info.inputs), info.summary) == (["entity", "format", "organism", "prefix"], "Give the Entrez id.")
 
 
+@pytest.mark.slow
 def test_a_job_that_translates_is_recomputed_when_the_identifier_file_changes(host, root):
     write_gene(root, entrez=ENTREZ)
     job = host.job("project", "entrez", entity="TP53")
@@ -35,13 +36,17 @@ def test_a_job_that_translates_is_recomputed_when_the_identifier_file_changes(ho
     assert job.run() == "Hsa:1"
 
 
-@pytest.mark.parametrize(("dispatch", "for_one"), [("array", 2), ("multiple", 2), ("both", [1, 1])])
-def test_backed_tasks_on_lists(host, root, dispatch, for_one):
-    write_gene(root, sizes=f'@Gene.task("{dispatch}", name="gene_sizes")\ndef sizes(given): return [*map(len, given)]')
+def test_backed_tasks_on_lists(host, root):
+    for_one = {"array": 2, "multiple": 2, "both": [1, 1]}
+    source = '@Gene.task("{0}", name="gene_{0}")\ndef by_{0}(given): return [*map(len, given)]'
+    write_gene(root, **{dispatch: source.format(dispatch) for dispatch in for_one})
     gene = entity_type(host, "Gene")
-    assert (gene.list(["ab", "c"]).sizes(), gene("ab").sizes()) == ([2, 1], for_one)
-    assert gene.list(["ab", "c"]).job("sizes").id == host.job("project", "gene_sizes", entities=["ab", "c"]).id
-    assert gene.list(["ab", "c"]).job("sizes").status == "done"
+    one, several = gene("ab"), gene.list(["ab", "c"])
+    for dispatch, expected in for_one.items():
+        name = f"by_{dispatch}"
+        assert (getattr(several, name)(), getattr(one, name)()) == ([2, 1], expected)
+        assert several.job(name).id == host.job("project", f"gene_{dispatch}", entities=["ab", "c"]).id
+        assert several.job(name).status == "done"
 
 
 def test_a_backed_tasks_warnings_and_failure_reach_the_caller(host, root):
@@ -101,24 +106,26 @@ def test_a_format_names_the_type_and_says_how_to_read_the_identifier(host, root)
     assert "1 identifier has no Symbol" in warnings
 
 
-@pytest.mark.parametrize(
-    ("inputs", "message"),
-    [
-        ({"entity_type": "Gen"}, "Did you mean Gene"),
-        ({"property": "broken"}, "Not loaded: share/entity_properties/Gene/broken.py:2"),
-        ({"property": "upper"}, "no property upper"),
-        ({"entities": ["b"]}, "either entity"),
-        ({"entity": None}, "either entity"),
-        ({"arguments": {"fromat": "Name"}}, r"It takes \(format"),
-        ({"annotations": {"colour": "red"}}, "no annotation colour"),
-    ],
-)
-def test_bad_calls(host, root, inputs, message):
+BAD_CALLS = [
+    ({"entity_type": "Gen"}, "Did you mean Gene"),
+    ({"property": "broken"}, "Not loaded: share/entity_properties/Gene/broken.py:2"),
+    ({"property": "upper"}, "no property upper"),
+    ({"entities": ["b"]}, "either entity"),
+    ({"entity": None}, "either entity"),
+    ({"arguments": {"fromat": "Name"}}, r"It takes \(format"),
+    ({"annotations": {"colour": "red"}}, "no annotation colour"),
+]
+
+
+def test_bad_calls(host, root):
+    """Here and below, one test has many cases, since each test starts a worker."""
     write_gene(root, broken="1 / 0")
-    with pytest.raises(ParameterError, match=message):
-        call(host, "entity_property", **{"entity_type": "Gene", "property": "to", "entity": "a"} | inputs)
+    for inputs, message in BAD_CALLS:
+        with pytest.raises(ParameterError, match=message):
+            call(host, "entity_property", **{"entity_type": "Gene", "property": "to", "entity": "a"} | inputs)
 
 
+@pytest.mark.slow
 def test_edits_and_removals_apply_at_once_and_projects_stay_apart(host, root):
     (other := root.with_name("other")).mkdir()
     for folder, value in ((root, 1), (other, 2), (root, 3)):
@@ -135,6 +142,7 @@ def test_a_property_defined_twice_names_both_files(host, root):
     )
 
 
+@pytest.mark.slow
 def test_a_data_file_outside_the_project_counts_too(host, root):
     write_gene(root, a='X = Gene.data_file("../x.txt")\n@Gene.task\ndef a(gene): return X.read_text()')
     for text in "12":
@@ -173,6 +181,7 @@ def test_installed_types_dispatch_and_persist(with_drug, capfd):
     assert capfd.readouterr().out == "computing\n"
 
 
+@pytest.mark.slow
 def test_a_project_extends_an_installed_type_only_through_a_subclass(with_drug, root):
     drug = entity_type(with_drug, "Drug")
     start, rest = f"from {drug.__module__} import Drug\n", "@Drug.property\ndef mine(drug): return 1\n"
@@ -220,24 +229,26 @@ def test_arguments_arrive_as_annotated(host, root):
     assert result == [{"x": "a.txt"}, "Hsa", "a.txt", "down"]
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments", "complaint"),
-    [
-        ("typed", {"flag": "false"}, 'flag must be true or false, not "false"'),
-        ("typed", {"files": "a.txt"}, "files must be a list"),
-        ("typed", {"files": ["../a.txt"]}, "--allow-read"),
-        ("typed", {"odd": 1}, r"It takes \(flag: bool = False, other: Gene \| None = None, files: list\[Path\] = "),
-        ("typed", {"other": 4193}, "other must be an identifier, not 4193"),
-        ("nested", {"named": {"x": "../a.txt"}}, "--allow-read"),
-        ("nested", {"pair": ["MDM2"]}, "pair must be a list of 2 values"),
-        ("nested", {"side": "Up"}, "side must be 'up' or 'down', not \"Up\""),
-        ("backed", {"entity": "b"}, "Leave them out"),
-    ],
-)
-def test_an_argument_that_would_be_misread_is_refused(host, root, name, arguments, complaint):
+BAD_ARGUMENTS = [
+    ("typed", {"flag": "false"}, 'flag must be true or false, not "false"'),
+    ("typed", {"files": "a.txt"}, "files must be a list"),
+    ("typed", {"files": ["../a.txt"]}, "--allow-read"),
+    ("typed", {"odd": 1}, r"It takes \(flag: bool = False, other: Gene \| None = None, files: list\[Path\] = "),
+    ("typed", {"other": 4193}, "other must be an identifier, not 4193"),
+    ("nested", {"named": {"x": "../a.txt"}}, "--allow-read"),
+    ("nested", {"pair": ["MDM2"]}, "pair must be a list of 2 values"),
+    ("nested", {"side": "Up"}, "side must be 'up' or 'down', not \"Up\""),
+    ("backed", {"entity": "b"}, "Leave them out"),
+]
+
+
+def test_an_argument_or_annotation_that_would_be_misread_is_refused(host, root):
     write_gene(root, typed=TYPED)
-    with pytest.raises(ParameterError, match=complaint):
-        call(host, "entity_property", entity_type="Gene", property=name, entity="a", arguments=arguments)
+    for name, arguments, complaint in BAD_ARGUMENTS:
+        with pytest.raises(ParameterError, match=complaint):
+            call(host, "entity_property", entity_type="Gene", property=name, entity="a", arguments=arguments)
+    with pytest.raises(ParameterError, match="organism must be text, not 3"):
+        call(host, "entity_property", entity_type="Gene", property="typed", entity="a", annotations={"organism": 3})
 
 
 def test_entities_and_their_lists_can_be_pickled(host, root):
@@ -245,12 +256,6 @@ def test_entities_and_their_lists_can_be_pickled(host, root):
     genes = entity_type(host, "Gene").list(["TP53", None], organism="Mmu")
     copy = pickle.loads(pickle.dumps(genes))
     assert (copy, copy.organism, copy[0].organism, copy.to("Entrez")) == (genes, "Mmu", "Mmu", ["7157", None])
-
-
-def test_an_annotation_of_the_wrong_type_is_refused(host, root):
-    write_gene(root, typed=TYPED)
-    with pytest.raises(ParameterError, match="organism must be text, not 3"):
-        call(host, "entity_property", entity_type="Gene", property="typed", entity="a", annotations={"organism": 3})
 
 
 def test_a_property_from_a_half_loaded_file_is_refused(host, root):

@@ -20,6 +20,7 @@ def copy(tmp_path):
     return shutil.copytree(EXAMPLE, tmp_path / "copy", ignore=shutil.ignore_patterns("jobs", "cache", "journal"))
 
 
+@pytest.mark.slow
 def test_the_readme_runs_as_shown(copy):
     for fence in examples(copy / "README.md"):
         for command, expected in re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", fence.content):
