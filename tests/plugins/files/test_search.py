@@ -151,6 +151,10 @@ def test_text_is_found_however_it_is_stored(root, call):
     assert [path for path, _, _ in hits(call("search", query="500 g"))] == list(files)
 
 
+def test_ripgrep_is_given_only_ascii_whatever_the_locale():
+    assert matching.Query(r"\é\\é", is_regex=True, ignore_case=False).sieve() == r"\x{e9}\\\x{e9}|\x{fffd}"
+
+
 def test_a_ripgrep_that_tools_could_replace_is_not_run(root, host, monkeypatch):
     write_files(root, {".venv/bin/rg": f"#!/bin/sh\n: > {root}/ran\n", "a": "needle"})
     (root / ".venv/bin/rg").chmod(0o755)

@@ -49,7 +49,10 @@ class Query:
         else:
             expression = _ATOM.sub(_or_stray_bytes, self.text)
         # A file in another encoding may hold the text in other bytes, which the result must say.
-        return expression if self.text.isascii() else f"{expression}|\ufffd"
+        if not self.text.isascii():
+            expression += "|\ufffd"
+        # Only ASCII reaches a program unchanged in every locale.
+        return regex.sub(r"\\[\0-\x7f]|\\?([^\0-\x7f])", _by_its_code, expression)
 
     def matching_lines(self, text: str) -> Iterator[tuple[int, str]]:
         """Yield the number and a snippet of each line in which a match starts."""
@@ -60,6 +63,10 @@ class Query:
             left = max(begin, min(start - SNIPPET // 3, end - SNIPPET))
             right = min(end, left + SNIPPET)
             yield number, "..." * (left > begin) + text[left:right] + "..." * (right < end)
+
+
+def _by_its_code(found: regex.Match[str]) -> str:
+    return rf"\x{{{ord(found[1]):x}}}" if found[1] else found[0]
 
 
 def _or_stray_bytes(atom: regex.Match[str]) -> str:
