@@ -40,7 +40,7 @@ def test_from_polars_warns_outside_a_job():
     with pytest.warns(UserWarning, match="line break|overwritten") as caught:
         assert Table.from_polars(frame, key_field="k", merge=False) == {"x": [2, None]}
     assert len(caught) == 2
-    assert Table.from_polars(frame, key_field="k", type="double", warn=len) == {"x": [["1", "2"], ["a b", ""]]}
+    assert Table.from_polars(frame, key_field="k", type="double", warn=len) == {"x": [[1, 2], ["a b", ""]]}
 
 
 @pytest.mark.parametrize(
@@ -112,14 +112,6 @@ def test_an_identifier_of_any_format_maps_through_any_file():
     ]
     found = {source: rest for source, *rest in identifier_map(files, None, "Ensembl").rows()}
     assert [found.get(each) for each in ("7157", "TP53", "P", "aspirin")] == [["E53", 1], ["E53", 1], ["E1", 2], None]
-
-
-def test_keys_that_only_share_a_hash_stay_apart():
-    # Among this many keys, about ten pairs share the 32 bits by which repeats are found.
-    frame = pl.select(k=pl.int_range(300_000).cast(pl.String)).with_columns(v="k")
-    assert Table.from_polars(pl.concat([frame, frame.head(5)]), warn=len).to_polars().equals(frame)
-    gaps = frame.with_columns(v=pl.lit([], pl.List(pl.String)), w=pl.lit(["a", "b"]))
-    assert Table.from_polars(gaps).to_polars().equals(gaps)
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,7 @@ def open_file(path: Path, warn: Warn, opening: Opening = WHOLE, dialect: Dialect
 
 def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
     opening, warn = _checked(opening), source.warn
-    grid = _uncast_rows(source, opening)
-    if cast := opening.cast or source.header.cast:
-        grid = cast_grid(grid, cast, warn, origin_of(source, opening))
+    grid = _cast_rows(source, opening)
     is_selected = _selection(grid, opening.select, warn) if opening.select else None
     if is_selected is not None:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(grid.keys_where(is_selected).implode())))
@@ -47,6 +45,19 @@ def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
     if is_selected is not None:  # again, since the row that held it may have been overwritten
         grid = grid.with_frame(grid.frame.filter(is_selected))
     return grid if opening.keys is None else grid.with_frame(grid.frame.sort(KEY))
+
+
+def open_unmerged(source: Source, *, as_written: bool) -> Grid:
+    """Open the whole table but leave its repeated keys, for a task that needs few of the merged rows."""
+    grid = _uncast_rows(source, WHOLE) if as_written else _cast_rows(source, WHOLE)
+    _report_empty_keys(grid, source.warn, is_prepared=bool(source.preamble))
+    return grid
+
+
+def _cast_rows(source: Source, opening: Opening) -> Grid:
+    grid = _uncast_rows(source, opening)
+    cast = opening.cast or source.header.cast
+    return cast_grid(grid, cast, source.warn, origin_of(source, opening)) if cast else grid
 
 
 def origin_of(source: Source, opening: Opening) -> Origin:

@@ -14,6 +14,7 @@ from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, any_of, has_several, join_v
 from scouthost_tsv.growth import check_growth, row_sizes
 from scouthost_tsv.header import with_names
 from scouthost_tsv.losses import about, report, shorten, tally
+from scouthost_tsv.matching import find_rows
 from scouthost_tsv.opening import open_file
 from scouthost_tsv.options import Warn
 from scouthost_tsv.repeats import keep_places
@@ -109,7 +110,7 @@ def _look_up(source: Grid, match: str, lookup: Grid, other: Grid, warn: Warn) ->
         wanted = wanted.with_row_index(ROW).with_columns(pl.col(_MATCH).str.split(PIPE)).explode(_MATCH)
     if is_split:
         wanted = wanted.with_columns(to_text(pl.col(_MATCH)))
-    positions = _positions(wanted[_MATCH], lookup.keys)
+    positions = find_rows(wanted[_MATCH], lookup.keys)
     unmatched = wanted[_MATCH].filter(positions.is_null() & (wanted[_MATCH] != ""))
     report(warn, unmatched, f"Values of {source.name_of(match)} with no match, for which nothing was attached")
     if lookup.header.type != source.header.type:
@@ -117,7 +118,8 @@ def _look_up(source: Grid, match: str, lookup: Grid, other: Grid, warn: Warn) ->
         is_used = pl.int_range(pl.len()).is_in(positions.drop_nulls().unique().implode())
         used = lookup.frame.with_columns(pl.when(is_used).then(pl.col(lookup.cells)))
         lookup = convert(lookup.with_frame(used), source.header.type, warn)
-    _check_size(source, match, other, wanted[_MATCH], row_sizes(lookup.frame).gather(positions))
+    if match != KEY:  # keys do not repeat, so no row is copied twice
+        _check_size(source, match, other, wanted[_MATCH], row_sizes(lookup.frame).gather(positions))
     found = lookup.frame.rechunk()[positions]  # picking from several chunks is five times slower
     return _gather(source, wanted[ROW], found, lookup.cells, warn) if has_lists else found
 
@@ -132,19 +134,6 @@ def _check_size(source: Grid, match: str, other: Grid, matched: pl.Series, sizes
         "for each value, with tsv_read and merge=false."
     )
     check_growth(sizes.sum(), [source.frame, other.frame], cause, cure)
-
-
-def _positions(wanted: pl.Series, held: pl.Series) -> pl.Series:
-    """Return where each wanted key is among those held, or null."""
-
-    def join(left: pl.Series, right: pl.Series) -> pl.Series:
-        places = right.to_frame(KEY).with_row_index(ROW)
-        return left.to_frame(KEY).join(places, on=KEY, how="left", maintain_order="left")[ROW]
-
-    # Joining on hashes takes half the time. Should two keys ever share one, the text decides.
-    positions = join(wanted.hash(), held.hash())
-    is_right = len(positions) == len(wanted) and (held.rechunk().gather(positions) == wanted).all()
-    return positions if is_right else join(wanted, held)
 
 
 def _gather(source: Grid, rows: pl.Series, found: pl.DataFrame, cells: list[str], warn: Warn) -> pl.DataFrame:
