@@ -41,7 +41,7 @@ def read(
     encoding: str = "utf-8",
     line_numbers: bool = False,
 ) -> str:
-    """Read a text file, or lines from its head or tail. A long result is cut, with a marker that says how to go on.
+    """Read a text file, or lines from its head or tail. A cut says how to go on. A model can read a picture too.
 
     Args:
         path: The file.

@@ -1,6 +1,7 @@
 """Reading part of a text file, in memory that depends on the part and not on the file."""
 
 import codecs
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,8 @@ from scouthost import Context, ParameterError
 from scouthost_files.text_forms import OPENING, encoding_of
 
 DEFAULT_CHARS = 50_000
+# MCP clients cut a result from about 40,000 bytes of JSON on, and the marker would then make them skip lines.
+_CLIENT_PAGE = 36_000
 MAX_CHARS = 10_000_000
 _BLOCK = 1 << 20
 _ROOM_OF_A_NUMBER = 8
@@ -30,6 +33,12 @@ class Window(NamedTuple):
     start: int
     offset: int
     line_numbers: bool
+    for_client: bool = False
+
+    @property
+    def page(self) -> int:
+        """The most characters that are given by default."""
+        return _CLIENT_PAGE if self.for_client else DEFAULT_CHARS
 
 
 class _Part(NamedTuple):
@@ -50,6 +59,7 @@ def read_text(context: Context, path: Path, window: Window, encoding: str) -> st
     if (window.chars or 0) > MAX_CHARS:
         raise ParameterError(f"chars can be at most {MAX_CHARS:,}. Read the file in parts, with start or offset.")
     shown = context.host.access.relative(path)
+    window = window._replace(for_client=context.host.caller.client is not None)
     with _opened(path, shown, _codec_named(encoding)) as (file, codec):
         opening = file.read(OPENING)
         if b"\0" in opening:
@@ -81,17 +91,26 @@ def _line_at(context: Context, file: BinaryIO, position: int) -> int:
 
 
 def _fitting(text: str, window: Window) -> int:
-    """Return how many characters to give, from the end that is read. Line numbers take their room from the default."""
+    """Return how many characters to give, from the end that is read.
+
+    Line numbers take their room from the default. For an MCP client, so do escapes and characters of several bytes.
+    """
     if window.chars is not None:
         return window.chars
-    if not window.line_numbers:
-        return DEFAULT_CHARS
+    page = window.page
+    if not (window.line_numbers or window.for_client):
+        return page
+    if not window.line_numbers and len(text) <= page // 6:  # no character takes more than six bytes in JSON
+        return page
     ordered = text[::-1] if window.from_tail else text
 
-    def size_when_numbered(count: int) -> int:
-        return count + _ROOM_OF_A_NUMBER * ordered.count("\n", 0, count)
+    def size_of(count: int) -> int:
+        numbers = _ROOM_OF_A_NUMBER * ordered.count("\n", 0, count) if window.line_numbers else 0
+        if window.for_client:
+            return numbers + len(json.dumps(ordered[:count], ensure_ascii=False).encode(errors="surrogatepass"))
+        return numbers + count
 
-    return bisect_right(range(DEFAULT_CHARS + 1), DEFAULT_CHARS, key=size_when_numbered) - 1
+    return bisect_right(range(page + 1), page, key=size_of) - 1
 
 
 def _codec_named(encoding: str) -> str:
@@ -173,7 +192,7 @@ def _marker(rest: Window, lines_given: int) -> str:
         "limit": rest.limit and rest.limit - lines_given,
     }
     again = ", ".join(f"{name}={value}" for name, value in inputs.items() if value)
-    return f"[cut at {DEFAULT_CHARS:,} characters; for the rest, read again with {again}]"
+    return f"[cut at {rest.page:,} characters; for the rest, read again with {again}]"
 
 
 def _skip_forward(context: Context, file: BinaryIO, position: int, lines: int) -> int:
