@@ -5,8 +5,9 @@ import os
 import sys
 from contextlib import contextmanager
 
+import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters, stdio_client
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from support.cli import SCOUTHOST
 
@@ -40,6 +41,13 @@ class Session:
         answer = self.raw(tool, **inputs)
         assert answer.is_error, answer.content[0].text
         return "\n".join(block.text for block in answer.content)
+
+    def unknown(self, tool):
+        """The message of the protocol's error for a tool that is not served."""
+        with pytest.raises(MCPError) as raised:
+            self.raw(tool)
+        assert raised.value.error.code == -32602
+        return raised.value.error.message
 
 
 @contextmanager

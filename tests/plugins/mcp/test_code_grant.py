@@ -42,20 +42,16 @@ def test_no_tool_runs_project_code_or_the_projects_python_without_the_grant(root
     assert not ran.exists()
 
 
-@pytest.mark.parametrize("grant", [("--allow-code",), ("--tool", "W")])
+@pytest.mark.parametrize("grant", [("--allow-code",), pytest.param(("--tool", "W"), marks=pytest.mark.slow)])
 def test_the_flag_or_a_named_workflow_grants_it(grant, root, ran):
     with serve(root, *PLUGINS, *grant) as session:
         assert [task["name"] for task in session.call("list_tasks", workflow="W")] == ["one", "two"]
 
 
+@pytest.mark.slow
 def test_naming_a_workflow_from_elsewhere_does_not_grant_the_projects_own(root, home, ran):
     write_workflow(home / ".scout/workflows/Shared", ONE, "Shared")
     with serve(root, *PLUGINS, "--tool", "Shared") as session:
         assert session.call("one") == 1
         assert "--allow-code" in session.error("list_tasks", workflow="W")
     assert not ran.exists()
-
-
-def test_playwright_needs_the_network_grant(root):
-    with serve(root) as session:
-        assert "--allow-network" in session.error("playwright", url="http://127.0.0.1:9", code="")

@@ -62,6 +62,12 @@ def test_a_client_with_the_token_calls_tools_and_sees_drafts(server, mode):
         ({"Authorization": ""}, 401),
         ({"Authorization": "Bearer wrong"}, 401),
         ({"Origin": "https://pages.example"}, 403),
+        ({"Origin": "http://localhost.pages.example"}, 403),
+        ({"Origin": "http://127.0.0.1:3000"}, 200),
+        ({"Origin": "http://localhost:3000"}, 200),
+        ({"Origin": "http://localhost"}, 200),
+        ({"Origin": "https://localhost:3000"}, 200),
+        ({"Origin": "http://localhost:3000", "Authorization": ""}, 401),
         ({"Host": "rebound.example"}, 421),
     ],
 )
@@ -73,7 +79,10 @@ def test_the_token_origin_and_host_are_checked(server, changed, status):
     assert httpx2.post(url, json=request, headers=headers, trust_env=False, timeout=100).status_code == status
 
 
-def test_the_printed_config_needs_a_lasting_token(cli):
-    assert "SCOUTHOST_MCP_TOKEN" in cli("mcp", "--http", "--print-config", status=2).stderr
-    printed = cli("mcp", "--http", "--print-config", env={"SCOUTHOST_MCP_TOKEN": "t"}).stdout
-    assert json.loads(printed)["mcpServers"]["scouthost"]["headers"] == {"Authorization": "Bearer t"}
+@pytest.mark.parametrize(
+    ("origin", "may"), [("http://localhost:3000", True), ("http://localhost.pages.example", False)]
+)
+def test_a_browser_is_told_whether_its_page_may_connect(server, origin, may):
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    answer = httpx2.options(server[1], headers={"Origin": origin} | asking, trust_env=False, timeout=100)
+    assert answer.headers.get("Access-Control-Allow-Origin") == (origin if may else None)

@@ -14,8 +14,9 @@ import psutil
 import pytest
 from mcp import MCPError, StdioServerParameters, stdio_client, types
 
-from scouthost import ParameterError
+from scouthost import Host, ParameterError
 from scouthost.cli.main import root_command
+from scouthost_mcp.hints import hints_of
 from support.cli import SCOUTHOST
 from support.files import write_files
 from support.mcp import connect, serve
@@ -39,10 +40,6 @@ def stall(context: Context, name: str) -> str:
     child = subprocess.Popen(["sleep", "120"])
     (context.root / name).write_text(f"{os.getpid()} {child.pid}")
     child.wait()
-
-@task
-def big() -> str:
-    return "line\\n" * 100_000
 
 @task
 def nest(depth: int, ignored: dict | None = None) -> list:
@@ -98,11 +95,9 @@ def test_every_schema_is_plain_enough_for_every_client(served):
     for name, tool in tools.items():
         assert re.fullmatch(r"[A-Za-z_][\w-]{0,47}", name, re.ASCII)
         assert tool.description
-        assert tool.input_schema["properties"]["return_path"]["type"] == "boolean"
+        assert name in ("job_wait", "job_cancel") or "return_path" in tool.input_schema["properties"]
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         check(tool.input_schema, name)
-    assert [tools[name].annotations.read_only_hint for name in ("read", "count", "write")] == [True, True, False]
-    assert "precise_edit" in served[1].client.instructions
 
 
 def test_a_result_carries_its_job_and_warnings_and_progress_is_sent(served):
@@ -176,14 +171,65 @@ def test_a_promoted_task_that_is_not_wired_in_is_told_its_line(served):
     root, session = served
     session.call("path_write", kind="task", path="longest", content=DRAFT.format(1).replace("fresh", "longest"))
     wiring = session.call("path_promote", kind="task", path="longest")["wiring"]
-    assert f"There is no tool longest. If lib/W/tasks/longest.py defines it, add `{wiring}`" in session.error("longest")
+    assert f"There is no tool longest. If lib/W/tasks/longest.py defines it, add `{wiring}`" in session.unknown(
+        "longest"
+    )
     (root / "lib/W/tasks/longest.py").unlink()
 
 
-def test_a_large_result_is_a_preview_whose_path_can_be_read(served):
-    reply = served[1].reply("big")
-    assert (reply["truncated"], len(reply["result"]) < 11_000, reply["path"] in reply["result"]) == (True, True, True)
-    assert served[1].call("read", path=reply["path"], start=99_999, limit=5) == "line"
+def test_an_unknown_tool_is_a_protocol_error(served):
+    assert "Did you mean count" in served[1].unknown("coutn")
+    assert "There is no tool find_tools" in served[1].unknown("find_tools")
+
+
+def test_an_empty_string_leaves_out_an_input_that_cannot_be_empty(served):
+    root, session = served
+    write_files(root, {"two": "1\n2\n"})
+    assert session.call("read", path="two", limit="", file_end="", line_numbers="", return_path="") == "1\n2\n"
+    assert session.call("search", query="2", path="", glob="two")["path"] == "."
+    assert session.call("misnamed", name="") == ""
+    assert "path must be a path" in session.error("read", path="")
+
+
+def test_annotations_tell_what_a_tool_may_do(served):
+    def hints(name):
+        told = tools[name].annotations
+        facts = [told.read_only_hint, told.destructive_hint, told.idempotent_hint, told.open_world_hint]
+        assert None not in facts
+        return {word for word, fact in zip(["reads", "destroys", "repeats", "open"], facts, strict=True) if fact}
+
+    tools = served[1].tools()
+    assert hints("read") == hints("pdf2md") == hints("job_wait") == {"reads", "repeats"}
+    assert hints("html2md") == hints("count") == {"reads", "repeats", "open"}
+    assert hints("write") == hints("delete") == {"destroys", "repeats"}
+    assert hints("precise_edit") == hints("bash") == {"destroys"}
+    assert hints("stall") == hints("run_task") == hints("download") == hints("ask") == {"destroys", "open"}
+    assert hints("delegate_stage") == set()
+    assert all(tool.output_schema for tool in tools.values())  # so the SDK's client checks every result in these tests
+
+
+def test_commands_are_open_to_the_world_with_the_network_or_without_the_sandbox(root, monkeypatch):
+    def is_open(host):
+        return hints_of(host, host.task("ComputerUse", "bash")).open_world
+
+    assert is_open(Host(root, allow_network=True))
+    monkeypatch.setenv("BWRAP_PATH", "false")
+    assert is_open(Host(root))
+
+
+def test_the_instructions_are_short_and_no_plugins_habits_are_lost(served, host):
+    session = served[1]
+    instructions = session.client.instructions
+    assert len(instructions.split()) < 200
+    assert re.findall(r"^(\w+):", instructions, re.MULTILINE) == ["Work", "Cite", "Check", "Undo"]
+    tools = session.tools()
+    assert set(re.findall(r"\b[a-z]+_[a-z]+\b", instructions.partition("\n")[2])) <= {
+        *tools,
+        *("exit_status", "return_path"),
+    }
+    descriptions = "".join(tool.description for tool in tools.values())
+    for workflow in host.catalog.installed.values():
+        assert all(descriptions.count(habits) == 1 for habits in workflow.instructions.values())
 
 
 @pytest.mark.parametrize(
@@ -193,7 +239,6 @@ def test_a_large_result_is_a_preview_whose_path_can_be_read(served):
         ("count", {"n": "many"}, "n must be a whole number"),
         ("count", {"n": 1, "m": 1}, "has no input m"),
         ("count", {"n": 1, "return_path": "yes please"}, "return_path must be"),
-        ("coutn", {}, "Did you mean count"),
         ("read", {"path": "../x"}, "--allow-read"),
         ("refuse", {}, '{"applied": false}\nfailed: It did not fit.'),
         ("die", {}, "ended with status 9"),
@@ -234,9 +279,10 @@ def test_drafts_are_live_and_announced_on_the_subscription(served):
     )
     for name in ("fresh", "bad"):
         (root / f"share/tasks/{name}.py").unlink()
-    assert "There is no tool fresh" in session.error("fresh")
+    assert "There is no tool fresh" in session.unknown("fresh")
 
 
+@pytest.mark.slow
 def test_an_older_client_is_told_of_a_saved_draft_and_takes_its_calls_with_it_when_it_leaves(root):
     write_workflow(root, SOURCE)
     heard = []
@@ -259,28 +305,36 @@ def test_by_default_no_project_code_is_served_or_run_and_the_printed_config_conn
     (tmp_path / "outside").write_text("seen")
     printed = cli("-C", ".", "mcp", "--print-config", "--allow-read", "..").stdout
     config = json.loads(printed)["mcpServers"]["scouthost"]
-    assert config == {"command": SCOUTHOST, "args": ["-C", str(root), "mcp", "--allow-read", ".."]}
+    assert config == {"command": SCOUTHOST, "args": ["-C", str(root), "mcp", "--allow-read", "..", "--lean"]}
     write_files(root, {"lib/W/tasks/fresh.py": DRAFT.format(1)})
     with connect(stdio_client(StdioServerParameters(**config, cwd="/", env={"PATH": "/usr/bin:/bin"}))) as session:
         code = "import sys, pytest; print(sys.prefix)"
         assert session.call("python", code=code)["stdout"] == f"{sys.prefix}\n"
         assert session.call("bash", cmd=f"python -c '{code}'")["stdout"] == f"{sys.prefix}\n"
-        assert "workflow.include" not in session.error("fresh")
-        assert set(session.tools()) == {*host.workflow("ComputerUse").tasks, *host.workflow("Cortex").tasks}
+        assert "workflow.include" not in session.unknown("fresh")
+        served = [host.catalog.installed.get(name) for name in ("ComputerUse", "Cortex", "Results")]
+        names = {name for workflow in filter(None, served) for name in workflow.tasks}
+        assert set(session.call("find_tools", query="")["others"]) == names
+        assert "There is no tool run_task" in session.error("call_tool", name="run_task")
         assert session.call("read", path="../outside") == "seen"
-        assert "There is no tool run_task" in session.error("run_task")
+        assert "--allow-network" in session.error("playwright", url="http://127.0.0.1:9", code="")
+        assert "There is no tool run_task" in session.unknown("run_task")
     assert not (root / "ran").exists()
 
 
 def test_a_server_of_chosen_tools_keeps_run_task_within_them_and_ends_its_calls_when_told_to_stop(root):
     write_workflow(root, SOURCE)
     write_files(root, {"a": "1\n2\n"})
+    (ungranted := Host(root).job("ComputerUse", "write", path="c", content="")).run()
     with serve(root, "--plugin", "authoring", "--tool", "ComputerUse read path limit=1", "--tool", "W") as session:
         tools = session.tools()
         assert {"read", "run_task", "path_write"} <= set(tools)
         assert "write" not in tools
         assert list(tools["read"].input_schema["properties"]) == ["path", "return_path"]
         assert session.call("read", path="a") == "1"
+        assert "cortex_write" not in session.client.instructions
+        assert "from that byte on]" in session.call("misnamed", name="a" * 50_000)  # this read takes no offset
+        assert "does not grant" in session.error("job_wait", job=ungranted.id)
         assert "Leave out: limit" in session.error("read", path="a", limit=2)
         inputs = {"path": "b", "content": ""}
         assert "--tool 'ComputerUse write'" in session.error(
@@ -312,6 +366,7 @@ def test_home_and_slash_are_refused_unless_named(home, cli):
     assert str(home) in cli("-C", home, "mcp", "--print-config").stdout
 
 
+@pytest.mark.slow
 def test_the_inspector_lists_and_calls_tools(root):
     write_files(root, {"a": "1\n2\n"})
     inspector = require_npm("mcp-inspector")

@@ -1,18 +1,20 @@
 """`scouthost mcp`."""
 
+import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
 from scouthost import Host, ParameterError
-from scouthost.cli import pass_host, print_json
+from scouthost.cli import pass_host, print_text
 from scouthost_mcp.address import url_of
+from scouthost_mcp.clients import CLIENTS, TOKEN_VARIABLE, http_config, stdio_config
 from scouthost_mcp.selection import Selection
+from scouthost_mcp.variables import needed_variables
 
-TOKEN_VARIABLE = "SCOUTHOST_MCP_TOKEN"
+_WAIT = 45  # Claude's desktop app, the least patient client, gives up after about 60 seconds
 
 
 @click.command()
@@ -24,7 +26,27 @@ TOKEN_VARIABLE = "SCOUTHOST_MCP_TOKEN"
 @click.option("--http", is_flag=True, help=f"Serve streamable HTTP, with the bearer token in {TOKEN_VARIABLE}.")
 @click.option("--host", "address", default="127.0.0.1", show_default=True, help="The address for --http.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free one.")
-@click.option("--print-config", is_flag=True, help="Print the JSON that connects a client, and exit.")
+@click.option(
+    "--lean/--no-lean",
+    default=None,
+    help="List at most 25 tools, and let the model search for the rest. --print-config chooses it.",
+)
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 86_400),
+    default=_WAIT,
+    show_default=True,
+    metavar="SECONDS",
+    help="A call that takes longer returns its job, and goes on; 0 for no limit.",
+)
+@click.option(
+    "--print-config",
+    "client",
+    type=click.Choice(list(CLIENTS)),
+    is_flag=False,
+    flag_value="claude-code",
+    help="Print the settings that connect a client, by default Claude Code, and exit.",
+)
 @pass_host
 def mcp(
     host: Host,
@@ -34,23 +56,37 @@ def mcp(
     http: bool,
     address: str,
     port: int,
-    print_config: bool,
+    lean: bool | None,
+    wait: float,
+    client: str | None,
 ) -> None:
-    """Serve tasks as tools to an MCP client: by default those of ComputerUse and Cortex, over stdio."""
+    """Serve tasks as tools to an MCP client: by default those of ComputerUse, Cortex and Results, over stdio."""
     _refuse_careless_root(host)
     selection = Selection(host, everything, plugins, specs)
     # Taken out of the environment, so that no command that a tool runs can read it there.
     token = os.environ.pop(TOKEN_VARIABLE, None)
-    if print_config:
-        print_json({"mcpServers": {"scouthost": _http_config(address, port, token) if http else _stdio_config(host)}})
-    elif http:
+    if client:
+        if http:
+            config = http_config(CLIENTS[client], url_of(address, port), token if port else None)
+        else:
+            words = _words_to_start(host) + (["--lean"] if lean is None else [])
+            config = stdio_config(CLIENTS[client], words, needed_variables(host))
+        print_text(config.text)
+        # The advice goes to stderr, so that the settings can be sent straight to their file.
+        click.echo("\n".join(config.advice), err=True)
+        return
+
+    from scouthost_mcp.server import ToolServer
+
+    server = ToolServer(host, selection, is_lean=bool(lean), wait=wait)
+    if http:
         from scouthost_mcp.http import serve_http
 
-        serve_http(host, selection, address, port, token)
+        serve_http(host, server, address, port, token)
     else:
         from scouthost_mcp.stdio import serve_stdio
 
-        serve_stdio(host, selection)
+        serve_stdio(server)
 
 
 def _refuse_careless_root(host: Host) -> None:
@@ -63,21 +99,14 @@ def _refuse_careless_root(host: Host) -> None:
         )
 
 
-def _stdio_config(host: Host) -> dict[str, Any]:
+def _words_to_start(host: Host) -> list[str]:
+    """Return this command line with the absolute program and folder, and without `--print-config`."""
     script = Path(sys.executable).with_name("scouthost")
-    command, *start = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "scouthost"]
-    given, kept = iter(sys.argv[1:]), []
-    for argument in given:
-        if argument == "-C":
-            next(given)
-        elif argument != "--print-config" and not argument.startswith("-C"):
-            kept.append(argument)
-    return {"command": command, "args": [*start, "-C", str(host.root), *kept]}
-
-
-def _http_config(address: str, port: int, token: str | None) -> dict[str, Any]:
-    if not token or not port:
-        raise ParameterError(
-            f"A client's settings need a lasting token and port. Set {TOKEN_VARIABLE}, and not --port 0."
-        )
-    return {"type": "http", "url": url_of(address, port), "headers": {"Authorization": f"Bearer {token}"}}
+    program = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "scouthost"]
+    kept = []
+    for before, word in itertools.pairwise(sys.argv):
+        is_folder = word.startswith("-C") or before == "-C"
+        is_printing = word.startswith("--print-config") or (before == "--print-config" and word in CLIENTS)
+        if not is_folder and not is_printing:
+            kept.append(word)
+    return [*program, "-C", str(host.root), *kept]

@@ -1,6 +1,7 @@
-"""Serving over streamable HTTP, to whoever holds the token and is not a page of another origin."""
+"""Serving over streamable HTTP, to whoever holds the token and is not a page from another machine."""
 
 import ipaddress
+import re
 import secrets
 import socket
 import sys
@@ -8,18 +9,18 @@ import sys
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from scouthost import Host, ParameterError
 from scouthost_mcp.address import bracketed, url_of
-from scouthost_mcp.selection import Selection
 from scouthost_mcp.server import ToolServer
 
 MAX_REQUEST = 32 * 1024 * 1024
 
 
-def serve_http(host: Host, selection: Selection, address: str, port: int, token: str | None) -> None:
+def serve_http(host: Host, server: ToolServer, address: str, port: int, token: str | None) -> None:
     try:
         listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except OSError as error:
@@ -27,12 +28,11 @@ def serve_http(host: Host, selection: Selection, address: str, port: int, token:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     bound, port = listener.getsockname()[:2]
     is_local = ipaddress.ip_address(bound).is_loopback
-    names = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", bracketed(address))]
+    names = ["127.0.0.1", "localhost", "[::1]", bracketed(address)]
+    hosts = [*names, *(f"{name}:*" for name in names)]  # a browser leaves out the usual port
+    origins = [f"{scheme}://{name}" for scheme in ("http", "https") for name in hosts]
     # On a public address the names under which clients reach it are not known.
-    security = TransportSecuritySettings(
-        validate_host=is_local, allowed_hosts=names, allowed_origins=[f"http://{name}" for name in names]
-    )
-    server = ToolServer(host, selection)
+    security = TransportSecuritySettings(validate_host=is_local, allowed_hosts=hosts, allowed_origins=origins)
     app = server.streamable_http_app(transport_security=security, max_request_body_size=MAX_REQUEST)
     if not is_local:
         host.caller.observer.warning(
@@ -40,7 +40,15 @@ def serve_http(host: Host, selection: Selection, address: str, port: int, token:
         )
     secret = token or secrets.token_urlsafe(32)
     print(f"Serving {url_of(address, port)}" + ("" if token else f" with the bearer token {secret}"), file=sys.stderr)
-    config = uvicorn.Config(_RequireToken(app, secret), log_level="warning", timeout_graceful_shutdown=1)
+    # A browser asks without the token whether its page may connect, so that is answered before the token is checked.
+    for_pages = CORSMiddleware(
+        _RequireToken(app, secret),
+        allow_origin_regex=rf"https?://({'|'.join(map(re.escape, names))})(:\d+)?",
+        allow_methods=["GET", "POST", "DELETE"],
+        allow_headers=["*"],
+        expose_headers=["Mcp-Session-Id"],
+    )
+    config = uvicorn.Config(for_pages, log_level="warning", timeout_graceful_shutdown=1)
     try:
         uvicorn.Server(config).run([listener])
     finally:

@@ -1,4 +1,4 @@
-"""A job's progress and log lines, as progress notifications."""
+"""A job's progress and log lines, as progress notifications to whichever requests are waiting for it."""
 
 import asyncio
 import threading
@@ -11,28 +11,29 @@ from mcp.server import ServerRequestContext
 from scouthost import Observer
 from scouthost_mcp.text import sendable
 
+LONGEST_SILENCE = 2.0
 _INTERVAL = 0.1
 _MESSAGE_CHARACTERS = 1000
 
 
-class Progress(Observer):
-    """Sends nothing unless the client asked for progress. It is made on the event loop, and called from any thread."""
+class Progress:
+    """The notifications of one request. It is made on the event loop, and called from any thread."""
 
     def __init__(self, request: ServerRequestContext[Any]) -> None:
         self._session = request.session
-        self._is_wanted = (request.meta or {}).get("progress_token") is not None
         self._loop = asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._sent = 0.0
         self._sent_at = 0.0
         self._last_sending: Future[None] | None = None
 
-    def log(self, job: str, message: str) -> None:
-        self.progress(job, 0, None, message)
+    @classmethod
+    def if_wanted(cls, request: ServerRequestContext[Any]) -> "Progress | None":
+        return None if (request.meta or {}).get("progress_token") is None else cls(request)
 
-    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
+    def report(self, done: float, total: float | None, message: str) -> None:
         with self._lock:
-            if not self._is_wanted or (done != total and time.monotonic() - self._sent_at < _INTERVAL):
+            if done != total and time.monotonic() - self._sent_at < _INTERVAL:
                 return
             # The protocol wants each value above the last, while each job of a graph counts from nothing.
             if done <= self._sent:
@@ -44,10 +45,29 @@ class Progress(Observer):
             sending = self._session.report_progress(done, total, shown or None)
             self._last_sending = asyncio.run_coroutine_threadsafe(sending, self._loop)
 
-    def warning(self, message: str) -> None:
-        """Warnings travel in the result."""
+    def break_silence(self) -> None:
+        """Say that the job is alive, unless it has just said so itself. Some clients give up on a silent call."""
+        if time.monotonic() - self._sent_at >= LONGEST_SILENCE / 2:
+            self.report(0, None, "still running")
 
     async def flush(self) -> None:
-        """A notification that arrives after the result is dropped by the client."""
+        """Wait for the last notification to leave, since the client drops one that arrives after the result."""
         if self._last_sending:
             await asyncio.wait([asyncio.wrap_future(self._last_sending)], timeout=1)
+
+
+class Relay(Observer):
+    """Hears a job, which may outlive the request that started it, and tells the requests that now wait for it."""
+
+    def __init__(self) -> None:
+        self.listeners: list[Progress] = []
+
+    def log(self, job: str, message: str) -> None:
+        self.progress(job, 0, None, message)
+
+    def progress(self, job: str, done: float, total: float | None, message: str) -> None:
+        for listener in self.listeners.copy():
+            listener.report(done, total, message)
+
+    def warning(self, message: str) -> None:
+        """Say nothing, since warnings travel in the result."""

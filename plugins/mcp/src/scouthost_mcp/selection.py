@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 from scouthost import Grant, Host, ParameterError, Tool, ToolSpec, suggest
 
-_DEFAULT_WORKFLOWS = ("ComputerUse", "Cortex")
+_DEFAULT_WORKFLOWS = ("ComputerUse", "Cortex", "Results")
+
+
+class UnknownTool(ParameterError):
+    """A call named no tool that is served."""
 
 
 class Selection:
@@ -64,22 +68,11 @@ class Selection:
         if name in tools:
             return tools[name]
         faults = "".join(f"\nNot loaded: {fault}" for fault in self.faults())
-        raise ParameterError(f"There is no tool {name[:200]}. {self._wiring(name) or suggest(name, tools)}{faults}")
+        raise UnknownTool(f"There is no tool {name[:200]}. {self._wiring(name) or suggest(name, tools)}{faults}")
 
     def faults(self) -> list[str]:
         workflows = (self._host.workflow(name) for name in {spec.workflow for spec in self._specs_now()})
         return [fault for workflow in workflows for fault in (*workflow.faults, *workflow.task_faults())]
-
-    def instructions(self) -> str:
-        """The working habits of each plugin that has a tool here."""
-        plugins = {tool.task.plugin for tool in self.fixed.values()}
-        workflows = self._host.catalog.installed.values()
-        habits = [text for each in workflows for plugin, text in each.instructions.items() if plugin in plugins]
-        opening = (
-            f"These tools work in the project {self._host.root}. Each takes return_path, to get the path of its "
-            "result in place of the result."
-        )
-        return "\n\n".join(dict.fromkeys([opening, *habits]))
 
     def _wiring(self, name: str) -> str | None:
         """The host's cure for a task that is not wired in. Asking loads code, so only served workflows are asked."""

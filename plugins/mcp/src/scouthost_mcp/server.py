@@ -2,21 +2,25 @@
 
 import asyncio
 import gc
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import InitializationOptions, NotificationOptions, Server, ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from scouthost import Host, ScouthostError
-from scouthost_mcp.calls import Calls
-from scouthost_mcp.schemas import describe
-from scouthost_mcp.selection import Selection
+from scouthost_mcp.answering import Answerer
+from scouthost_mcp.calls import Asker
+from scouthost_mcp.listing import Listing
+from scouthost_mcp.progress import Progress
+from scouthost_mcp.replies import hides_pictures_behind_structure
+from scouthost_mcp.selection import Selection, UnknownTool
 from scouthost_mcp.text import sendable
 
 _WATCH_INTERVAL = 1.0
@@ -24,26 +28,34 @@ _MOST_OLDER_CLIENTS = 1000
 
 
 class ToolServer(Server[None]):
-    """Call `close` when its transport has ended."""
+    """Call `close` when its transport has ended.
 
-    def __init__(self, host: Host, selection: Selection) -> None:
+    Args:
+        host: The project.
+        selection: The tasks to serve.
+        is_lean: List only a few tools, and let a model search for the rest.
+        wait: Seconds after which a call returns its job and goes on; 0 for no limit.
+    """
+
+    def __init__(self, host: Host, selection: Selection, *, is_lean: bool, wait: float) -> None:
         self._selection = selection
-        self._calls = Calls(host, selection)
-        self._fixed = [describe(tool) for tool in selection.fixed.values()]
-        self._announced: list[types.Tool] | None = None
+        self._wait = wait or math.inf
+        self._listing = Listing(host, selection, is_lean=is_lean, calls_go_on=wait > 0)
+        self._answerer = Answerer(host, selection, self._listing)
+        self._announced: list[dict[str, Any]] | None = None
         self._bus = InMemorySubscriptionBus()
         self._older_clients: dict[str | None, ServerSession] = {}
         self._may_have_changed = asyncio.Event()
         super().__init__(
             "scouthost",
             version=version("scouthost"),
-            instructions=sendable(selection.instructions()),
+            instructions=self._listing.instructions.text,
             lifespan=self._watching,
             get_tool_input_schema=lambda _: None,  # no input is mirrored in a header
             on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
+        self.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
         gc.freeze()  # the SDK's many classes are never garbage, so collections need not visit them
         self.middleware.clear()  # tracing, which costs every call time
 
@@ -51,26 +63,36 @@ class ToolServer(Server[None]):
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
     def close(self) -> None:
-        self._calls.close()
+        self._answerer.close()
 
     async def _list_tools(self, request: ServerRequestContext[None], _: Any) -> types.ListToolsResult:
         self._note_client(request)
-        live = await asyncio.to_thread(self._live_tools) if self._selection.is_live else []
-        self._announced = live if self._announced is None else self._announced
-        return types.ListToolsResult(tools=[*self._fixed, *live])
+        listed = await self._listed_now()
+        self._announced = listed if self._announced is None else self._announced
+        tools = [types.Tool.model_validate(tool) for tool in listed]
+        if hides_pictures_behind_structure(_client_of(request)):
+            for tool in tools:  # such a client gets pictures without the structured content that this would promise
+                tool.output_schema = None
+        return types.ListToolsResult(tools=tools)
 
     async def _call_tool(
         self, request: ServerRequestContext[None], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> dict[str, Any]:
         self._note_client(request)
+        asker = Asker(_client_of(request), Progress.if_wanted(request), asyncio.get_running_loop().time() + self._wait)
         try:
-            return await self._calls.call(request, params.name, params.arguments or {})
+            reply = await self._answerer.answer(params.name, params.arguments or {}, asker)
+        except UnknownTool as error:
+            raise MCPError(types.INVALID_PARAMS, sendable(str(error))) from None
         finally:
             if not ((tool := self._selection.fixed.get(params.name)) and tool.task.read_only):
                 self._may_have_changed.set()
+        if asker.progress:
+            await asker.progress.flush()
+        return reply.as_result(asker.client)
 
-    def _live_tools(self) -> list[types.Tool]:
-        return [describe(tool) for name, tool in self._selection.tools().items() if name not in self._selection.fixed]
+    async def _listed_now(self) -> list[dict[str, Any]]:
+        return await asyncio.to_thread(self._listing.listed, await self._answerer.refresh())
 
     def _note_client(self, request: ServerRequestContext[None]) -> None:
         """Clients of the older protocol cannot subscribe, so each one's connection is kept to tell it of changes."""
@@ -94,9 +116,9 @@ class ToolServer(Server[None]):
         """Look for changed tools after each call that may have written one, and now and then for a person's edits."""
         while True:
             with suppress(ScouthostError, OSError):
-                live = await asyncio.to_thread(self._live_tools)
-                before, self._announced = self._announced, live
-                if before not in (None, live):
+                listed = await self._listed_now()
+                before, self._announced = self._announced, listed
+                if before not in (None, listed):
                     await self._announce()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._may_have_changed.wait(), _WATCH_INTERVAL)
@@ -109,3 +131,8 @@ class ToolServer(Server[None]):
                 await asyncio.wait_for(session.send_tool_list_changed(), _WATCH_INTERVAL)
             except Exception:  # it has gone; its next request would bring it back
                 self._older_clients.pop(key, None)
+
+
+def _client_of(request: ServerRequestContext[None]) -> str:
+    client = request.session.client_params
+    return client.client_info.name if client else "unnamed MCP client"

@@ -8,15 +8,11 @@ from typing import Any
 import uvloop
 from mcp.server.stdio import stdio_server
 
-from scouthost import Host
-from scouthost_mcp.selection import Selection
 from scouthost_mcp.server import ToolServer
 from scouthost_mcp.wire import Wire
 
 
-def serve_stdio(host: Host, selection: Selection) -> None:
-    server = ToolServer(host, selection)
-
+def serve_stdio(server: ToolServer) -> None:
     async def serve() -> None:
         wire: Any = await Wire.claim()
         async with stdio_server(wire, wire) as (incoming, outgoing):
