@@ -3,6 +3,7 @@ import pytest
 from scouthost_agent import Turn, parse_chat
 from support.files import write_files
 from support.model_server import VENDORS, serve_model
+from support.plugins import install_plugin
 
 LAB = '''
     import time
@@ -10,7 +11,7 @@ LAB = '''
 
     from scouthost import Context, Workflow, task
 
-    @task
+    @task(effect="read")
     def add(a: int, b: int = 1, unit: str = "") -> str:
         """Add two numbers."""
         print("adding")
@@ -38,7 +39,7 @@ LAB = '''
         context.mark_failed("hunk 1 does not apply")
         return "details"
 
-    @task
+    @task(effect="read")
     def blob() -> bytes:
         """Return bytes."""
         return b"\\xff\\0"
@@ -68,7 +69,21 @@ def each_vendor(request, monkeypatch):
 
 
 @pytest.fixture
-def lab(root):
+def lab(tmp_path, monkeypatch):
+    """The workflow `Lab` from a plugin, whose tasks need no worker. Ask for it before the host."""
+    hook = """
+    from scouthost import hookimpl
+
+    @hookimpl
+    def scouthost_tasks():
+        return [workflow]
+    """
+    install_plugin(tmp_path, monkeypatch, "lab", LAB + hook)
+
+
+@pytest.fixture
+def lab_project(root):
+    """The workflow `Lab` as the project's own."""
     write_files(root, {"workflow.py": LAB})
 
 

@@ -64,7 +64,7 @@ def test_a_fault_names_the_chat_that_holds_it(root, model, answer):
         answer("Go", agent="Worker")
 
 
-def test_a_workflow_is_an_agent(lab, host, model):
+def test_a_workflow_is_an_agent(lab_project, host, model):
     assert "add" in Turn(host, [Message("user", "Go")], agent="Lab").tools
 
 
@@ -112,7 +112,7 @@ def test_agents_read_the_projects_instructions(root, home, model, answer):
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", "README.md"])
-def test_instructions_and_documentation_cannot_be_links_out_of_the_project(root, lab, model, answer, name):
+def test_instructions_and_documentation_cannot_be_links_out_of_the_project(root, lab_project, model, answer, name):
     write_files(root.parent, {"private": "secret"})
     (root / name).symlink_to("../private")
     with pytest.raises(AccessDenied):

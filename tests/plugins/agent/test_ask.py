@@ -4,6 +4,7 @@ import subprocess
 import threading
 
 import pytest
+from PIL import Image
 
 from scouthost import ParameterError, TaskError
 from scouthost_agent import read_chat
@@ -75,21 +76,25 @@ def test_nothing_to_ask(host, model, inputs, error):
         host.job("Agent", "ask", **inputs).run()
 
 
-def test_the_command_shows_the_answer_on_stdout_and_the_rest_on_stderr(lab, cli, model):
+def test_the_command_shows_the_answer_on_stdout_and_the_rest_on_stderr(lab_project, cli, model):
     model.script(Answer("Adding.", [call("add", a=2), call("fail")]), "Três.")
+    model.context = 10_000
     done = cli("agent", "ask", "--tool", "Lab", "--model", "other", "What", "is", "it?")
     assert done.stdout == "Adding.\nTrês.\n"
-    for shown in ('> add {"a": 2}', "! fail: Error", "adding", "22 tokens in, 14 out; job Agent/ask/"):
+    first, second = (request.tokens() for request in model.requests)
+    usage = f"[{first + second} tokens in ({first} cached), 16 out; job Agent/ask/"
+    for shown in ('> add {"a": 2}', "! fail: Error", "adding", usage):
         assert shown in done.stderr
     assert (model.requests[0].prompt, model.requests[0].body["model"]) == ("What is it?", "other")
 
 
-def test_an_unfinished_answer_is_given_but_fails(cli, model):
+def test_an_unfinished_answer_is_given_but_fails(root, cli, model):
+    Image.new("RGB", (4, 4)).save(root / "shot.png")
     model.script(Answer("Ha", length=True))
-    done = cli("agent", "ask", "--json", "-", input="From stdin\n", status=1)
+    done = cli("agent", "ask", "--json", "--image", "shot.png", "-", input="From stdin\n", status=1)
     assert json.loads(done.stdout).items() >= {"content": "Ha", "stop": "length"}.items()
     assert "length limit" in done.stderr
-    assert model.requests[0].prompt == "From stdin\n"
+    assert (model.requests[0].prompt, len(model.requests[0].pictures)) == ("From stdin\n", 1)
 
 
 def test_the_command_streams_and_can_be_interrupted(root, host, model):
@@ -106,6 +111,7 @@ def test_the_command_streams_and_can_be_interrupted(root, host, model):
     assert host.job("Agent", "ask", prompt="Go", tools=[]).status == "aborted"
 
 
+@pytest.mark.slow
 def test_over_mcp_an_agent_has_only_the_served_tools(root, model):
     model.script(call("pwd"), "ok")
     with serve(root, "--tool", "Agent ask", "--tool", "ComputerUse pwd") as server:

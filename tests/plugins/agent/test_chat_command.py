@@ -97,6 +97,7 @@ def test_changes_are_shown_and_asked_for_and_a_turn_is_taken_back(root, model):
     assert said(root) == ["Hi.", "Hello."]
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_chat_which_is_resumed_with_its_tools_and_history(root, model):
     released = threading.Event()
     Image.new("RGB", (4, 4)).save(root / "shot.png")
@@ -151,7 +152,6 @@ def test_ctrl_c_stops_a_command_and_the_next_turn_runs(root, model):
         keyboard.say("/undo")
         keyboard.see('"Work."')
         assert not (root / "a").exists()
-        write_files(root, {"talk": ""})
 
 
 def test_a_script_is_pointed_to_ask(cli, model):

@@ -41,7 +41,7 @@ def test_a_chat_reads_only_what_tools_may(root, model, answer, line):
     assert "secret" in model.requests[0].messages[0][1]
 
 
-def test_a_workflow_is_introduced_once_with_its_documentation(root, lab, model, answer):
+def test_a_workflow_is_introduced_once_with_its_documentation(root, lab_project, model, answer):
     write_files(root, {"README.md": "# Lab\n\nMasses are in grams.\n"})
     model.script("ok")
     answer("introduce: Lab\nintroduce: Lab\nGo")

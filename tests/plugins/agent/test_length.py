@@ -1,12 +1,13 @@
 """Conversations that outgrow the model's context."""
 
+import functools
 import json
 import random
 
 import pytest
 
 from scouthost import Host, ParameterError
-from scouthost_agent import Message, ModelError, Turn, format_chat, parse_chat, read_chat
+from scouthost_agent import Listener, Message, ModelError, Turn, format_chat, parse_chat, read_chat
 from support.files import write_files
 from support.model_server import Answer, Failure, call, serve_model
 from support.model_tasks import TASK, Adder, write_pages
@@ -114,6 +115,28 @@ def test_examples_and_a_prompt_in_mid_conversation_stay_word_for_word(root, host
     assert "Answer 0." not in str(last)
 
 
+@pytest.mark.parametrize(("words", "is_kept"), [(40, True), (1200, False)])
+def test_the_outputs_in_a_start_chat_stay_unless_they_leave_no_room(root, host, model, words, is_kept):
+    model.context, model.default = 1500, Adder(pages=6)
+    total, sample = write_pages(root, 6), "word " * words + "end"
+    example = f'function_call: {{"id": "1"}}\nfunction_call_output: {{"id": "1", "content": "{sample}"}}'
+    write_files(root, {"Agent/A/start_chat": f"tool: {READ}\nuser: For example?\n{example}\nassistant: Like this."})
+    reply = Turn(host, [Message("user", TASK)], agent="A").run()
+    assert (reply.content, bool(shortenings(reply.messages))) == (f"The total is {total}.", True)
+    assert (model.requests[-1].outputs[0] == sample) == is_kept
+
+
+def test_a_message_that_arrives_as_the_turn_begins_is_its_prompt(root, host, model):
+    model.context, model.default = 1500, Adder(pages=14)
+    total, message = write_pages(root, 14), TASK + " Take care." * 50
+    inbox = Listener()
+    inbox.incoming = functools.partial(next, iter([[message]]), [])
+    reply = Turn(host, [*small_talk(2), Message("user", "[Go on.]")], tools=[READ]).run(inbox)
+    assert reply.content == f"The total is {total}."
+    assert "messages" in [record["drop"] for record in shortenings(reply.messages)]
+    assert ("user", message) in model.requests[-1].messages
+
+
 def test_outputs_that_alone_overfill_the_context_are_cut(root, each_model, answer):
     each_model.context = 1200
     write_files(root, {"big": "word " * 3000, "small": "tiny"})
@@ -169,7 +192,7 @@ def test_a_model_that_writes_no_summary_or_an_endless_one_goes_on(host, model):
         assert "stop" not in model.requests[-2].body
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 5, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
 def test_any_history_is_made_to_fit_with_its_calls_whole(host, model, seed):
     chance = random.Random(seed)
     model.context, model.default = chance.choice([600, 1500, 4000]), "Notes."

@@ -50,7 +50,7 @@ def test_restricted_prefilled_and_hidden_inputs(lab, model, answer, spec, offere
     assert model.requests[1].outputs == [output]
 
 
-def test_calls_that_only_read_run_together(lab, tmp_path_factory, model, answer):
+def test_calls_that_only_read_run_together(lab_project, tmp_path_factory, model, answer):
     place = str(tmp_path_factory.mktemp("meeting"))
     model.script([call("meet", name="first", place=place), call("meet", name="second", place=place)], "ok")
     assert len(answer("tool: Lab\nGo").jobs) == 2

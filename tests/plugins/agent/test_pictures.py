@@ -1,5 +1,4 @@
 import io
-import json
 import random
 
 import pytest
@@ -30,23 +29,42 @@ def saved(image, format="PNG", **options):
 RED = saved(Image.new("RGB", (8, 8), "red"))
 
 
-def test_a_tools_picture_reaches_the_model_also_in_a_later_turn(root, host, each_model):
+def test_a_tools_picture_reaches_the_model_also_in_a_later_turn(root, host, model):
     write_files(root, {"workflow.py": PLOTS, "red": RED, "broken": RED[:50]})
-    each_model.script([call("plot", file="red"), call("plot", file="broken")], "Red.", "Still red.", "Gone.")
+    model.script([call("plot", file="red"), call("plot", file="broken")], "Red.", "Still red.", "Gone.")
     (job, _) = host.job("Agent", "ask", prompt="Look.", chat="talk", tools=["Plots"]).run()["jobs"]
     host.job("Agent", "ask", prompt="Sure?", chat="talk").run()
-    assert each_model.requests[1].pictures == each_model.requests[2].pictures == [("image/png", RED)]
-    assert "cannot be shown" in each_model.requests[1].outputs[1]
+    assert model.requests[1].pictures == model.requests[2].pictures == [("image/png", RED)]
+    assert "cannot be shown" in model.requests[1].outputs[1]
 
     host.jobs.read(job).path.unlink()
     host.job("Agent", "ask", prompt="And now?", chat="talk").run()
-    assert each_model.requests[3].outputs[0].endswith("[The picture is no longer there.]")
+    assert model.requests[3].outputs[0].endswith("or is no longer there.]")
 
 
-def test_the_users_picture_is_shown_and_its_loss_does_not_end_the_chat(root, host, cli, each_model):
+def test_read_shows_a_picture_as_it_is_at_each_call(root, host, each_model):
+    blue = saved(Image.new("RGB", (8, 8), "blue"))
+    write_files(root.parent, {"project/plot.png": RED, "private.png": RED})
+
+    def redraw(request):
+        write_files(root, {"plot.png": blue})
+        return [call("read", path="plot.png"), call("read", path="../private.png")]
+
+    each_model.script(call("read", path="plot.png"), redraw, "It turned blue.", "Yes.")
+    host.job("Agent", "ask", prompt="Look.", chat="talk").run()
+    assert [content for _, content in each_model.requests[2].pictures] == [RED, blue]
+    assert "--allow-read" in each_model.requests[2].outputs[2]
+
+    # A later turn must not pass the new picture off as the one that was read first.
+    host.job("Agent", "ask", prompt="Sure?", chat="talk").run()
+    assert [content for _, content in each_model.requests[3].pictures] == [blue]
+    assert "has changed since" in each_model.requests[3].outputs[0]
+
+
+def test_the_users_picture_is_shown_and_its_loss_does_not_end_the_chat(root, host, each_model):
     write_files(root, {"shot.png": RED, "talks/shot.png": b"another"})
     each_model.default = "Red."
-    result = json.loads(cli("agent", "ask", "--json", "--image", "shot.png", "--chat", "talks/one", "What?").stdout)
+    result = host.job("Agent", "ask", prompt="What?", chat="talks/one", images=["shot.png"]).run()
     assert read_chat(root / "talks/one")[:2] == [("image", "../shot.png"), ("user", "What?")]
     (root / "shot.png").unlink()
     Turn(host, read_chat(root / result["transcript"])[:-1]).run()

@@ -1,5 +1,6 @@
 import pytest
 
+from scouthost_agent.taking_back import take_back_turn
 from support.files import write_files
 from support.model_server import call
 
@@ -42,3 +43,32 @@ def test_a_later_edit_keeps_the_whole_turn_in_place(root, cli, ask):
     # What has been taken back by hand is no obstacle.
     (root / "a").unlink()
     assert cli("agent", "undo").stdout.endswith(": b, c, talk\n")
+
+
+def test_a_projects_own_task_is_taken_back_with_the_turn(root, host, model):
+    workflow = '''
+        from scouthost import Context, Workflow, task
+
+        @task(effect="write")
+        def note(context: Context) -> str:
+            """Write a note."""
+            with context.change("note") as change:
+                change.write("note", "x")
+            return "Noted."
+
+        workflow = Workflow("Notes", [note])
+    '''
+    write_files(root, {"workflow.py": workflow})
+    model.script(call("note"), "Done.")
+    host.job("Agent", "ask", prompt="Go", tools=["Notes"]).run()
+    assert take_back_turn(host).paths == ["note"]
+    assert not (root / "note").exists()
+
+
+def test_what_undo_has_passed_over_does_not_block_earlier_turns(root, host, ask):
+    ask("One", write("a", "1"))
+    host.job("ComputerUse", "write", path="mine", content="x").run()
+    ask("Two", write("b", "1"), write("b", "2"))
+    (root / "b").unlink()
+    assert host.undo().paths == ["mine"]
+    assert take_back_turn(host) == ("One", ["a"])

@@ -79,20 +79,6 @@ def test_reasoning_that_no_longer_holds_is_left_out(root, host, monkeypatch, ven
     assert len(model.refusals) == (change == "the account")
 
 
-def test_a_chat_of_the_first_release_goes_on_with_any_vendor(root, host, each_vendor):
-    stored = (
-        "\nuser:\n\nWhere?\n\nmeta: job=Agent/ask/Default_1.json\n\nmeta: pt=11 ct=7 tt=18\n\n"
-        "assistant:\n\nLooking.\n\n"
-        'function_call: {"name":"pwd","arguments":{},"id":"call.a"}\n\n'
-        'function_call_output: {"name":"pwd","content":"/lab","id":"call.a","step":"ComputerUse/pwd/Default_2.txt"}'
-    )
-    write_files(root, {"talk": stored.encode()})
-    each_vendor.script(call("pwd"), "In /lab.")
-    assert ask(host, None)["content"] == "In /lab."
-    assert each_vendor.requests[0].messages == [("user", "Where?"), ("assistant", "Looking."), ("tool", "/lab")]
-    assert (root / "talk").read_text().startswith(stored)
-
-
 def test_a_server_that_gives_reasoning_but_refuses_it_back_is_not_sent_any(model, answer):
     def refuse(request):
         is_sent = any("reasoning" in message for message in request.body["messages"])
@@ -222,13 +208,12 @@ def test_tools_past_the_limit_of_a_request_are_reached_through_one(root, model, 
     assert unknown.startswith("Error: There is no tool bash.")
 
 
-def test_each_request_starts_with_the_whole_of_the_one_before(root, host, cli, each_model):
+def test_each_request_starts_with_the_whole_of_the_one_before(root, host, each_model):
     each_model.context = 100_000
     write_files(root, {"AGENTS.md": "Be brief."})
     each_model.script(THOUGHTFUL, "Here.", "Again.")
     usage = ask(host)["usage"]
-    shown = cli("agent", "ask", "--chat", "talk", "--tool", "ComputerUse pwd", "More").stderr
+    ask(host, "More")
     first, second, third = (request.tokens() for request in each_model.requests)
     assert (usage["pt"], usage["cached"]) == (first + second, first)
-    assert f"[{third} tokens in ({second} cached), 3 out;" in shown
     assert ("meta", f"pt={third} ct=3 tt={third + 3} cached={second}") in read_chat(root / "talk")

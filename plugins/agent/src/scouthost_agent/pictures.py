@@ -1,6 +1,7 @@
 """From image files to pictures that every model with sight takes."""
 
 import base64
+import hashlib
 import io
 import re
 from pathlib import Path
@@ -41,25 +42,36 @@ def read_picture(path: Path, name: str) -> Picture:
         raise ParameterError(f"{name} cannot be read: {error.strerror}. Check its permissions.") from None
 
 
+def digest_of(picture_file: Path) -> str:
+    with picture_file.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class Album:
     """The pictures of one turn, each read once."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._pictures: dict[str, Picture | None] = {}
+        self._pictures: dict[tuple[str, str | None], Picture | None] = {}
 
-    def get(self, source: str) -> Picture | None:
-        """Return the picture in a `data:` URL, or in a file that tools may read. Return None if it is gone."""
-        if source not in self._pictures:
+    def get(self, source: str, digest: str | None = None) -> Picture | None:
+        """Return the picture in a `data:` URL, or in a file that tools may read.
+
+        Return None if the file is gone, or if it no longer has the given SHA-256.
+        """
+        if (source, digest) not in self._pictures:
             try:
-                if is_data_url(source):
-                    picture = _picture_of(base64.b64decode(source.partition(",")[2]), "The picture")
-                else:
-                    picture = read_picture(self._access.check_read(source), source)
-            except (ParameterError, ValueError):
-                picture = None
-            self._pictures[source] = picture
-        return self._pictures[source]
+                self._pictures[source, digest] = self._read(source, digest)
+            except (ParameterError, ValueError, OSError):
+                self._pictures[source, digest] = None
+        return self._pictures[source, digest]
+
+    def _read(self, source: str, digest: str | None) -> Picture | None:
+        if is_data_url(source):
+            return _picture_of(base64.b64decode(source.partition(",")[2]), "The picture")
+        file = self._access.check_read(source)
+        picture = read_picture(file, source)
+        return picture if digest is None or digest == digest_of(file) else None
 
 
 def _picture_of(content: bytes, name: str) -> Picture:

@@ -60,7 +60,7 @@ def _changes_in_effect(host: Host) -> Iterator[_Change]:
         if entry.undoes is None:
             yield _Change(entry.number, entry.time, entry.job, entry.paths)
         else:
-            undone.add(entry.undoes)
+            undone.update((entry.undoes, *entry.passed_over))
 
 
 def _jobs_started_by(host: Host, turn: JobRecord) -> set[str]:

@@ -7,6 +7,7 @@ import itertools
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -17,7 +18,7 @@ from scouthost_agent.chats.history import Output
 from scouthost_agent.chats.records import parse_arguments
 from scouthost_agent.listener import Listener
 from scouthost_agent.offers import Offer
-from scouthost_agent.pictures import is_image, read_picture
+from scouthost_agent.pictures import digest_of, is_image, read_picture
 from scouthost_agent.providers.api import ToolCall
 from scouthost_agent.secrets import Secrets
 
@@ -26,7 +27,7 @@ _MOST_AT_ONCE = 8
 _LONGEST_SECRET = 10_000
 # The workflows whose tools write their arguments into the user's files.
 _FILE_WORKFLOWS = ("ComputerUse", "ScoutCoder")
-_PICTURE_TYPES = ("file", "bytes", "figure")
+_TEXT_TYPES = ("text", "lines", "json")
 
 
 class Toolbox:
@@ -77,7 +78,8 @@ class Toolbox:
             if call.name == gateway.NAME:
                 output = Output(json.dumps(self._offer(gateway.asked_about(call)).definition(), ensure_ascii=False))
             else:
-                output = self._output_of(self._job_for(call, listeners), self._only_reads(call))
+                job = self._job_for(call, listeners)
+                output = self._picture_read_by(call) or self._output_of(job, self._only_reads(call))
         except Exception as error:
             said = error if isinstance(error, ScouthostError | OSError) else repr(error)
             output = Output(self._fit(f"Error: {said}", None), True)
@@ -107,6 +109,24 @@ class Toolbox:
                     raise ParameterError(f"The call was not run. {objection}")
         return job
 
+    def _picture_read_by(self, call: ToolCall) -> Output | None:
+        """Return the picture that a call of `read` names, if it names one. That task itself gives only text."""
+        tool = self._offers[call.name].tool
+        if (tool.task.workflow, tool.name) != ("ComputerUse", "read"):
+            return None
+        path = tool.fill(parse_arguments(call.arguments)).get("path")
+        if not isinstance(path, str) or not is_image(file := self._host.access.check_read(path)):
+            return None
+        return self._shown(file)
+
+    def _shown(self, picture_file: Path) -> Output:
+        where = self._host.access.relative(picture_file)
+        try:
+            read_picture(picture_file, where)
+        except ParameterError as fault:
+            return Output(self._redact(f"Error: {fault}"), failed=True)
+        return Output(self._redact(f"This is the picture {where}."), image=where, image_digest=digest_of(picture_file))
+
     def _output_of(self, job: Job, only_reads: bool) -> Output:
         try:
             try:
@@ -121,24 +141,20 @@ class Toolbox:
         # A result that is not yet on disk is searched whole for secrets.
         text = job.text(self._limit + _LONGEST_SECRET if job.record else None)
         id = self._record(job, text or "")
-        image = None
-        if text is None:
-            text, image = self._describe_file(job)
-        parts = [self._fit(text, job if id else None), *(f"Warning: {each}" for each in job.warnings)]
+        result = self._result_of(job, text, is_recorded=id is not None)
+        parts = [result.text, *(f"Warning: {warning}" for warning in job.warnings)]
         if job.failure:
             parts.insert(0, self._fit(f"Error: {job.failure}", None))
-        return Output(self._redact("\n\n".join(filter(None, parts))) or "(no output)", bool(job.failure), id, image)
+        said = self._redact("\n\n".join(filter(None, parts))) or "(no output)"
+        return attrs.evolve(result, text=said, failed=result.failed or bool(job.failure), job=id)
 
-    def _describe_file(self, job: Job) -> tuple[str, str | None]:
-        """Return what to say of a result that is not text, and its file if it is a picture for the model to see."""
-        where = self._host.access.relative(job.path)
-        if job.result_type not in _PICTURE_TYPES or not is_image(job.path):
-            return f"The result is not text. It is in {where}.", None
-        try:
-            read_picture(job.path, where)
-        except ParameterError as fault:
-            return str(fault), None
-        return f"The result is a picture. It is in {where}.", where
+    def _result_of(self, job: Job, text: str | None, *, is_recorded: bool) -> Output:
+        """Return a job's result as a model can take it: as a picture, as text, or as the name of its file."""
+        if is_recorded and job.result_type not in _TEXT_TYPES and is_image(job.path):
+            return self._shown(job.path)
+        if text is None:
+            return Output(f"The result is not text. It is in {self._host.access.relative(job.path)}.")
+        return Output(self._fit(text, job if is_recorded else None))
 
     def _record(self, job: Job, text: str) -> str | None:
         """Keep a job that only read, too, as a child of the caller's job, unless it read a secret.

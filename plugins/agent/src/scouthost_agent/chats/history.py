@@ -26,12 +26,14 @@ class Output:
         failed: Whether the call failed.
         job: The id of its job, if that was recorded.
         image: The file of a picture that the model is shown along with the text.
+        image_digest: The SHA-256 that this file had, since it may be drawn anew later.
     """
 
     text: str
     failed: bool = False
     job: str | None = None
     image: str | None = None
+    image_digest: str | None = None
 
 
 @attrs.frozen
@@ -92,7 +94,7 @@ def answer_messages(text: str, calls: Sequence[ToolCall], model: str, state: Any
 
 def output_message(call: ToolCall, output: Output) -> Message:
     record: dict[str, Any] = {"name": call.name, "content": output.text, "id": call.id}
-    optional = {"error": output.failed, "step": output.job, "image": output.image}
+    optional = {"error": output.failed, "step": output.job, "image": output.image, "sha256": output.image_digest}
     return json_message("function_call_output", record | {key: value for key, value in optional.items() if value})
 
 
@@ -166,8 +168,8 @@ class _Reader:
                 f"The chat has a function_call_output with the id {id[:80]!r}, but no function_call "
                 "with that id before it. Add the call, or remove the output."
             )
-        job, image = (as_text(record[key]) if record.get(key) else None for key in ("step", "image"))
-        output = Output(as_text(record.get("content", "")), bool(record.get("error")), job, image)
+        job, image, digest = (as_text(record[key]) if record.get(key) else None for key in ("step", "image", "sha256"))
+        output = Output(as_text(record.get("content", "")), bool(record.get("error")), job, image, digest)
         self._outputs[self._round_of_call[id], id] = output
 
 

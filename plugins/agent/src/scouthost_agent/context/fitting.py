@@ -59,10 +59,12 @@ class Fitter:
         self._standing = standing
         limits = [model.options[name] for name in _ANSWER_LIMITS if isinstance(model.options.get(name), int)]
         self._window = Window(context_tokens, max(limits, default=0))
-        self._prompt = _latest_prompt(self._view())
+        self._prompt = range(0)
 
     def answer(self) -> Completion:
         """Return the model's answer to the chat as it stands."""
+        # It is found only now, since a child that is woken gets its message just before the first call.
+        self._prompt = self._prompt or _latest_prompt(self._view())
         refusal: ContextFull | None = None
         refused = None
         for _ in range(_MOST_REFUSALS):

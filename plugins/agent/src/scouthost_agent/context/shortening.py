@@ -16,6 +16,8 @@ _OLDER_SHARE = 2 / 5
 _SUMMARY_SHARE = 1 / 6
 _QUOTES_SHARE = 1 / 8
 _LONGEST_SUMMARY = 4000
+# Of the whole limit. Instructions that take more than this lose the outputs of the calls that they hold.
+_OPENING_SHARE = 2 / 3
 # An output that is cut shorter than this would only have the model ask for it again and again.
 _SHORTEST_CUT = 200
 
@@ -45,8 +47,11 @@ class Shortener:
         self._prompt = prompt
         self._bare = shortened(view, Shortening("outputs", range(len(view))))
         self._opening = self._end_of_opening(standing, limit)
-        self._task = [*self._bare[standing : self._opening], *(view[at] for at in prompt if at >= self._opening)]
-        self.fixed = size(self._bare[:standing]) + size(self._task)
+        keeps_opening_whole = size(view[: self._opening]) <= limit * _OPENING_SHARE
+        self._first_to_drop = self._opening if keeps_opening_whole else 0
+        opening = (view if keeps_opening_whole else self._bare)[: self._opening]
+        self._task = [*opening[standing:], *(view[at] for at in prompt if at >= self._opening)]
+        self.fixed = size(opening[:standing]) + size(self._task)
         # If what must stay is itself near the limit, the rest borrows from the room that is kept for the answer.
         self._room = max(limit - self.fixed, limit // 8, 1)
 
@@ -55,7 +60,7 @@ class Shortener:
         if self._excess(self._view) <= 0:
             return []
         latest = self._start_of_latest()
-        steps = [Shortening("outputs", range(latest))]
+        steps = [Shortening("outputs", range(self._first_to_drop, latest))]
         view = shortened(self._view, steps[0])
         older = range(self._opening, latest)
         if self._size([view[at] for at in older if at not in self._prompt]) > self._room * _OLDER_SHARE:

@@ -15,7 +15,7 @@ from scouthost_agent.pictures import Album
 from scouthost_agent.providers.api import Entry
 
 _SUMMARY_LABEL = "[A summary of the work so far, in place of messages that no longer fit. Go on from here.]"
-_LOST_PICTURE = "[The picture is no longer there.]"
+_LOST_PICTURE = "[The picture has changed since, or is no longer there.]"
 
 
 @attrs.frozen
@@ -111,10 +111,10 @@ def shortened(view: Sequence[Slot], shortening: Shortening) -> list[Slot]:
 def entries_of(slots: Iterable[Slot], model: str, album: Album) -> list[Entry]:
     """Return what a provider is given for these slots."""
 
-    def with_picture(entry: Entry, source: str | None) -> Entry:
+    def with_picture(entry: Entry, source: str | None, digest: str | None = None) -> Entry:
         if source is None:
             return entry
-        if picture := album.get(source):
+        if picture := album.get(source, digest):
             return attrs.evolve(entry, picture=picture)
         return attrs.evolve(entry, text=f"{entry.text}\n{_LOST_PICTURE}")
 
@@ -125,7 +125,7 @@ def entries_of(slots: Iterable[Slot], model: str, album: Album) -> list[Entry]:
             entries.append(with_picture(said, round.image))
             for call, output in zip(round.calls, round.outputs, strict=True):
                 result = Entry("tool", output.text, call_id=call.id, failed=output.failed)
-                entries.append(with_picture(result, output.image))
+                entries.append(with_picture(result, output.image, output.image_digest))
     return entries
 
 
