@@ -27,7 +27,7 @@ from scouthost_hookspecs.contributions import (
     Setting,
     StorageMap,
 )
-from scouthost_hookspecs.host_types import Host, Job, ProjectCode
+from scouthost_hookspecs.host_types import Host, Job, ProjectCode, Recording
 from scouthost_hookspecs.paths import Operation, PathKind
 from scouthost_hookspecs.tasks import Task, Workflow
 from scouthost_hookspecs.tracing import Tracer
@@ -111,6 +111,14 @@ def scouthost_executors() -> Iterable[Executor]:
 def scouthost_tracers() -> Iterable[Tracer]:
     """Return ways to watch what project code reads and writes. Called as a worker starts, which uses the first that can
     trace there. Without one, jobs still replay rightly, but more rarely.
+    """
+
+
+@hookspec
+def scouthost_abandoned_recording(host: Host, recording: Recording) -> Iterable[str]:
+    """Enter into the journal a recording of this plugin's whose process was killed, and return notices for the user.
+
+    Called before the next job or change, for as long as the recording is there.
     """
 
 

@@ -9,5 +9,6 @@ Caller: TypeAlias = Any
 Host: TypeAlias = Any
 Job: TypeAlias = Any
 ProjectCode: TypeAlias = Any
+Recording: TypeAlias = Any
 Resource: TypeAlias = Any
 Submit: TypeAlias = Any

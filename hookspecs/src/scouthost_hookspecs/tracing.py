@@ -7,13 +7,22 @@ from typing import Literal, Protocol
 
 import attrs
 
-Use = Literal["read", "stat", "list", "run", "write", "edit", "arguments", "connect", "hidden"]
+Use = Literal[
+    "read", "stat", "list", "run", "write", "edit", "chmod", "replace", "move", "link", "arguments", "connect", "hidden"
+]
 """What a process is about to do.
 
-`read` opens a file for its content, `stat` asks only for metadata, `list` reads a folder's names, and `run` starts a
-program. `write` creates, replaces or removes a path, and `edit` changes it in place, as by appending. Each of those
-comes with an absolute path. `arguments` comes with the command line of a `run`, and `connect` with a network address.
-`hidden` says that the process did something that could not be seen, and comes with the reason.
+These come with an absolute path:
+
+- `read` opens a file for its content, `stat` asks only for metadata, and `list` reads a folder's names.
+- `run` starts a program.
+- `write` gives a file a whole new content, `edit` changes it in place or makes a folder, and `chmod` sets a mode. All
+  three follow a symbolic link, and reach a file's other hard links.
+- `replace` removes a name, or makes it stand for something else.
+- `move` takes what a name stands for elsewhere, and `link` gives it a second name. A `replace` of the new name follows.
+
+`arguments` comes with the command line of a `run`, and `connect` with a network address. `hidden` says that the process
+did something that could not be seen, and comes with the reason.
 """
 
 

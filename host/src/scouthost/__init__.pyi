@@ -6,6 +6,7 @@ from .base.errors import ScouthostError as ScouthostError
 from .base.errors import TaskError as TaskError
 from .base.locks import FileLock as FileLock
 from .base.markdown import markdown_sections as markdown_sections
+from .base.parsing import parse_python as parse_python
 from .base.paths import find_repository as find_repository
 from .base.paths import follow_links as follow_links
 from .base.stamps import is_settled as is_settled
@@ -16,6 +17,10 @@ from .base.wording import printable as printable
 from .base.wording import suggest as suggest
 from .base.writing import write_atomically as write_atomically
 from .changes.change import Change as Change
+from .changes.entries import JournalEntry as JournalEntry
+from .changes.journal import Recording as Recording
+from .changes.steps import State as State
+from .changes.steps import Step as Step
 from .contract import Call as Call
 from .contract import Check as Check
 from .contract import Citation as Citation
@@ -49,7 +54,6 @@ from .processes.git_ignores import git_ignore_warning as git_ignore_warning
 from .processes.process import Process as Process
 from .projects.code import ProjectCode as ProjectCode
 from .projects.fresh import call_fresh as call_fresh
-from .projects.parsing import parse_python as parse_python
 from .settings.trust import is_trusted as is_trusted
 from .tasks.caller import Caller as Caller
 from .tasks.caller import Observer as Observer

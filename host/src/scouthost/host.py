@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from scouthost.base.digests import Digests
 from scouthost.base.errors import AccessDenied, DefinitionError, ParameterError
 from scouthost.base.paths import StrPath
 from scouthost.base.state import check_project_is_there, keep_records_private
-from scouthost.changes.journal import Journal, JournalEntry
+from scouthost.changes.journal import Journal, Recording
 from scouthost.jobs.job import Job
 from scouthost.jobs.pins import check_not_cited
 from scouthost.jobs.store import JobStore
@@ -33,6 +33,7 @@ from scouthost_hookspecs import Setting, StorageMap
 
 if TYPE_CHECKING:
     from scouthost.changes.change import Change
+    from scouthost.changes.entries import JournalEntry
     from scouthost.tasks.tools import Tool
 
 
@@ -80,7 +81,7 @@ class Host:
         self.catalog = Catalog(self, PathEngine(self.plugins).workflows)
         self.project = self.catalog.project
         self.jobs = JobStore(self.root, self.catalog.result_types)
-        self.journal = Journal(self.root)
+        self.journal = Journal(self.root, self._finish_abandoned)
         self.digests = Digests(self.root)
         self.facts = Facts(self.root, self.digests)
         self.project_settings = self._settings.values(["project"], PROJECT)
@@ -137,9 +138,10 @@ class Host:
                 )
         return sorted(maps.values(), key=lambda storage_map: storage_map.rank)
 
+    @contextmanager
     def change(
         self, description: str, *, job: str | None = None, stores: Sequence[StorageMap] = ()
-    ) -> AbstractContextManager[Change]:
+    ) -> Iterator[Change]:
         """Gather changes to files in a `with` block; they are applied together when it ends without an error.
 
         Changes take turns, so what the block reads cannot be changed by another tool before it ends. Do not nest them.
@@ -150,15 +152,12 @@ class Host:
             stores: Maps of the plugin's own store, which this change may write although tools may not.
                 Such a change is as safe from a crash as any, but `undo` does not see it.
         """
-        caller = self.caller
-        return self.journal.change(
-            self.access,
-            description,
-            job=job,
-            stores=stores,
-            while_waiting=caller.check_cancelled,
-            warn=caller.observer.warning,
-        )
+        journal, warn = self.journal, self.caller.observer.warning
+        with (
+            journal.turn(warn, self.caller.check_cancelled),
+            journal.staged(self.access, description, warn, stores=stores, about={"job": job}) as change,
+        ):
+            yield change
 
     def check_not_cited(self, jobs: Collection[str]) -> None:
         """Refuse if a claim or another record cites one of these jobs, or a job that rests on one."""
@@ -169,6 +168,24 @@ class Host:
         from scouthost.changes.undo import undo
 
         return undo(self, number)
+
+    def undo_together(self, numbers: Iterable[int]) -> list[JournalEntry]:
+        """Take back several changes as one, all or nothing, and return them. One `redo` makes them all again."""
+        from scouthost.changes.undo import undo_together
+
+        return undo_together(self, numbers)
+
+    def redo(self) -> JournalEntry:
+        """Take back the last undo that is still in effect, and return it."""
+        from scouthost.changes.undo import redo
+
+        return redo(self)
+
+    def diff(self, number: int) -> Iterator[str]:
+        """Yield the lines of a change's unified diff, with control characters spelled out."""
+        from scouthost.changes.diff import diff_lines
+
+        return diff_lines(self, self.journal.entry(number))
 
     def acting_for(self, caller: Caller) -> Host:
         """The same host, with all that it has loaded, for another caller."""
@@ -212,6 +229,9 @@ class Host:
                 f"{tool} can reach any address, this machine's own included, so a model may use it only with the "
                 "network. Start scouthost with --allow-network to permit this."
             )
+
+    def _finish_abandoned(self, recording: Recording) -> list[str]:
+        return self.plugins.collect("scouthost_abandoned_recording", host=self, recording=recording)
 
     def _check_loadable(self, workflow: str) -> None:
         """Loading runs code unsandboxed, and a caller who may only write files could have written that code."""

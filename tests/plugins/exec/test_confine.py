@@ -21,7 +21,8 @@ def test_a_process_gets_the_policy_a_folder_and_variables(host, root, outside):
 def test_without_a_sandbox_it_gives_the_command_and_a_warning(host, monkeypatch):
     monkeypatch.setenv("BWRAP_PATH", "false")
     confined = confine(host, ["bash", "-c", "true"])
-    assert confined.command == ["bash", "-c", "true"]
+    assert confined.command[-3:] == ["bash", "-c", "true"]
+    assert not any(word.endswith("bwrap") for word in confined.command)
     assert "unconfined" in confined.warning
 
 

@@ -40,10 +40,9 @@ def test_a_listener_hears_of_each_change_before_it_is_made(root):
     assert [each for each in heard if each[0] != "stat"] == [
         ("write", "a", False),
         ("edit", "a", True),
-        ("read", "a", True),
-        ("write", "a", True),
-        ("write", "b", False),
-        ("write", "b", True),
+        ("move", "a", True),
+        ("replace", "b", False),
+        ("replace", "b", True),
     ]
 
 

@@ -13,7 +13,7 @@ from scouthost.access.policy import Access
 from scouthost.base.digests import digest_file
 from scouthost.base.errors import AccessDenied, ParameterError
 from scouthost.base.paths import StrPath, is_within
-from scouthost.base.wording import printable
+from scouthost.base.wording import name_some, printable
 from scouthost.changes.attributes import copy_attributes, inherit_attributes
 from scouthost.changes.steps import State, Step, copy_file, copy_folder_alone, holds, link_or_copy, occupied, state_at
 from scouthost_hookspecs import StorageMap
@@ -35,6 +35,7 @@ class Change:
         self._wanted: dict[str, State | None] = {}
         self._numbers: dict[str, int] = {}
         self._new: set[str] = set()
+        self._in_place: set[str] = set()
 
     def write(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
         """Create or replace a file; through a link, its target. It keeps its attributes, and by default its mode."""
@@ -88,14 +89,22 @@ class Change:
                 shutil.copyfile(entry, staged := self._fresh_content(destination))
                 self._want_file(destination, digest_file(staged), mode)
             elif state:
-                self._want(destination, state)
+                self._want(destination, present if present and present.kind == state.kind == "folder" else state)
 
     def move(self, source: StrPath, target: StrPath) -> None:
         """Give a file, link or folder a new path, replacing any file that is there."""
         origin = self._allowed(source, follow=False)
         for entry, destination in self._pairs(origin, self._allowed(target, follow=False)):
-            restore(self, destination, state_at(entry), Path(entry))
+            restore(self, destination, Step(0, destination, None, state_at(entry)), Path(entry))
         self.delete(origin)
+
+    def written(self) -> dict[str, str | None]:
+        """Return the digest of each file that it writes, and None for each path that it removes."""
+        written = {}
+        for path, state in self._wanted.items():
+            if state is None or state.kind == "file":
+                written[self._access.relative(path)] = state.content if state else None
+        return written
 
     def _pairs(self, origin: str, target: str) -> list[tuple[str, str]]:
         """Return each path of the tree at `origin`, with its place under `target`."""
@@ -107,11 +116,14 @@ class Change:
             )
         return [(entry, target + entry[len(origin) :]) for entry in _tree(origin)]
 
-    def _want_file(self, target: str, digest: str, mode: int | None, like: Path | None = None) -> None:
+    def _want_file(
+        self, target: str, digest: str, mode: int | None, like: Path | None = None, force: bool = False
+    ) -> None:
         """Plan a staged file. Its attributes are those of the file that it replaces, else of `like`, else new."""
         content, present = self._content(target), state_at(target)
         if present and present.kind == "file":
-            self._check_is_writable(target)
+            if not force:
+                self._check_is_writable(target)
             mode = present.mode if mode is None else mode
             like = Path(target)
         if like:
@@ -164,14 +176,20 @@ class Change:
         return next((store for folder, store in self._stores.items() if is_within(real, folder)), None)
 
 
-def restore(change: Change, target: str, state: State | None, content: Path) -> None:
-    """Have a change put one resolved path into a state, with bytes and attributes taken from `content`."""
+def restore(change: Change, target: str, step: Step, content: Path) -> None:
+    """Have a change bring one resolved path to a step's later state, with bytes and attributes from `content`."""
     change._check(target, target)
+    state = step.after
+    if step.clears_first:
+        change._wanted[target] = None
+    if step.in_place:
+        change._in_place.add(target)
     if state is None:
         change._wanted[target] = None
     elif state.kind == "file":
         shutil.copyfile(content, staged := change._fresh_content(target))
-        change._want_file(target, digest_file(staged), state.mode, like=content)
+        # Taking back a `chmod a-w` must not be refused because of it.
+        change._want_file(target, digest_file(staged), state.mode, like=content, force=step.changes_mode)
     else:
         change._want(target, state)
         if state.kind == "folder" and content.is_dir():
@@ -186,7 +204,7 @@ def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
         if before and path in change._new:
             raise occupied(path)
         number = change._numbers.setdefault(path, len(change._numbers))
-        step = Step(number, change._access.relative(path), before, after)
+        step = Step(number, change._access.relative(path), before, after, in_place=path in change._in_place)
         if not step.changes_mode and holds(Path(path), after):
             continue
         earlier = change._folder / f"{number}.before"
@@ -194,15 +212,14 @@ def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
             copy_folder_alone(Path(path), earlier)
         elif before and before.kind == "file":
             # A hard link costs nothing, but through the file's other names it could still be altered.
-            has_other_names = os.stat(path).st_nlink > 1
+            has_other_names = os.stat(path).st_nlink > 1 or step.in_place
             (copy_file if has_other_names else link_or_copy)(Path(path), earlier)
-            if has_other_names and after:
+            if has_other_names and after and not step.in_place:
                 unlinked.append(step.path)
         steps.append(step)
     # Writing in place would reach the other names, which are often a package cache or a backup outside the project.
     if unlinked:
-        others = f" and {len(unlinked) - 1} more" if len(unlinked) > 1 else ""
-        warn(f"The other hard links of {printable(unlinked[0])}{others} keep the earlier content.")
+        warn(f"The other hard links of {printable(name_some(unlinked, 1))} keep the earlier content.")
     return steps
 
 

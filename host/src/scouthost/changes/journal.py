@@ -1,15 +1,17 @@
 """The journal, `var/journal`: one numbered folder for each change, holding its plan and the earlier content.
 
-A change is built in the folder `pending`, and counts as made when that is renamed to its number. So a `pending` that
-nobody holds the lock for is a change that was killed.
+A tool's change is built in the folder `pending`, and counts as made when that is renamed to its number. So a `pending`
+that nobody holds the lock for is a change that was killed, and is rolled back. A command's change is recorded while it
+happens, in a folder of `running`, which gets its number when the command has ended.
 """
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,39 +19,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scouthost.base.errors import ParameterError, explaining_storage_faults
 from scouthost.base.locks import FileLock
 from scouthost.base.state import JOURNAL, check_project_is_there, make_ignored_folder
-from scouthost.base.wording import printable
+from scouthost.base.wording import name_some, printable
+from scouthost.base.writing import write_atomically
 
 if TYPE_CHECKING:
     from scouthost.access.policy import Access
     from scouthost.changes.change import Change
+    from scouthost.changes.entries import JournalEntry
     from scouthost.changes.steps import Step
     from scouthost_hookspecs import StorageMap
 
-FORMAT = 1
-
-
-class JournalEntry(NamedTuple):
-    """One change that was made.
-
-    Attributes:
-        number: Later changes have higher ones. It is 0 for an interrupted change, which never got one.
-        time: When, in seconds since the epoch.
-        description: What it was.
-        job: The job that made it.
-        paths: The files and links that it touched.
-        undoes: The number of the change that it took back, if it is an undo.
-        folder: Where its earlier content is kept.
-        passed_over: If it is an undo, the later changes that it found taken back by hand.
-    """
-
-    number: int
-    time: float
-    description: str
-    job: str | None
-    paths: list[str]
-    undoes: int | None
-    folder: Path
-    passed_over: Sequence[int] = ()
+Warn = Callable[[str], object]
 
 
 class _Rollback(NamedTuple):
@@ -60,52 +40,64 @@ class _Rollback(NamedTuple):
 
 
 class Journal:
-    """The changes made to a project's files."""
+    """The changes made to a project's files.
 
-    def __init__(self, root: Path) -> None:
+    Args:
+        root: The project's folder.
+        finish_abandoned: Enters a recording whose process was killed, and returns what the user should know of it.
+    """
+
+    def __init__(self, root: Path, finish_abandoned: Callable[[Recording], list[str]]) -> None:
         self._root = root
         self._folder = root / JOURNAL
         self._pending = self._folder / "pending"
-        self._pending_text = str(self._pending)
+        self._running = self._folder / "running"
+        self._finish_abandoned = finish_abandoned
 
     def entries(self) -> Iterator[JournalEntry]:
-        """The changes, newest first."""
-        for number in sorted(self._numbers(), reverse=True):
+        """Yield the changes, newest first."""
+        for number in sorted(self.numbers(), reverse=True):
             with suppress(ParameterError):
                 yield self.entry(number)
 
+    def history(self) -> Iterator[tuple[JournalEntry, bool]]:
+        """Yield the changes, newest first, each with whether it is taken back at present."""
+        from scouthost.changes.undo import with_undone
+
+        return with_undone(self.entries())
+
     def entry(self, number: int) -> JournalEntry:
-        folder = self._folder / str(number)
-        if (plan := _read_plan(folder)) is None:
+        from scouthost.changes.entries import read_entry
+
+        if (entry := read_entry(self._folder / str(number), number)) is None:
             raise ParameterError(f"There is no change {number}. `scouthost undo --list` shows the recorded ones.")
-        return _entry_of(plan, number, folder)
+        return entry
+
+    def numbers(self) -> list[int]:
+        """Return the changes' numbers, in no order. It reads no entry."""
+        return [int(name) for name in os.listdir(self._folder) if name.isdecimal()] if self._folder.is_dir() else []
 
     def forget(self, number: int) -> None:
         """Drop a change's earlier content; it can no longer be undone."""
         with self._lock():
             _discard(self._folder / str(number))
 
-    @contextmanager
-    def change(
-        self,
-        access: Access,
-        description: str,
-        *,
-        job: str | None = None,
-        stores: Sequence[StorageMap] = (),
-        undoes: int | None = None,
-        while_waiting: Callable[[], object] | None = None,
-        warn: Callable[[str], object],
-    ) -> Iterator[Change]:
-        with self.turn(warn, while_waiting), self.staged(access, description, warn, job, stores, undoes) as change:
-            yield change
+    def begin_recording(self) -> Recording:
+        """Make a folder for a change that another process is about to make."""
+        with explaining_storage_faults():
+            make_ignored_folder(self._folder)
+            self._running.mkdir(exist_ok=True)
+            recording = Recording(self, self._running / os.urandom(8).hex())
+            recording.lock.try_acquire()
+            recording.folder.mkdir()
+        return recording
 
     @contextmanager
-    def turn(
-        self, warn: Callable[[str], object], while_waiting: Callable[[], object] | None
-    ) -> Iterator[JournalEntry | None]:
+    def turn(self, warn: Warn, while_waiting: Callable[[], object] | None) -> Iterator[JournalEntry | None]:
         """Have the journal to oneself. An interrupted change is rolled back first, and is what the block is given."""
         with explaining_storage_faults(), self._lock(while_waiting):
+            for notice in self._recover_recordings():
+                warn(notice)
             rollback = self._roll_back()
             if rollback:
                 warn(rollback.notice)
@@ -116,13 +108,12 @@ class Journal:
         self,
         access: Access,
         description: str,
-        warn: Callable[[str], object],
-        job: str | None = None,
+        warn: Warn,
+        *,
         stores: Sequence[StorageMap] = (),
-        undoes: int | None = None,
-        passed_over: Sequence[int] = (),
+        about: Mapping[str, Any],
     ) -> Iterator[Change]:
-        """Gather a change during a `turn`, and apply it when the block ends."""
+        """Gather a change during a `turn`, and apply it when the block ends. `about` adds keys to its plan."""
         from scouthost.changes import steps
         from scouthost.changes.change import Change, plan
 
@@ -131,13 +122,11 @@ class Journal:
         try:
             yield (change := Change(access, self._pending, stores))
             if planned := plan(change, remarks.append):
-                about = {"format": FORMAT, "time": time.time(), "description": description, "job": job}
-                about |= {"undoes": undoes, "passed_over": passed_over, "seal": self._seal(create=True)}
-                self._write_plan(about | {"steps": planned})
+                _write_plan(self._pending, description, planned, {**about, "seal": self._seal(create=True)})
                 steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
             # A plugin's store keeps its own history, and is not the user's to undo.
             if planned and not stores:
-                self._publish()
+                self.publish(self._pending)
             else:
                 # Without its plan the change stands, so failing to tidy up must not report it as failed.
                 (self._pending / "plan.json").unlink(missing_ok=True)
@@ -153,118 +142,143 @@ class Journal:
             warn(remark)
 
     def recover(self) -> list[str]:
-        """Roll back a change whose process was killed, and return what the user should know of it."""
-        if not os.path.lexists(self._pending_text):
-            return []
+        """Deal with the changes whose processes were killed, and return what the user should know of them."""
         try:
             with explaining_storage_faults():
-                if not (lock := self._lock()).try_acquire():
-                    return []
+                notices = self._recover_recordings()
+                if not os.path.lexists(self._pending) or not (lock := self._lock()).try_acquire():
+                    return notices
                 try:
                     rollback = self._roll_back()
                 finally:
                     lock.release()
         except OSError as error:  # reading must go on working where nothing can be written
             return [f"A change was interrupted, and may be half made. It cannot be rolled back yet: {error}"]
-        return [rollback.notice] if rollback else []
+        return [*notices, rollback.notice] if rollback else notices
 
-    def steps(self, number: int) -> list[Step]:
-        from scouthost.changes.steps import Step
-
-        return [Step.from_json(each) for each in (_read_plan(self._folder / str(number)) or {}).get("steps", ())]
-
-    def _roll_back(self) -> _Rollback | None:
-        if (plan := _read_plan(self._pending)) is None:
-            _discard(self._pending)
-            return None
-        number, outcome = self._revert(plan)
-        entry = _entry_of(plan, number, self._folder / str(number))
-        return _Rollback(entry, printable(f"The change `{entry.description}` was interrupted, {outcome}"))
-
-    def _revert(self, plan: dict[str, Any]) -> tuple[int, str]:
-        """Revert the pending plan. Return the number under which it is kept, or 0 if it is gone, and what happened."""
-        from scouthost.changes.steps import Step, revert
-
-        # A repository can ship a journal. Only a plan that was made in this very folder is acted on unasked.
-        if plan["seal"] != self._seal():
-            number = self._publish()
-            return number, f"before the project was copied here. `scouthost undo {number}` rolls it back."
-        try:
-            with explaining_storage_faults():
-                kept = revert([Step.from_json(each) for each in plan["steps"]], self._root, self._pending)
-        except OSError as error:
-            # Trying again at every call would stop all work in the project.
-            number = self._publish()
-            return number, f"and could not be rolled back ({error}). Mend that, then run `scouthost undo {number}`."
-        if not kept:
-            _discard(self._pending)
-            return 0, "and has been rolled back."
-        number = self._publish()
-        names = name_kept(kept, number)
-        return number, f"and has been rolled back. These were edited since, and are kept as they are: {names}."
-
-    def _seal(self, create: bool = False) -> list[int] | None:
-        """The inode and ctime of an empty file, which no copy can reproduce."""
-        if create:
-            (self._pending / "seal").touch()
-        with suppress(OSError):
-            return [(status := os.lstat(self._pending / "seal")).st_ino, status.st_ctime_ns]
-        return None
-
-    def _write_plan(self, plan: dict[str, Any]) -> None:
-        with open(self._pending / "plan.partial", "w") as file:
-            json.dump(plan, file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(self._pending / "plan.partial", self._pending / "plan.json")
-
-    def _publish(self) -> int:
+    def publish(self, folder: Path) -> int:
+        """Give a change's folder the next number. This needs no lock, since no rename replaces another entry."""
         # The counter spares listing the journal, and keeps numbers from being reused after old changes are dropped.
         counter = self._folder / "last"
         try:
             number = int(counter.read_text()) + 1
         except (OSError, ValueError):
-            number = max(self._numbers(), default=0) + 1
-        counter.unlink(missing_ok=True)
+            number = max(self.numbers(), default=0) + 1
+        while not _rename_unless_taken(folder, self._folder / str(number)):
+            number += 1
         with suppress(OSError):  # on a full disk, the next change lists the journal instead
+            counter.unlink(missing_ok=True)
             counter.write_text(str(number))
-        self._pending.rename(self._folder / str(number))
         return number
 
-    def _numbers(self) -> list[int]:
-        return [int(name) for name in os.listdir(self._folder) if name.isdecimal()] if self._folder.is_dir() else []
+    def _recover_recordings(self) -> list[str]:
+        try:
+            names = [name for name in os.listdir(self._running) if not name.endswith(".lock")]
+        except OSError:
+            return []
+        notices = []
+        for name in names:
+            recording = Recording(self, self._running / name)
+            if recording.lock.try_acquire():
+                try:
+                    notices += self._finish_abandoned(recording) if recording.folder.is_dir() else []
+                finally:
+                    recording.lock.release()
+        return notices
+
+    def _roll_back(self) -> _Rollback | None:
+        if not os.path.lexists(self._pending):
+            return None
+        from scouthost.changes.entries import read_entry
+
+        if (entry := read_entry(self._pending, 0)) is None:
+            _discard(self._pending)
+            return None
+        number, outcome = self._revert(entry)
+        entry = entry._replace(number=number, folder=self._folder / str(number))
+        return _Rollback(entry, printable(f"The change `{entry.description}` was interrupted, {outcome}"))
+
+    def _revert(self, entry: JournalEntry) -> tuple[int, str]:
+        """Revert the pending plan. Return the number under which it is kept, or 0 if it is gone, and what happened."""
+        from scouthost.changes.steps import revert
+
+        # A repository can ship a journal. Only a plan that was made in this very folder is acted on unasked.
+        if entry.seal is None or entry.seal != self._seal():
+            number = self.publish(self._pending)
+            return number, f"before the project was copied here. `scouthost undo {number}` rolls it back."
+        try:
+            with explaining_storage_faults():
+                kept = revert(entry.steps, self._root, self._pending)
+        except OSError as error:
+            # Trying again at every call would stop all work in the project.
+            number = self.publish(self._pending)
+            return number, f"and could not be rolled back ({error}). Mend that, then run `scouthost undo {number}`."
+        if not kept:
+            _discard(self._pending)
+            return 0, "and has been rolled back."
+        number = self.publish(self._pending)
+        names = name_some(
+            (f"{step.path} (earlier content: {JOURNAL}/{number}/{step.number}.before)" for step in kept), 10
+        )
+        return number, f"and has been rolled back. These were edited since, and are kept as they are: {names}."
+
+    def _seal(self, create: bool = False) -> list[int] | None:
+        """Return the inode and ctime of an empty file, which no copy can reproduce."""
+        if create:
+            (self._pending / "seal").touch()
+        with suppress(OSError):
+            status = os.lstat(self._pending / "seal")
+            return [status.st_ino, status.st_ctime_ns]
+        return None
 
     def _lock(self, while_waiting: Callable[[], object] | None = None) -> FileLock:
         return FileLock(make_ignored_folder(self._folder) / "lock", while_waiting)
 
 
-def name_kept(steps: Sequence[Step], number: int) -> str:
-    """The steps' paths, each with where the journal keeps its earlier content."""
-    return ", ".join(
-        f"{step.path} (earlier content: {JOURNAL}/{number}/{step.number}.before)"
-        if step.before and step.before.kind == "file"
-        else step.path
-        for step in steps
-    )
+class Recording:
+    """The folder in which a command's earlier content gathers, as `<step's number>.before`, while the command runs.
+
+    Attributes:
+        folder: Whoever records may keep notes of their own there too.
+        lock: Held by the process that will enter it. Without a holder, it goes to `scouthost_abandoned_recording`.
+    """
+
+    def __init__(self, journal: Journal, folder: Path) -> None:
+        self.folder = folder
+        self.lock = FileLock(f"{folder}.lock")
+        self._journal = journal
+
+    def enter(
+        self, description: str, job: str | None, steps: Sequence[Step], lost: Sequence[str]
+    ) -> JournalEntry | None:
+        """Make it the journal's newest entry, and return that. If nothing but caches has changed, it is dropped."""
+        from scouthost.changes.entries import notable
+
+        try:
+            if not notable(steps):
+                _discard(self.folder)
+                return None
+            _write_plan(self.folder, description, steps, {"job": job, "lost": lost})
+            return self._journal.entry(self._journal.publish(self.folder))
+        finally:
+            self.lock.release()
 
 
-def _entry_of(plan: dict[str, Any], number: int, folder: Path) -> JournalEntry:
-    files = [step[1] for step in plan["steps"] if any(state and state[0] != "folder" for state in step[2:])]
-    paths = files or [step[1] for step in plan["steps"]]
-    passed_over = tuple(plan.get("passed_over", ()))
-    return JournalEntry(
-        number, plan["time"], plan["description"], plan["job"], paths, plan["undoes"], folder, passed_over
-    )
+def _write_plan(folder: Path, description: str, steps: Sequence[Step], about: Mapping[str, Any]) -> None:
+    from scouthost.changes.entries import FORMAT
+
+    plan = {"format": FORMAT, "time": time.time(), "description": description, "job": None, "undoes": None}
+    write_atomically(folder / "plan.json", json.dumps({**plan, **about, "steps": steps}), durable=True)
 
 
-def _read_plan(folder: Path) -> dict[str, Any] | None:
+def _rename_unless_taken(folder: Path, target: Path) -> bool:
     try:
-        plan = json.loads((folder / "plan.json").read_bytes())
-    except (OSError, ValueError):
-        return None
-    if not isinstance(plan, dict) or plan.get("format") != FORMAT:
-        raise ParameterError(f"{folder} was written by a newer scouthost. Upgrade it, or remove that folder.")
-    return plan
+        folder.rename(target)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+            raise
+        return False
+    return True
 
 
 def _discard(folder: Path) -> None:

@@ -22,7 +22,7 @@ from scouthost.changes.attributes import copy_attributes
 
 
 class State(NamedTuple):
-    """What is at a path. `content` is a link's target, or the digest of a file that the change wrote."""
+    """What is at a path. `content` is a link's target, or the digest of a file that has no copy in the journal."""
 
     kind: Literal["file", "link", "folder"]
     mode: int = 0
@@ -30,14 +30,30 @@ class State(NamedTuple):
 
 
 class Step(NamedTuple):
+    """What a change does to one path.
+
+    Attributes:
+        number: Names its files in the change's folder.
+        path: Relative to the project, where it lies inside.
+        before: None if nothing was there.
+        after: None if nothing is left there.
+        in_place: Whether the file is written into rather than replaced, so that its other hard links change too.
+    """
+
     number: int
     path: str
     before: State | None
     after: State | None
+    in_place: bool = False
 
     @classmethod
     def from_json(cls, data: Sequence[Any]) -> Step:
-        return cls(int(data[0]), str(data[1]), *(State(*each) if each else None for each in data[2:4]))
+        before, after = (State(*state) if state else None for state in data[2:4])
+        return cls(int(data[0]), str(data[1]), before, after, in_place=any(data[4:]))
+
+    @property
+    def is_of_folder(self) -> bool:
+        return all(state is None or state.kind == "folder" for state in (self.before, self.after))
 
     @property
     def clears_first(self) -> bool:
@@ -47,12 +63,15 @@ class Step(NamedTuple):
 
     @property
     def changes_mode(self) -> bool:
-        """Whether it gives a file other permissions, which may be all that it does."""
+        """Whether it gives a file or a folder other permissions, which may be all that it does."""
         before, after = self.before, self.after
-        return bool(before and after and before.kind == after.kind == "file" and before.mode != after.mode)
+        return bool(before and after and before.kind == after.kind and before.mode != after.mode)
 
 
 def state_at(path: str | Path) -> State | None:
+    """Return what is at a resolved path. Nothing is, if a link has taken the place of one of its folders."""
+    if _lies_behind_link(path):
+        return None
     try:
         mode = os.lstat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -80,61 +99,87 @@ def holds(path: Path, state: State | None, copy: Path | None = None) -> bool:
 def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *, keep_content: bool = False) -> None:
     """Carry out steps: removals from the deepest up, then creations from the top down."""
     ordered = sorted(steps, key=lambda step: step.path.split("/"))
+    for step in ordered:
+        if step.before and step.before.kind == "folder" and step.before.mode & 0o700 != 0o700:
+            os.chmod(root / step.path, step.before.mode | 0o700)
     for step in reversed(ordered):
         if step.before and step.clears_first:
             (os.rmdir if step.before.kind == "folder" else os.unlink)(root / step.path)
     for step in ordered:
-        path = root / step.path
-        if step.after and step.after.kind == "folder":
-            path.mkdir(step.after.mode | 0o700, exist_ok=True)
-            if _is_folder(content(step)):
-                copy_folder_alone(content(step), path)
-        elif step.after and step.after.kind == "link":
-            os.symlink(step.after.content, _beside(path))
-            os.replace(_beside(path), path)
-        elif step.after:
-            _place(content(step), path, keep_content, _move_to_new if step.before is None else os.replace)
+        if step.after:
+            _create(step, step.after, root / step.path, content(step), keep_content)
+    # Folders get their own modes last, since one may forbid writing in it.
+    for step in reversed(ordered):
+        if step.after and step.after.kind == "folder" and (step.changes_mode or _is_folder(content(step))):
+            with suppress(PermissionError):  # some file systems have no modes
+                os.chmod(root / step.path, step.after.mode)
+
+
+def _create(step: Step, state: State, path: Path, content: Path, keep_content: bool) -> None:
+    if state.kind == "folder":
+        path.mkdir(state.mode | 0o700, exist_ok=True)
+        if _is_folder(content):
+            copy_folder_alone(content, path)
+    elif state.kind == "link":
+        os.symlink(state.content, _beside(path))
+        os.replace(_beside(path), path)
+    elif step.in_place and step.before:
+        _write_into(content, path)
+    else:
+        _place(content, path, keep_content, _move_to_new if step.before is None else os.replace)
 
 
 def revert(steps: Sequence[Step], root: Path, folder: Path) -> list[Step]:
     """Take back the steps that were carried out. Return those left alone because their path has changed since."""
+
+    def earlier_content(step: Step) -> Path:
+        return folder / f"{step.number}.before"
+
     for step in steps:
         with suppress(OSError):
             _beside(root / step.path).unlink()
-    backward, changed = reversal(steps, root, folder)
-    apply(backward, root, lambda step: folder / f"{step.number}.before", keep_content=True)
+    backward, changed = reversal(steps, root, earlier_content)
+    apply(backward, root, earlier_content, keep_content=True)
     return changed
 
 
-def reversal(steps: Sequence[Step], root: Path, folder: Path) -> tuple[list[Step], list[Step]]:
-    """The steps that lead back from what is there now, and the steps whose path is in neither of their states."""
-    backward, changed = [], []
-    for step in steps:
+def reversal(steps: Sequence[Step], root: Path, earlier: Callable[[Step], Path]) -> tuple[list[Step], list[Step]]:
+    """Return the steps that lead back from what is there now, and those whose path is in neither of their states."""
+    backward: dict[Path, Step] = {}
+    changed = []
+    for step in sorted(steps, key=lambda step: step.path.split("/")):
         path = root / step.path
-        if path.parent.resolve() != path.parent:  # a link has taken the place of one of its folders
-            changed.append(step)
-        elif _is_as_before(step, path, folder):
+        now = state_at(path)
+        if _is_as_before(step, path, earlier(step)):
             continue
+        if _lies_behind_link(path) and not any(folder in backward and folder.is_symlink() for folder in path.parents):
+            changed.append(step)
         elif holds(path, step.after):
-            backward.append(Step(step.number, step.path, step.after, _earlier_state(step, path)))
-        elif step.clears_first and not os.path.lexists(path):
-            backward.append(Step(step.number, step.path, None, step.before))
+            backward[path] = step._replace(before=now, after=_earlier_state(step, now))
+        elif step.clears_first and now is None:
+            backward[path] = step._replace(before=None, after=step.before)
         else:
             changed.append(step)
-    return _without_occupied_folders(backward, root), changed
+    return _without_occupied_folders(list(backward.values()), root), changed
 
 
-def _is_as_before(step: Step, path: Path, folder: Path) -> bool:
-    if step.changes_mode and state_at(path) != step.before:
-        return False
-    return holds(path, step.before, folder / f"{step.number}.before")
+def _lies_behind_link(path: str | Path) -> bool:
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) != folder
 
 
-def _earlier_state(step: Step, path: Path) -> State | None:
-    """Permissions that someone has given the file since are theirs to keep, unless the step set them."""
+def _is_as_before(step: Step, path: Path, copy: Path) -> bool:
     now = state_at(path)
-    is_rewrite = step.before and now and step.before.kind == now.kind == "file"
-    return now if is_rewrite and not step.changes_mode else step.before
+    if step.changes_mode and not (now and step.before and now.mode == step.before.mode):
+        return False
+    return holds(path, step.before, None if step.before and step.before.content else copy)
+
+
+def _earlier_state(step: Step, now: State | None) -> State | None:
+    """Permissions that someone has given the file since are theirs to keep, unless the step set them."""
+    if step.before and now and step.before.kind == now.kind == "file" and not step.changes_mode:
+        return step.before._replace(mode=now.mode)
+    return step.before
 
 
 def _without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
@@ -207,6 +252,12 @@ def _place(content: Path, path: Path, keep_content: bool, move: Callable[[Path, 
         copy_attributes(path, _beside(path))
         shutil.copymode(content, _beside(path))
     move(_beside(path), path)
+
+
+def _write_into(content: Path, path: Path) -> None:
+    os.chmod(path, os.stat(path).st_mode | stat.S_IWUSR)
+    shutil.copyfile(content, path)
+    shutil.copymode(content, path)
 
 
 def _beside(path: Path) -> Path:

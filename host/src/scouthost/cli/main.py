@@ -20,7 +20,8 @@ _OWN_COMMANDS = (
     Command("workflow list", "scouthost.cli.workflows:list_workflows", "List workflows, or the tasks of one."),
     Command("workflow task", "scouthost.cli.workflows:run_task", "Run a task."),
     Command("plugins list", "scouthost.cli.plugins:list_plugins", "List plugins and what each contributes."),
-    Command("undo", "scouthost.cli.undo:undo", "Take back a change that a tool made to your files."),
+    Command("undo", "scouthost.cli.undo:undo", "Take back a change that a tool or a command made."),
+    Command("redo", "scouthost.cli.undo:redo", "Make again what the last undo took back."),
     Command("trust", "scouthost.cli.trust:trust", "Let this project's settings widen what tools may do."),
     Command("doctor", "scouthost.cli.doctor:doctor", "Check the installation and the project."),
 )

@@ -48,6 +48,7 @@ def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, *, for_a
         running_jobs.reset(token)
         info.update(end=time.time(), warnings=list(notes.warnings), children=list(notes.children))
         info.update(id=notes.shown_id or info["id"], messages=notes.messages[-_KEPT_MESSAGES:])
+        info.update(notes.lineage)
         if notes.shown_id:
             info["shown"] = "files" if notes.has_files else "id"
         if notes.conceal:

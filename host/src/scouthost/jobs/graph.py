@@ -116,7 +116,7 @@ class _Builder:
         effect = "write" if paths.writes else task.declaration.effect
         if callable(effect):
             effect = self._ask(task, None, all_inputs)
-        node = Node(own, effect, paths.reads, edges)
+        node = Node(own, effect, paths, edges)
         return self._by_prefix.setdefault(node.prefix, node)
 
     def _ask(self, task: TaskInfo, parameter: str | None, inputs: Mapping[str, Any]) -> Any:

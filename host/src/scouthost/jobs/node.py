@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from scouthost.jobs.record import HEAD_DIGITS, TAIL_DIGITS
 from scouthost.tasks.info import TaskInfo
+from scouthost.tasks.values import Scope
 from scouthost_hookspecs import Effect
 
 DEFAULT_NAME = "Default"
@@ -37,17 +38,19 @@ class Node:
     Attributes:
         inputs: Its own inputs as JSON, but for those that an edge fills.
         reads: The paths among them that it reads.
+        writes: The paths among them that it writes.
         is_volatile: Whether it or a dependency always runs.
         lineage: A digest of its inputs and of those of all below it, without files or code: what reruns share.
         prefix: The first part of its id, which stands for all that is known beforehand.
     """
 
-    def __init__(self, request: Request, effect: Effect, reads: list[str], edges: list[Edge]) -> None:
+    def __init__(self, request: Request, effect: Effect, paths: Scope, edges: list[Edge]) -> None:
         self.task = task = request.task
         self.inputs = request.inputs
         self.name = request.name
         self.effect = effect
-        self.reads = reads
+        self.reads = paths.reads
+        self.writes = paths.writes
         self.edges = edges
         self.code = task.code if effect == "pure" else None
         self.is_volatile: bool = effect != "pure"

@@ -11,7 +11,7 @@ from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
 from scouthost.jobs.record import with_tail
 from scouthost.projects.revision import DescribedTask, is_code
-from scouthost.projects.worker import LastAnswer, Session, Worker, WorkerLost
+from scouthost.projects.worker import LastAnswer, Session, Watching, Worker, WorkerLost
 from scouthost.tasks.info import TaskInfo
 
 if TYPE_CHECKING:
@@ -29,20 +29,33 @@ def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) 
             answer = session.call_last("scouthost.jobs.attempt:attempt_in_worker", arguments)
         outcome = Outcome.from_json(host.jobs, answer.value)
         outcome.info["start"] = running.info["start"]
-        if is_pure and isinstance(task, DescribedTask) and not outcome.failed:
+        if order["effect"] != "read" and isinstance(task, DescribedTask) and not outcome.failed:
             _note_grounds(host, task, outcome, answer, session.worker)
+            _note_written(host, outcome, order["writes"])
         return outcome
 
-    # A `write` job may start a daemon or use sudo, neither of which a tracer allows, and it never replays anyway.
-    traced = task.declaration.observe and order["effect"] != "write"
     try:
-        outcome: Outcome = revision.begin(host, attempt, traced=traced, stdin=not is_pure)
+        outcome: Outcome = revision.begin(host, attempt, watch=_watch_for(task), stdin=not is_pure)
     except WorkerLost as error:
         outcome = running.fail(
             TaskError(f"{task.name} failed: its worker was lost (it {error}). Run it again to retry.")
         )
         outcome.info.update(status="aborted", end=time.time(), warnings=[])
     return outcome
+
+
+def _watch_for(task: TaskInfo) -> Watching:
+    if not task.declaration.observe:
+        return "not"
+    # A task that is declared `write` may start a daemon or use sudo, and a tracer allows neither.
+    return "audit" if task.declaration.effect == "write" else "trace"
+
+
+def _note_written(host: Host, outcome: Outcome, declared: list[str]) -> None:
+    seen = (fact.removeprefix("output ") for fact in outcome.info["seen"] if fact.startswith("output "))
+    files = [path for path in (*declared, *seen) if not path.startswith("/") and (host.root / path).is_file()]
+    if wrote := {path: host.digests.of(path) for path in files} | outcome.info.get("wrote", {}):
+        outcome.info["wrote"] = wrote
 
 
 def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, worker: Worker) -> None:
@@ -67,6 +80,10 @@ def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: Las
     read = (fact.removeprefix("file ") for fact in info["seen"] if fact.startswith("file "))
     info["sources"] = list(dict.fromkeys([*info["sources"], *filter(None, map(host.jobs.id_of, read))]))
     info["observed"] = worker.method or "not"
+    info["written_in"] = task.data.get("written_in", {})
+    if info["effect"] != "pure":
+        info["network"] = summary.network
+        return
     if summary.changed:
         note_changed_files(outcome, summary.changed)
     if network := [*task.revision.data["network"], *summary.network]:

@@ -22,7 +22,7 @@ Order = dict[str, Any]
 Submit = Callable[[Order], "Future[dict[str, Any]]"]
 """What an executor provides: it takes a work order, and promises what `perform` returns for it."""
 
-_ORDER_ONLY = ("address", "resources", "recompute", "own_id", "within")
+_ORDER_ONLY = ("address", "resources", "recompute", "own_id", "within", "writes")
 _TAIL_OF_NOTHING = digest_json([{}, []])
 
 
@@ -30,7 +30,7 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Orde
     """Return the order for a job whose dependencies have all ended. It is also the start of the job's record."""
     task, is_pure = node.task, node.effect == "pure"
     dependencies = [_dependency(node, edge, outcomes[edge.node]) for edge in node.edges]
-    files = files_of(host, node) if is_pure else {}
+    files = files_of(host, node) if is_pure else _files_of_write(host, node)
     return {
         "format": FORMAT,
         "id": slot_of(host, node, files, outcomes) if is_pure else node.id(os.urandom(6).hex()),
@@ -43,6 +43,7 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Orde
         "files": files,
         "code": dict(node.code.parts) if node.code else {},
         "dependencies": dependencies,
+        "writes": node.writes,
         "lineage": node.lineage,
         "sources": [id for path in node.reads if (id := host.jobs.id_of(path))],
         "resources": dict(task.declaration.resources),
@@ -60,6 +61,11 @@ def record_of(order: Order) -> dict[str, Any]:
 
 def files_of(host: Host, node: Node) -> dict[str, str]:
     return {path: host.digests.of(path) for path in node.reads}
+
+
+def _files_of_write(host: Host, node: Node) -> dict[str, str]:
+    """What a `write` job reads is the source of what it writes. A whole project would take too long to digest."""
+    return {path: host.digests.of(path) for path in node.reads if path != "." and node.effect == "write"}
 
 
 def slot_of(host: Host, node: Node, files: Mapping[str, str], outcomes: Mapping[Node, Outcome]) -> str:

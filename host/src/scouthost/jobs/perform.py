@@ -125,7 +125,8 @@ def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
         if order["effect"] != "read":
             _record(host, task, order, running)
         raise
-    if changed := [path for path, digest in order["files"].items() if host.digests.of(path) != digest]:
+    inputs = order["files"] if order["effect"] == "pure" else {}
+    if changed := [path for path, digest in inputs.items() if host.digests.of(path) != digest]:
         from scouthost.jobs.observed import note_changed_files
 
         note_changed_files(outcome, changed)
@@ -164,6 +165,8 @@ def _record(host: Host, task: TaskInfo, order: Order, outcome: Outcome) -> None:
             if is_result:
                 outcome.info |= {"id": _final_id(store, order["id"], outcome), "slot": order["id"]}
             outcome.record()
+            if outcome.info.get("wrote"):
+                store.list_writer(outcome.id, outcome.info["wrote"])
             if is_result and outcome.info.get("replayable", True):
                 store.list_result(order["id"], outcome.id)
     except StorageError as error:

@@ -32,7 +32,7 @@ def process_pool(host: Host, size: int) -> Iterator[Submit]:
         try:
             session = idle.get_nowait()
         except queue.Empty:
-            session = Worker.start(host, own_interpreter(), observed=False).open(host)
+            session = Worker.start(host, own_interpreter(), watch="not").open(host)
         try:
             outcome = session.call("scouthost.jobs.perform:perform", {"order": order})
         except BaseException:

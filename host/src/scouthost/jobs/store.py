@@ -21,6 +21,8 @@ from scouthost.jobs.record import FORMAT, JobRecord, split_id
 from scouthost.tasks.results import BUILT_IN, Encoding, Format
 from scouthost_hookspecs import ResultType
 
+WRITTEN = ".written"
+
 _SIDECARS = (".info", ".files", ".log", ".lock")
 _READ_ATTEMPTS = 3
 _ALWAYS_RECORDED = {"status", "start", "type", "inputs", "dependencies"}
@@ -114,6 +116,21 @@ class JobStore:
         else:
             with suppress(FileNotFoundError):
                 os.unlink(f"{self.location(slot)}.runs")
+
+    def list_writer(self, id: str, wrote: Mapping[str, str | None]) -> None:
+        """Note which files a job wrote, so that a file's maker can be found without reading every record."""
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+        with open(os.open(f"{self._folder}/{WRITTEN}", flags, 0o666), "wb", buffering=0) as file:
+            # Starting with a line end keeps this line apart from half a one that a kill has left.
+            file.write(b"\n" + json.dumps([id, wrote]).encode())
+
+    def writers(self) -> Iterator[tuple[str, dict[str, str | None]]]:
+        """Yield each job that wrote files, oldest first, with their digests. Its record may be gone."""
+        with suppress(FileNotFoundError), open(f"{self._folder}/{WRITTEN}", "rb") as file:
+            for line in file:
+                with suppress(ValueError, TypeError):
+                    id, wrote = json.loads(line)
+                    yield id, wrote
 
     def entries(self, workflow: str | None = None, task: str | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Each job's id with the directory entry of its `.info`, in no order. It reads no record."""

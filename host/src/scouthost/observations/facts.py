@@ -18,6 +18,7 @@ from scouthost.base.errors import ScouthostError
 from scouthost.base.stamps import Stamp, is_settled, stamp_of
 from scouthost.base.state import JOBS, STATE_FOLDERS, make_ignored_folder
 from scouthost.observations.installed import Site, version_of
+from scouthost.observations.outlines import Outlines
 
 Seen = dict[str, str]
 
@@ -41,6 +42,7 @@ class Facts:
     def __init__(self, root: Path, digests: Digests) -> None:
         self.root = str(root)
         self.environment: Mapping[str, str] = os.environ
+        self.outlines = Outlines()
         self._digests = digests
         self._sites: dict[str, tuple[Stamp | None, Site]] = {}
         self._of_path: dict[str, Callable[[str], str]] = {
@@ -49,6 +51,7 @@ class Facts:
             "metadata": self._metadata,
             "presence": _presence,
             "listing": lambda path: listing_of(path, self.root),
+            "matches": _matches,
             "package": self._package,
             "tree": self._tree,
         }
@@ -65,6 +68,9 @@ class Facts:
         kind, _, subject = fact.partition(" ")
         if kind == "variable":
             return self._variable(subject, self.environment if environment is None else environment)
+        if kind == "code":
+            names, _, path = subject.partition(" ")
+            return self.outlines.state(self.path_of(path), names.split(",")) or MISSING
         return self._of_path[kind](self.path_of(subject)) if kind in self._of_path else "unknown"
 
     def path_of(self, subject: str) -> str:
@@ -230,6 +236,16 @@ def describe_change(fact: str, before: str | None, after: str | None) -> str:
     if MISSING in (before, after):
         return f"{name} {'has appeared' if before == MISSING else 'is gone'}"
     return f"{name} changed from {before} to {after}" if kind == "package" else f"{name} changed"
+
+
+def _matches(pattern: str) -> str:
+    """Return the names that match a pattern such as `data/*.csv`, each followed by a slash."""
+    folder, _, ending = pattern.rpartition("/*")
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return MISSING
+    return "".join(f"{name}/" for name in sorted(names) if name.endswith(ending) and not name.startswith("."))
 
 
 def _presence(path: str) -> str:

@@ -22,6 +22,13 @@ _NOISE = re.compile(
 )
 # How the common languages spell the use of a variable: $NAME, ${NAME}, getenv("NAME"), ENV["NAME"], env.NAME.
 VARIABLE_USE = re.compile(r"(?:\$\{?|(?i:env(?:iron)?(?:\.get|\.fetch)?)\W{1,4})([A-Z_][A-Z0-9_]{0,99})\b")
+# For a replay it matters only whether a path was read, and whether it was changed.
+_PLAIN_USES: dict[Use, tuple[Use, ...]] = {
+    "chmod": ("edit",),
+    "replace": ("write",),
+    "move": ("read", "write"),
+    "link": ("read",),
+}
 
 
 class Touch(TypedDict):
@@ -69,10 +76,9 @@ class Notebook:
             self._remarks.add(subject.removeprefix(REMARKS))
         elif not _NOISE.search(path := _normalized(subject)):
             touch = self._touches.get(path) or self._touches.setdefault(path, _first_touch(path))
-            if use not in touch["uses"]:
-                touch["uses"].append(use)
-                if use == "list":
-                    touch["listing"] = listing_of(path, self._root)
+            if use == "list" and use not in touch["uses"]:
+                touch["listing"] = listing_of(path, self._root)
+            touch["uses"] += [plain for plain in _PLAIN_USES.get(use, (use,)) if plain not in touch["uses"]]
 
     def take(self) -> Report:
         """Return the notes so far, and start anew."""

@@ -22,7 +22,7 @@ _PLUMBING = re.compile(
 )
 _LIBRARY = re.compile(r"\.so[.\d]*$|/lib/(?:glibc-hwcaps|tls|x86_64|aarch64|haswell)(?:/|$)")
 _HOST_FOLDER = os.path.dirname(os.path.dirname(__file__))
-_BOOKKEEPING = (".info", ".runs", ".lock", ".runlock", ".salt", ".gitignore")
+_BOOKKEEPING = (".info", ".runs", ".lock", ".runlock", ".salt", ".written", ".gitignore")
 # A program's own reads of variables make no system call. These steer most programs; scripts are searched for more.
 _PROGRAM_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_COLLATE", "LC_NUMERIC", "TZ")
 _LARGEST_SCRIPT = 1024 * 1024

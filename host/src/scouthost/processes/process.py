@@ -39,7 +39,7 @@ class Process:
         command: The program and its arguments; no shell is involved.
         cwd: Its working directory.
         env: Its whole environment; by default this process's.
-        input: Its standard input, which then ends.
+        input: Its standard input, which then ends; or a descriptor to read from.
         stdout: A `Capture`, made by default; or a descriptor to write to.
         stderr: The same. Give the `Capture` of `stdout` to merge the two in order.
         pass_fds: Further descriptors that it inherits.
@@ -55,7 +55,7 @@ class Process:
         *,
         cwd: str | os.PathLike[str],
         env: Mapping[str, str] | None = None,
-        input: bytes = b"",
+        input: bytes | int = b"",
         stdout: Capture | int | None = None,
         stderr: Capture | int | None = None,
         pass_fds: Sequence[int] = (),
@@ -63,6 +63,7 @@ class Process:
         self.stdout = stdout if isinstance(stdout, Capture) else Capture()
         self.stderr = stderr if isinstance(stderr, Capture) else Capture()
         merged = subprocess.STDOUT if self.stderr is self.stdout else subprocess.PIPE
+        stdin = input if isinstance(input, int) else subprocess.PIPE if input else subprocess.DEVNULL
         self._started = time.monotonic()
         try:
             self._child = subprocess.Popen(
@@ -70,7 +71,7 @@ class Process:
                 cwd=cwd,
                 env=env,
                 bufsize=0,
-                stdin=subprocess.PIPE if input else subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=stdout if isinstance(stdout, int) else subprocess.PIPE,
                 stderr=stderr if isinstance(stderr, int) else merged,
                 pass_fds=pass_fds,
@@ -79,7 +80,7 @@ class Process:
         except (OSError, ValueError) as error:
             raise TaskError(f"{os.fspath(command[0])} could not be started: {error}") from None
         self.pid = self._child.pid
-        self._input = memoryview(input)
+        self._input = memoryview(b"" if isinstance(input, int) else input)
         self._finished: Finished | None = None
         self._lock = threading.Lock()
         self._pipes = selectors.PollSelector()

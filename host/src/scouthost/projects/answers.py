@@ -75,6 +75,6 @@ class Answers:
             return session.call("scouthost.projects.describing:answer", question)
 
         try:
-            return ask(self._session) if self._session else self._revision.begin(self._host, ask, traced=True)
+            return ask(self._session) if self._session else self._revision.begin(self._host, ask, watch="trace")
         except WorkerLost as error:
             raise DefinitionError(f"While a function of {task} looked at its inputs, its process {error}.") from None

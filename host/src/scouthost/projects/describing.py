@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import sys
 from collections.abc import Mapping
@@ -9,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import DefinitionError, ParameterError
+from scouthost.observations.facts import Seen
 from scouthost.projects.as_data import annotation_data, dep_data, input_data
 from scouthost.projects.code import ProjectCode, state_of
 from scouthost.projects.faults import explaining_question
 from scouthost.projects.reach import asks_for_file_times
+from scouthost.projects.statements import Statement
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
 from scouthost.tasks.results import JSON, is_lost_in_json
 from scouthost_hookspecs import Dep
@@ -103,7 +106,23 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> dict[str, Any]:
     if declared.alias_of is None and declared in code.holders:
         statements = code.reach.behind(*code.holders[declared])
         described |= {"code": code.reach.parts(statements), "with_times": asks_for_file_times(statements)}
+        described["written_in"] = _as_facts(statements, code)
     return described
+
+
+def _as_facts(statements: set[Statement], code: ProjectCode) -> Seen:
+    """Return a task's code as facts about its files, which can be checked without loading the project."""
+    names: dict[str, set[str]] = {}
+    for statement in statements:
+        # Every draft's imports count for a replay, but deleting another draft should not make a result look stale.
+        if not (statement.always_counts and isinstance(statement.node, ast.Import | ast.ImportFrom)):
+            names.setdefault(statement.module.name, set()).update(statement.binds)
+    facts = {}
+    for module, bound in sorted(names.items()):
+        file, source = code.importer.sources[module]
+        fact, state = code.host.facts.outlines.fact_for(code.host.access.relative(file), source, bound)
+        facts[fact] = state
+    return facts
 
 
 def files_of_modules(names: set[str]) -> list[str]:

@@ -51,7 +51,7 @@ def call_fresh(
     """
     half = output_limit // 2
     stdout, stderr = Capture(half, half), Capture(half, half)
-    worker = Worker.start(host, host.project.interpreter(), observed=False, output=(stdout, stderr))
+    worker = Worker.start(host, host.project.interpreter(), watch="not", output=(stdout, stderr))
     # This thread alone waits for the process, and so drains its output. Another one waits for the answer.
     process, worker.process = worker.process, None
     assert process

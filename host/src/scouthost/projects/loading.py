@@ -12,7 +12,7 @@ from scouthost.base.errors import DefinitionError, TaskError
 from scouthost.observations.facts import MISSING, NEVER, UNSET, Seen
 from scouthost.observations.summary import Summary
 from scouthost.projects.interpreter import ENVIRONMENTS
-from scouthost.projects.worker import LOAD, LOADING_VARIABLE, Session, Worker, WorkerLost
+from scouthost.projects.worker import LOAD, LOADING_VARIABLE, Session, Watching, Worker, WorkerLost
 from scouthost.startup import python_path
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def describe_in_new_worker(project: Project, host: Host) -> tuple[dict[str, Any]
     expires = None
     while True:
         progress = _Progress(host.project_settings["load_timeout"])
-        worker = _start(project, host, observed=True)
+        worker = _start(project, host, watch="trace")
         try:
             with worker.open(host, LOAD) as session:
                 loaded = _load(session, project, skipped, progress, to_describe=True)
@@ -78,10 +78,10 @@ def describe_in_new_worker(project: Project, host: Host) -> tuple[dict[str, Any]
             suspects |= progress.begun
 
 
-def load_in_new_worker(project: Project, host: Host, data: Mapping[str, Any], *, observed: bool) -> Worker:
+def load_in_new_worker(project: Project, host: Host, data: Mapping[str, Any], *, watch: Watching) -> Worker:
     """Return another worker for a project that is described already."""
     progress = _Progress(host.project_settings["load_timeout"])
-    worker = _start(project, host, observed)
+    worker = _start(project, host, watch)
     try:
         with worker.open(host, LOAD) as session:
             _load(session, project, data["skipped"], progress, to_describe=False)
@@ -97,12 +97,12 @@ def load_in_new_worker(project: Project, host: Host, data: Mapping[str, Any], *,
     return worker
 
 
-def _start(project: Project, host: Host, observed: bool) -> Worker:
+def _start(project: Project, host: Host, watch: Watching) -> Worker:
     if os.environ.get(LOADING_VARIABLE) == str(project.root):
         raise DefinitionError(
             "A project cannot use its own tasks while it loads. Do that in a task, or under __main__."
         )
-    return Worker.start(host, project.interpreter(), observed=observed)
+    return Worker.start(host, project.interpreter(), watch=watch)
 
 
 def _load(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from scouthost.projects.parsing import parse_python
+from scouthost.base.parsing import parse_python
 
 WORKFLOW_FILE = "workflow.py"
 WORKFLOW_NAME = r"\w[\w-]{0,79}"

@@ -121,7 +121,7 @@ class Project:
                 remark(f"hidden it called {target}, whose result cannot be reused")
             return Observed(answer.value, revision.data["loaded"] | summary.seen, summary.changed)
 
-        observed: Observed = revision.begin(host, call, traced=True)
+        observed: Observed = revision.begin(host, call, watch="trace")
         return observed
 
     def close(self) -> None:

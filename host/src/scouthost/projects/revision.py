@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from scouthost.host import Host
     from scouthost.observations.summary import Summary
     from scouthost.projects.project import Project
-    from scouthost.projects.worker import LastAnswer, Session, Worker
+    from scouthost.projects.worker import LastAnswer, Session, Watching, Worker
 
 
 class Revision:
@@ -45,7 +45,7 @@ class Revision:
         self._lock = threading.Lock()
         self._runs: list[None] = []  # one for each, since a list is safe to change from any thread
         self._is_retired = False
-        self._workers = {True: worker} if worker else {}
+        self._workers: dict[Watching, Worker] = {"trace": worker} if worker else {}
         self._tasks = {each["name"]: DescribedTask(each, self) for each in data["tasks"]}
         offered = {name: self._tasks[name] for name in data["offered"] if name in self._tasks}
         self.workflow = WorkflowInfo(
@@ -76,20 +76,20 @@ class Revision:
         """Return a task by name, even one that the workflow does not offer."""
         return self._tasks.get(name)
 
-    def begin(self, host: Host, first: Callable[[Session], Any], *, traced: bool, stdin: bool = False) -> Any:
+    def begin(self, host: Host, first: Callable[[Session], Any], *, watch: Watching, stdin: bool = False) -> Any:
         """Open a session in a worker that has this revision, and return what a function makes of it.
 
         The function closes the session, now or later. It is tried again if the worker had already gone.
         """
         from scouthost.projects.worker import WorkerLost
 
-        session = self._worker(host, traced).open(host, stdin=stdin)
+        session = self._worker(host, watch).open(host, stdin=stdin)
         try:
             return first(session)
         except WorkerLost:
             if session.has_started:
                 raise
-        return first(self._worker(host, traced, unless=session.worker).open(host, stdin=stdin))
+        return first(self._worker(host, watch, unless=session.worker).open(host, stdin=stdin))
 
     def summarize(
         self, answer: LastAnswer, worker: Worker, is_covered: Callable[[str], bool] = lambda _: False, **options: bool
@@ -127,16 +127,16 @@ class Revision:
                 return self._tasks[name]
         return self.project.catalog.resolve(reference, user)
 
-    def _worker(self, host: Host, traced: bool, unless: Worker | None = None) -> Worker:
+    def _worker(self, host: Host, watch: Watching, unless: Worker | None = None) -> Worker:
         from scouthost.projects.loading import load_in_new_worker
 
         with self._lock:
-            worker = self._workers.pop(traced, None)
+            worker = self._workers.pop(watch, None)
             # A library reads its variables once, so a worker serves only callers with those that it started with.
             if worker is None or worker is unless or (worker.process and worker.environment != dict(os.environ)):
-                worker = load_in_new_worker(self.project, host, self.data, observed=traced)
+                worker = load_in_new_worker(self.project, host, self.data, watch=watch)
             if worker.can_fork:
-                self._workers[traced] = worker
+                self._workers[watch] = worker
             return worker
 
 

@@ -74,8 +74,10 @@ class _Server:
         self._host.catalog.is_in_worker = True
         self._host.facts.environment = FirstEnvironment(os.environ)
         self._watch = None
-        if settings["observed"]:
-            self._watch = Watch(str(self._host.root), self._host.plugins.collect("scouthost_tracers"))
+        self._allows_daemons = settings["watch"] != "trace"
+        if settings["watch"] != "not":
+            tracers = self._host.plugins.collect("scouthost_tracers") if settings["watch"] == "trace" else []
+            self._watch = Watch(str(self._host.root), tracers)
         sys.meta_path.insert(0, _Clashes(settings["clashes"]))
         self._safety = ForkSafety()
         self._forks: dict[int, socket.socket] = {}
@@ -155,7 +157,7 @@ class _Server:
                 with self._forks.pop(pid) as connection:
                     connection.settimeout(1)
                     _Relay(connection).send("ended", os.waitstatus_to_exitcode(status))
-                if self._watch:
+                if not self._allows_daemons:
                     with suppress(OSError):
                         os.killpg(pid, signal.SIGKILL)
         return len(self._forks)

@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from scouthost.projects.parsing import parse_python
+from scouthost.base.parsing import parse_python
 
 _TASK = "scouthost.tasks.declare.task"
 _DEPENDENCIES = ("scouthost_hookspecs.tasks.Dep", "scouthost_hookspecs.tasks.Dep.each")

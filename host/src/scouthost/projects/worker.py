@@ -11,7 +11,7 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scouthost.base.errors import Cancelled, TaskError, error_from
 from scouthost.processes.capture import Capture
@@ -32,6 +32,9 @@ _TICK = 0.05
 _GRACE = 2.0
 _STDERR = 2
 _BOOT = "from scouthost.projects.serving import main; main(sys.argv.pop())"
+
+Watching = Literal["trace", "audit", "not"]
+"""How closely a worker is observed: by a tracer where one works, by Python's audit hook alone, or not at all."""
 
 Hear = Callable[[list[Any] | None], object]
 """Told of each message that a call does not understand itself, and of None while nothing comes."""
@@ -69,12 +72,12 @@ class Worker:
         self._end: Callable[[], object] = lambda: None
 
     @classmethod
-    def start(cls, host: Host, python: Interpreter, *, observed: bool, output: tuple[Capture, ...] = ()) -> Worker:
+    def start(cls, host: Host, python: Interpreter, *, watch: Watching, output: tuple[Capture, ...] = ()) -> Worker:
         """Start one. What it prints goes to the streams of each session's caller, or else to two captures."""
         control, theirs = socket.socketpair()
         lifeline, our_end = os.pipe()
         descriptors = {"control": theirs.fileno(), "own_end": control.fileno(), "lifeline": lifeline}
-        settings = descriptors | {"root": str(host.root), "observed": observed, "clashes": python.clashes}
+        settings = descriptors | {"root": str(host.root), "watch": watch, "clashes": python.clashes}
         environment = {name: value for name, value in os.environ.items() if name != LAYOUT_VARIABLE}
         stdout, stderr = output or (_STDERR, _STDERR)
         try:

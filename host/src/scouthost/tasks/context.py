@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
@@ -103,14 +103,41 @@ class Context:
         ) != record.info:
             self._host.jobs.write_info(self._running_as, safe)
 
-    def change(self, description: str) -> AbstractContextManager[Change]:
-        """`Host.change`, on behalf of this job."""
+    @contextmanager
+    def change(self, description: str) -> Iterator[Change]:
+        """As `Host.change`, on behalf of this job, whose record then says which files it wrote."""
         if self._effect != "write":
             raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
-        host = self._host
-        return host.journal.change(
-            host.access, description, job=self.job, while_waiting=self.check_cancelled, warn=self.warn
-        )
+        journal, access = self._host.journal, self._host.access
+        with (
+            journal.turn(self.warn, self.check_cancelled),
+            journal.staged(access, description, self.warn, about={"job": self.job}) as change,
+        ):
+            yield change
+        self.note_files(wrote=change.written())
+
+    def note_files(
+        self,
+        *,
+        wrote: Mapping[str, str | None],
+        seen: Mapping[str, str] | None = None,
+        unseen: Sequence[str] = (),
+        repeat: tuple[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Add to the job's record what a program that it ran wrote, and from what.
+
+        Args:
+            wrote: The digest of each file, or None for one that was removed, by its path in the project.
+            seen: The facts that those files rest on, with their states, as `host.facts` tells them.
+            unseen: What else they may rest on, each in a phrase such as `its standard input`.
+            repeat: A task of the same workflow, and its inputs, that writes them again; by default this job's own.
+        """
+        noted = self._notes.lineage
+        noted["wrote"] = {**noted.get("wrote", {}), **wrote}
+        if seen is not None:
+            noted |= {"seen": dict(seen), "unseen": list(unseen)}
+        if repeat:
+            noted["repeat"] = {"task": repeat[0], "inputs": dict(repeat[1])}
 
 
 class Notes:
@@ -122,6 +149,7 @@ class Notes:
         self.children: dict[str, None] = {}
         self.failure: str | None = None
         self.conceal: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+        self.lineage: dict[str, Any] = {}
         self.has_files = False
         self.shown_id: str | None = None
         self.slots: list[str] = []

@@ -1,10 +1,9 @@
 """Taking back a turn: every change that its jobs made, and its messages in the chat file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from scouthost import Host, JobRecord, ParameterError
+from scouthost import Host, JobRecord, JournalEntry, ParameterError
 from scouthost_agent.listener import one_line
 
 
@@ -24,18 +23,9 @@ class TakenBack(NamedTuple):
         return f"Took back the turn{asked}: {', '.join(self.paths)}"
 
 
-class _Change(NamedTuple):
-    """What is needed of an entry of the journal."""
-
-    number: int
-    time: float
-    job: str | None
-    paths: list[str]
-
-
 def take_back_turn(host: Host, chat: Path | None = None) -> TakenBack:
     """Take back the newest turn that still shows in the files, or the newest of one chat. It is all or nothing."""
-    in_effect = list(_changes_in_effect(host))
+    in_effect = [entry for entry, is_undone in host.journal.history() if entry.undoes is None and not is_undone]
     wanted = host.access.relative(host.access.resolve(chat)) if chat else None
     for id in host.jobs.newest("Agent", "ask"):
         if (turn := host.jobs.read(id)) is None or turn.status == "running":
@@ -51,6 +41,8 @@ def take_back_turn(host: Host, chat: Path | None = None) -> TakenBack:
     raise ParameterError(f"There is no turn{where} to take back. `scouthost undo --list` shows the recorded changes.")
 
 
+<<<<<<< HEAD
+=======
 def _changes_in_effect(host: Host) -> Iterator[_Change]:
     """Yield the changes that have not been undone, newest first. An undo that was itself undone does not count."""
     undone: set[int] = set()
@@ -63,6 +55,7 @@ def _changes_in_effect(host: Host) -> Iterator[_Change]:
             undone.update((entry.undoes, *entry.passed_over))
 
 
+>>>>>>> main
 def _jobs_started_by(host: Host, turn: JobRecord) -> set[str]:
     found, pending = {turn.id}, list(turn.links)
     while pending:
@@ -73,20 +66,14 @@ def _jobs_started_by(host: Host, turn: JobRecord) -> set[str]:
     return found
 
 
-def _undo_all(host: Host, changes: list[_Change]) -> list[str]:
-    """Undo changes in the order given, and return their paths. If one cannot be undone, make the others again."""
-    undone: list[_Change] = []
+def _undo_all(host: Host, changes: list[JournalEntry]) -> list[str]:
+    """Undo changes as one, and return their paths. There are none if they were all taken back by hand."""
+    if not changes:
+        return []
     try:
-        for change in changes:
-            try:
-                host.undo(change.number)
-            except ParameterError as refusal:
-                if "is already undone" not in str(refusal):  # by hand, which is as good
-                    raise ParameterError(f"Nothing of the turn was taken back. {refusal}") from None
-            else:
-                undone.append(change)
-    except BaseException:
-        for change in reversed(undone):
-            host.undo(next(entry.number for entry in host.journal.entries() if entry.undoes == change.number))
-        raise
-    return sorted({path for change in undone for path in change.paths})
+        host.undo_together(change.number for change in changes)
+    except ParameterError as refusal:
+        if "is already undone" in str(refusal):
+            return []
+        raise ParameterError(f"Nothing of the turn was taken back. {refusal}") from None
+    return sorted({path for change in changes for path in change.paths})

@@ -1,12 +1,16 @@
 """The sandbox, for a plugin that starts and watches a process itself."""
 
 import os
+import shlex
 import signal
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from scouthost import ParameterError, Process
+from scouthost import Caller, ParameterError, Process
+from scouthost_exec.recording.recorded import CommandRecording
+from scouthost_exec.running import finish
 from scouthost_exec.sandbox.launch import Sandbox
 
 if TYPE_CHECKING:
@@ -17,26 +21,42 @@ class Confined:
     """What to start: `Process(confined.command, cwd=confined.cwd, env=confined.env)`.
 
     Attributes:
-        command: The whole command line.
         cwd: The working directory, with its links resolved.
         env: The whole environment.
         warning: None in a sandbox. Otherwise it says why there is none: show it with the command's result.
+        changed: After `final_warning`, what it created, modified and deleted, as in the result of `bash`.
     """
 
     def __init__(self, sandbox: Sandbox, command: Sequence[str], cwd: Path) -> None:
-        self.command = sandbox.command(command, cwd)
+        # Whoever repeats it starts in the project's folder.
+        folder = sandbox.host.access.relative(cwd)
+        self._text = ("" if folder == "." else f"cd {shlex.quote(folder)} && ") + shlex.join(command)
+        self._recording = CommandRecording(sandbox.host, f"run {command[-1] if '-c' in command else self._text}", None)
+        self._sandboxed = sandbox.command(command, cwd)
+        self.changed: dict[str, Any] | None = None
         self.cwd = cwd
         self.env = sandbox.env
         self.warning = sandbox.warning
         self._sandbox = sandbox
 
+    @cached_property
+    def command(self) -> list[str]:
+        """The whole command line. Asking for it begins the recording."""
+        return self._recording.command(self._sandboxed, is_sandboxed=self._sandbox.program is not None)
+
     def final_warning(self) -> str | None:
         """Call this once the command has ended, in whatever way, and show what it returns with the result.
 
-        It sets aside any protected path that the command created, such as `.git` or `.mcp.json`, and says so.
-        Without a sandbox it returns `warning`.
+        It enters what the command changed into the journal, and sets aside any protected path that it created, such as
+        `.git` or `.mcp.json`. The warning says so, or that there was no sandbox, or what cannot be undone.
         """
-        return self._sandbox.finish()
+        recorded = finish(self._sandbox, self._recording)
+        self.changed = recorded.changed or self.changed
+        if recorded.lineage:
+            # The files have been written, even if the caller has since been cancelled.
+            host = self._sandbox.host.acting_for(Caller(client=self._sandbox.host.caller.client))
+            host.unlisted_job("ComputerUse", "_ended", cmd=self._text, lineage=recorded.lineage._asdict()).execute()
+        return recorded.warning
 
     def kill(self, process: Process, sig: int = signal.SIGTERM, grace: float = 2.0) -> None:
         """Signal the command and all that it started, but not the sandbox around them.
@@ -46,7 +66,7 @@ class Confined:
         """
         from scouthost_exec.ending import kill_tree
 
-        kill_tree(process, self.warning is None, sig, grace)
+        kill_tree(process, self.warning is None, self._recording.is_traced, sig, grace)
 
 
 def confine(
@@ -56,7 +76,7 @@ def confine(
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Confined:
-    """Put a command under the sandbox and the policy of the `bash` task. Call it anew for each launch.
+    """Put a command under the sandbox, the policy and the recording of `bash`. Call it anew for each launch.
 
     The sandbox dies with the thread that starts it, so start the process on the thread that will wait for it.
 

@@ -69,7 +69,7 @@ def run_playwright(context: Context, code: str | None, file: Path | None, option
         "FORCE_COLOR": "0",
     }
     command = [*display, node, str(modules / _RUNNER), "test", "--config", str(configuration), *extra_args]
-    result = run(context, command, None, variables=variables, tools=tools, network=True)
+    result = run(context, "playwright", command, None, variables=variables, tools=tools, network=True)
     reports = {
         "results_dir": "",
         "report_json": "report.json",

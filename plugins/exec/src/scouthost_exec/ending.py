@@ -18,14 +18,20 @@ _TICK = 0.01
 
 
 def kill_tree(
-    process: Process, is_sandboxed: bool, number: int, grace: float, pause: Callable[[float], None] = time.sleep
+    process: Process,
+    is_sandboxed: bool,
+    is_traced: bool,
+    number: int,
+    grace: float,
+    pause: Callable[[float], None] = time.sleep,
 ) -> None:
     """After TERM it waits, by calling `pause`, until all have ended. What is left after `grace` seconds gets KILL."""
-    inits, members = _tree(process, is_sandboxed)
+    inits, members = _tree(process, is_sandboxed, is_traced)
+    is_wrapped = is_sandboxed or is_traced
     if number != signal.SIGTERM:
-        _signal_command(process, is_sandboxed, members, number)
+        _signal_command(process, is_wrapped, members, number)
         return
-    if is_sandboxed and not members:
+    if is_wrapped and not members:
         # It is still being set up. Its init process ignores TERM, and would go on to start the command.
         process.send_signal(signal.SIGTERM)
         process.send_signal(signal.SIGKILL)
@@ -33,7 +39,7 @@ def kill_tree(
     # The shell usually dies first. The sandbox's init would then exit, which kills all that are still cleaning up.
     _signal_each(inits, signal.SIGSTOP)
     try:
-        _signal_command(process, is_sandboxed, members, signal.SIGTERM)
+        _signal_command(process, is_wrapped, members, signal.SIGTERM)
         deadline = time.monotonic() + grace
         while (members := list(filter(_is_alive, members))) and time.monotonic() < deadline:
             pause(_TICK)
@@ -44,21 +50,23 @@ def kill_tree(
         _signal_each(inits, signal.SIGCONT)
 
 
-def _tree(process: Process, is_sandboxed: bool) -> tuple[list[psutil.Process], list[psutil.Process]]:
-    """The sandbox's init process, if there is one, and the command's own processes."""
+def _tree(process: Process, is_sandboxed: bool, is_traced: bool) -> tuple[list[psutil.Process], list[psutil.Process]]:
+    """Return the sandbox's or the recorder's init process, if there is one, and the command's own processes."""
     try:
         leader = psutil.Process(process.pid)
-        if not is_sandboxed:
+        if not (is_sandboxed or is_traced):
             return [], [leader, *leader.children(recursive=True)]
         inits = leader.children()
+        if is_sandboxed and is_traced:  # the recorder's child is bubblewrap
+            inits = [init for bubblewrap in inits for init in bubblewrap.children()]
         return inits, [each for init in inits for each in init.children(recursive=True)]
     except psutil.Error:
         return [], []
 
 
-def _signal_command(process: Process, is_sandboxed: bool, members: list[psutil.Process], number: int) -> None:
+def _signal_command(process: Process, is_wrapped: bool, members: list[psutil.Process], number: int) -> None:
     """Once each, since many programs take a second TERM for an order to skip their cleaning up."""
-    if is_sandboxed and members:
+    if is_wrapped and members:
         _signal_each(members, number)
     else:
         process.send_signal(number)

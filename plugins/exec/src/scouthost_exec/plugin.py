@@ -3,31 +3,32 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from scouthost import Check, Context, InputFile, ProtectedPath, Setting, Workflow, hookimpl, task
+from scouthost import Check, Command, Context, InputFile, ProtectedPath, Setting, Task, Workflow, hookimpl, task
+from scouthost_exec.sandbox import SET_ASIDE
 
 if TYPE_CHECKING:
-    from scouthost import Host
-
-SET_ASIDE = "var/set_aside"
+    from scouthost import Host, Recording
 
 _INSTRUCTIONS = (
     "Each command is a fresh process in the project's folder, in a sandbox: it can write the project and /tmp, which "
-    "lasts between calls, and undo does not cover it. Check exit_status. A hint names a sandbox rule that only the "
+    "lasts between calls. What it changes in the project can be undone. "
+    "Check exit_status. A hint names a sandbox rule that only the "
     "user can lift: tell them the flag instead of working around it."
 )
 
 
 @task(effect="write")
-def bash(context: Context, cmd: str, timeout: float | None = None) -> dict[str, Any]:
-    """Run a bash command in the project's sandbox, and give its stdout, stderr and exit_status.
+def bash(context: Context, cmd: str, timeout: float | None = None, observe: bool = True) -> dict[str, Any]:
+    """Run a bash command in the project's sandbox, and give its stdout, stderr, exit_status and the files it changed.
 
     Args:
         cmd: The command. Whatever it leaves in the background ends with it.
         timeout: Seconds after which it is ended; 0 for no limit. By default an hour, or as the settings say.
+        observe: False lets gdb or strace work, but the command cannot then be undone.
     """
     from scouthost_exec.scripts import run_bash
 
-    return run_bash(context, cmd, timeout)
+    return run_bash(context, cmd, timeout, observe)
 
 
 @task(effect="write")
@@ -116,9 +117,36 @@ def sandbox_paths(context: Context) -> dict[str, Any]:
     return describe_sandbox(context.host)
 
 
+@task(effect="write")
+def _run(context: Context, words: list[str], observe: bool) -> dict[str, Any]:
+    """Run a person's command at the terminal, for `scouthost run`."""
+    from scouthost_exec.running import run_at_terminal
+
+    return run_at_terminal(context, words, observe)
+
+
+@task(effect="write")
+def _ended(context: Context, cmd: str, lineage: dict[str, Any]) -> None:
+    """Record which files a command wrote that ran outside any job."""
+    context.note_files(**lineage, repeat=("bash", {"cmd": cmd}))
+
+
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
-    return [Workflow("ComputerUse", [bash, python, ruby, r, playwright, sandbox_paths], instructions=_INSTRUCTIONS)]
+    tasks: list[Task[..., Any]] = [bash, python, ruby, r, playwright, sandbox_paths, _run, _ended]
+    return [Workflow("ComputerUse", tasks, instructions=_INSTRUCTIONS)]
+
+
+@hookimpl
+def scouthost_commands() -> list[Command]:
+    return [Command("run", "scouthost_exec.command:run", "Run a command in the sandbox, so that it can be undone.")]
+
+
+@hookimpl
+def scouthost_abandoned_recording(host: "Host", recording: "Recording") -> list[str]:
+    from scouthost_exec.recording.recorded import finish_abandoned
+
+    return finish_abandoned(host, recording)
 
 
 @hookimpl
@@ -146,6 +174,7 @@ def scouthost_settings() -> list[Setting]:
             "Seconds that a command may take unless its call says otherwise; 0 or none for no limit.",
             variable="SANDBOX_TIMEOUT",
         ),
+        Setting("undo_megabytes", float, 1000, "The most that is copied so that one command can be undone."),
         Setting(
             "pass_env",
             list[str],

@@ -27,18 +27,24 @@ RUBY = Language(("ruby",), "script.rb", "Ruby")
 R = Language(("Rscript",), "script.R", "R (on Debian, r-base-core)")
 
 
-def run_bash(context: Context, cmd: str, timeout: float | None) -> dict[str, Any]:
+def run_bash(context: Context, cmd: str, timeout: float | None, observe: bool) -> dict[str, Any]:
     if not cmd.strip() or "\0" in cmd:
         raise ParameterError("cmd is empty or holds a NUL character. Give a command as text.")
     if len(encoded(cmd, "cmd")) > _LONGEST_ARGUMENT:
-        return run_script(context, BASH, cmd, None, timeout)
-    return run(context, [_interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout)
+        return run_script(context, BASH, cmd, None, timeout, observe)
+    return run(context, f"bash {cmd}", [_interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout, observe=observe)
 
 
 def run_script(
-    context: Context, language: Language, code: str | None, file: Path | None, timeout: float | None
+    context: Context,
+    language: Language,
+    code: str | None,
+    file: Path | None,
+    timeout: float | None,
+    observe: bool = True,
 ) -> dict[str, Any]:
     code = chosen_code(context, code, file)
+    description = f"{language.programs[-1]} {context.host.access.relative(file) if file else code}"
     variables = {}
     if file is None:
         file = context.files.resolve() / language.script
@@ -46,9 +52,8 @@ def run_script(
             _keep_from_imports(file)
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(context.root), os.environ.get("PYTHONPATH")]))
         file.write_bytes(encoded(code, "code"))
-    return run(
-        context, [_interpreter(context, language), str(file)], timeout, variables=variables, tools=[Tool(str(file))]
-    )
+    command = [_interpreter(context, language), str(file)]
+    return run(context, description, command, timeout, variables=variables, tools=[Tool(str(file))], observe=observe)
 
 
 def _keep_from_imports(script: Path) -> None:

@@ -199,6 +199,54 @@ def delete(context: Context, file: Annotated[Path, PathUse("write", follow=False
     return f"deleted {kind} {_shown(context, file)}"
 
 
+@task(effect="write")
+def move(
+    context: Context,
+    source: Annotated[Path, PathUse("write", follow=False)],
+    target: Annotated[Path, PathUse("write", follow=False)],
+    overwrite: bool = False,
+) -> str:
+    """Move or rename a file, a folder or a link. Missing folders are made.
+
+    Args:
+        source: What to move.
+        target: Its own new path, not a folder to put it in.
+        overwrite: Replace an existing file; merge into an existing folder.
+    """
+    relative = context.host.access.relative
+    with context.change(f"move {relative(source)} to {relative(target)}") as change:
+        if (target.exists() or target.is_symlink()) and not overwrite:
+            raise ParameterError(f"{_shown(context, target)} already exists. Pass overwrite, or choose a new path.")
+        change.move(source, target)
+    return f"moved {_shown(context, source)} to {_shown(context, target)}"
+
+
+@task(effect="read")
+def list_changes(context: Context, number: int | None = None, limit: int = 20) -> dict[str, Any]:
+    """List the latest changes that tools and commands made to files, or give the diff of one.
+
+    Args:
+        number: The change whose diff to give.
+        limit: The most changes to list.
+    """
+    from scouthost_files.history import describe_change, describe_changes
+
+    return describe_changes(context.host, max(limit, 1)) if number is None else describe_change(context.host, number)
+
+
+@task(effect="write")
+def undo_change(context: Context, number: int | None = None, and_later: bool = False) -> dict[str, Any]:
+    """Take back a tool's or a command's change, by default the last. It never overwrites a later edit.
+
+    Args:
+        number: The change, from list_changes. Taking back an undo redoes its change.
+        and_later: Also take back every later change, all or nothing.
+    """
+    from scouthost_files.history import take_back
+
+    return take_back(context, number, and_later)
+
+
 @task(effect="read")
 def pwd(context: Context) -> str:
     """Give the project's folder, against which relative paths are read."""
@@ -240,4 +288,7 @@ def scouthost_tasks() -> list[Workflow]:
         current_time,
     ]
     description = "Tools for the project's files, commands and data."
-    return [Workflow("ComputerUse", tasks, description=description, instructions=_INSTRUCTIONS)]
+    return [
+        Workflow("ComputerUse", tasks, description=description, instructions=_INSTRUCTIONS),
+        Workflow("ComputerUse", [move, list_changes, undo_change], gives_way=True),
+    ]

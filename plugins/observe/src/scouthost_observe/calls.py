@@ -1,8 +1,12 @@
 """The system calls that name a path or an address: their numbers on each machine, and what their arguments mean."""
 
-from typing import Literal, NamedTuple
+from __future__ import annotations
 
-from scouthost import Use
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from scouthost import Use
+
 
 Machine = Literal["x86_64", "aarch64"]
 
@@ -33,7 +37,7 @@ class Call(NamedTuple):
         x86_64: Its number there.
         aarch64: Its number there; None for an old call that this machine never had.
         subjects: The files that it names.
-        extra: The position of an open's flags, of a program's arguments, or of an address.
+        extra: The position of an open's or a rename's flags, of a program's arguments, or of an address.
         at_flags: The position of flags in which `AT_EMPTY_PATH` makes it an `fstat`, which needs no stop.
     """
 
@@ -82,24 +86,24 @@ CALLS = (
     Call("getdents64", 217, 61, _descriptor("list")),
     Call("execve", 59, 221, _path("run"), extra=1),
     Call("execveat", 322, 281, _at("run"), extra=2),
-    Call("unlink", 87, None, _path("write")),
-    Call("unlinkat", 263, 35, _at("write")),
-    Call("rmdir", 84, None, _path("write")),
-    Call("rename", 82, None, _path("read", "write") + _path("write", position=1)),
-    Call("renameat", 264, 38, _at("read", "write") + _at("write", position=2)),
-    Call("renameat2", 316, 276, _at("read", "write") + _at("write", position=2)),
-    Call("link", 86, None, _path("read") + _path("write", position=1)),
-    Call("linkat", 265, 37, _at("read") + _at("write", position=2)),
-    Call("symlink", 88, None, _path("write", position=1)),
-    Call("symlinkat", 266, 36, _at("write", position=1)),
+    Call("unlink", 87, None, _path("replace")),
+    Call("unlinkat", 263, 35, _at("replace")),
+    Call("rmdir", 84, None, _path("replace")),
+    Call("rename", 82, None, _path("move") + _path("replace", position=1)),
+    Call("renameat", 264, 38, _at("move") + _at("replace", position=2)),
+    Call("renameat2", 316, 276, _at("move") + _at("replace", position=2), extra=4),
+    Call("link", 86, None, _path("link") + _path("replace", position=1)),
+    Call("linkat", 265, 37, _at("link") + _at("replace", position=2)),
+    Call("symlink", 88, None, _path("replace", position=1)),
+    Call("symlinkat", 266, 36, _at("replace", position=1)),
     Call("mkdir", 83, None, _path("edit")),
     Call("mkdirat", 258, 34, _at("edit")),
     Call("mknod", 133, None, _path("edit")),
     Call("mknodat", 259, 33, _at("edit")),
     Call("truncate", 76, 45, _path("read", "edit")),
-    Call("chmod", 90, None, _path("edit")),
-    Call("fchmod", 91, 52, _descriptor("edit")),
-    Call("fchmodat", 268, 53, _at("edit")),
-    Call("fchmodat2", 452, 452, _at("edit")),
+    Call("chmod", 90, None, _path("chmod")),
+    Call("fchmod", 91, 52, _descriptor("chmod")),
+    Call("fchmodat", 268, 53, _at("chmod")),
+    Call("fchmodat2", 452, 452, _at("chmod")),
     Call("connect", 42, 203, extra=1),
 )

@@ -1,14 +1,20 @@
 """From the raw arguments of a stopped call to what the process is about to do, and to which paths."""
 
+from __future__ import annotations
+
 import os
 import socket
 import struct
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from scouthost import Use
 from scouthost_observe.calls import Call, Subject
 
+if TYPE_CHECKING:
+    from scouthost import Use
+
 _AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 _PATH_MAX = 4096
 _MOST_ARGUMENTS = 256
 _LONGEST_ARGUMENT = 128 * 1024
@@ -50,7 +56,12 @@ def decode(call: Call, arguments: Sequence[int], memory: Memory) -> Iterator[tup
             uses = subject.uses or uses_of_open(memory.word(extra) if call.name == "openat2" else extra)
             for use in uses:
                 yield use, path
-    if call.name.startswith("execve"):
+    if call.name == "renameat2" and extra & _RENAME_EXCHANGE:
+        first, second = (_path_of(subject, arguments, memory) for subject in call.subjects)
+        if first and second:
+            yield "move", second
+            yield "replace", first
+    elif call.name.startswith("execve"):
         yield "arguments", _command_line(extra, memory)
     elif call.name == "connect" and (address := _address(memory.read(extra, 110))):
         yield "connect", address

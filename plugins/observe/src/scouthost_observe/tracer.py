@@ -1,18 +1,21 @@
 """The tracer's own process, which follows every descendant of one child and reports their calls to a listener."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import re
 import signal
 import struct
 import sys
-import traceback
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from scouthost import Listener, Use
 from scouthost_observe.calls import ARCHITECTURES, CALLS, Machine
 from scouthost_observe.decoding import Memory, decode
 from scouthost_observe.seccomp import FOREIGN_CALL, install_filter
+
+if TYPE_CHECKING:
+    from scouthost import Listener, Use
 
 _CONTINUE, _GET_EVENT_MESSAGE, _SEIZE, _LISTEN, _GET_SYSCALL_INFO = 7, 0x4201, 0x4206, 0x4208, 0x420E
 _FORK, _VFORK, _CLONE, _EXEC, _SECCOMP, _STOP = 1, 2, 3, 4, 7, 128
@@ -44,8 +47,8 @@ def start_tracing(listener: Listener) -> bool:
         # The child's peers must see its pipes close when it closes them.
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
         _exit_as(tree.follow())
-    except BaseException:
-        traceback.print_exc()
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
         os._exit(70)
 
 

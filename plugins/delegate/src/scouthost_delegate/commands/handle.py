@@ -45,6 +45,7 @@ class BashResult:
         duration: In seconds.
         context: The same as the handle's.
         warning: Why it ran with no sandbox, or which protected path that it created, such as `.git`, was set aside.
+        changed: What it created, modified and deleted, as in the result of the task `bash`. None if nothing.
     """
 
     exit_code: int
@@ -52,6 +53,7 @@ class BashResult:
     duration: float
     context: LaunchContext
     warning: str | None = None
+    changed: dict[str, Any] | None = attrs.field(default=None, hash=False)
 
 
 def prepare(
@@ -192,7 +194,7 @@ class BashHandle:
             # Callbacks may start further commands, so this one no longer counts as live.
             self._thread.name = f"{_THREAD}-ended"
         exit_code = status if status >= 0 else 128 - status
-        return BashResult(exit_code, self.output(), duration, self._context, warning)
+        return BashResult(exit_code, self.output(), duration, self._context, warning, self._confined.changed)
 
     def _await_callbacks(self) -> None:
         """A watch records the end in one. The wait is bounded, since a callback may itself wait for the caller."""

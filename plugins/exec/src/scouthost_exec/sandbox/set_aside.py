@@ -16,7 +16,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from scouthost import Access, ScouthostError, make_ignored_folder
-from scouthost_exec.plugin import SET_ASIDE
+from scouthost_exec.sandbox import SET_ASIDE
 from scouthost_exec.sandbox.baselines import Baseline, Published
 from scouthost_exec.sandbox.grants import Grants
 from scouthost_exec.sandbox.paths import is_within, parents

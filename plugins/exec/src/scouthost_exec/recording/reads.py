@@ -1,0 +1,110 @@
+"""Noting what a command reads, which is what the files that it writes were made from."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from scouthost_exec.recording.keeper import Keeper
+from scouthost_exec.recording.log import Log, Scope, stamp_of, status_of
+
+if TYPE_CHECKING:
+    from scouthost import Use
+
+_PACKAGE = re.compile(r".*/(?:site|dist)-packages/[^/]+")
+_BYTECODE = re.compile(r"(.*)/__pycache__/([^/.]+)\..*\.pyc")
+# Tools' own folders, whose content is no source of a result.
+TOOLING = re.compile(r"/(?:\.git|\.?venv|node_modules|__pycache__|\.\w+_cache|\.hypothesis|\.playwright)(?:/|$)")
+
+
+class Reads:
+    """What one command has read so far."""
+
+    def __init__(self, log: Log, scope: Scope, keeper: Keeper) -> None:
+        self._log = log
+        self._scope = scope
+        self._keeper = keeper
+        self._noted: set[tuple[str, str]] = set()
+        self._own_temporaries: set[str] = set()
+        self._pythons: set[int] = set()
+        # For each process, the last path that it asked about and how many times in a row.
+        self._asked: dict[int, tuple[str, int]] = {}
+
+    def note(self, pid: int, use: Use, subject: str) -> None:
+        asked, times = self._asked.pop(pid, ("", 0))
+        if use == "stat":
+            self._asked[pid] = subject, times + 1 if asked == subject else 1
+        elif use == "run":
+            is_python = os.path.basename(subject).startswith(("python", "pytest"))
+            (self._pythons.add if is_python else self._pythons.discard)(pid)
+        elif use == "list" and pid in self._pythons and times >= 3:
+            # Python's importer asks about a folder several times and then lists it, which a glob does not do.
+            self._asked[pid] = asked, times
+            return
+        if (use, subject) in self._noted:
+            return
+        self._noted.add((use, subject))
+        if use == "hidden":
+            self._log.write("hidden", subject)
+        elif use == "connect":
+            if not subject.startswith("/"):
+                self._once("unseen", "the network")
+        elif use != "arguments":
+            self._note_path(pid, use, subject)
+
+    def note_change(self, pid: int, use: Use, path: str) -> None:
+        """What is appended to, moved or linked is a source too, though nothing reads it."""
+        if not self._scope.notes(path):
+            self._own_temporaries.add(path)
+        elif use in ("edit", "move", "link") and os.path.isfile(path):
+            self.note(pid, "read", path)
+        elif use == "move" and not os.path.islink(path):
+            for parent, _, names in os.walk(path):
+                for name in names:
+                    self.note(pid, "read", f"{parent}/{name}")
+
+    def started(self, parent: int, child: int) -> None:
+        if parent in self._pythons:
+            self._pythons.add(child)
+
+    def ended(self, pid: int) -> None:
+        self._pythons.discard(pid)
+        self._asked.pop(pid, None)
+
+    def _note_path(self, pid: int, use: Use, path: str) -> None:
+        if package := _PACKAGE.match(path):
+            if use == "read" and "-info" not in package[0]:
+                self._once("package", package[0])
+            return
+        # With a current cache, Python never opens a module's source.
+        if use == "read" and (bytecode := _BYTECODE.fullmatch(path)):
+            path = f"{bytecode[1]}/{bytecode[2]}.py"
+        path = os.path.normpath(path)
+        if TOOLING.search(path):
+            return
+        if self._scope.notes(path):
+            for name in {path, os.path.realpath(path)}:
+                if self._scope.notes(name) and not self._keeper.has_changed(name):
+                    self._note_source(pid, use, name)
+        elif use == "read" and path.startswith("/tmp/") and not path.startswith("/tmp/."):
+            is_left_over = path not in self._own_temporaries and os.path.isfile(f"/proc/{pid}/root{path}")
+            if is_left_over and not path.startswith(tuple(self._scope.ignored)):
+                self._once("unseen", path)
+
+    def _note_source(self, pid: int, use: Use, path: str) -> None:
+        status = status_of(os.path.realpath(path))
+        if status is None:
+            self._log.write("read", path, None)
+        elif use == "list":
+            with suppress(OSError):
+                self._log.write("listed", path, sorted(os.listdir(path)), pid in self._pythons)
+        elif use != "stat" and stat.S_ISREG(status.st_mode):
+            self._log.write("read", path, stamp_of(status))
+
+    def _once(self, kind: str, subject: str) -> None:
+        if (kind, subject) not in self._noted:
+            self._noted.add((kind, subject))
+            self._log.write(kind, subject)

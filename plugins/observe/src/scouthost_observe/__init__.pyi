@@ -1,0 +1,1 @@
+from .tracer import start_tracing as start_tracing
