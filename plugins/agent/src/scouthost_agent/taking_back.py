@@ -41,21 +41,6 @@ def take_back_turn(host: Host, chat: Path | None = None) -> TakenBack:
     raise ParameterError(f"There is no turn{where} to take back. `scouthost undo --list` shows the recorded changes.")
 
 
-<<<<<<< HEAD
-=======
-def _changes_in_effect(host: Host) -> Iterator[_Change]:
-    """Yield the changes that have not been undone, newest first. An undo that was itself undone does not count."""
-    undone: set[int] = set()
-    for entry in host.journal.entries():
-        if entry.number in undone:
-            continue
-        if entry.undoes is None:
-            yield _Change(entry.number, entry.time, entry.job, entry.paths)
-        else:
-            undone.update((entry.undoes, *entry.passed_over))
-
-
->>>>>>> main
 def _jobs_started_by(host: Host, turn: JobRecord) -> set[str]:
     found, pending = {turn.id}, list(turn.links)
     while pending:
