@@ -33,13 +33,19 @@ class Repeats(NamedTuple):
         """A number for each row's key. They are marked as sorted, which lets polars group by them without hashing."""
         return self.is_first.cum_sum().alias(_GROUP).set_sorted()
 
+    def pick(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Return these rows. Filtering comes first, since picking from a frame of several chunks is slow."""
+        is_picked = pl.repeat(False, len(frame), eager=True).scatter(self.rows, True)
+        return frame.filter(is_picked).rechunk()[is_picked.cum_sum().gather(self.rows) - 1]
+
     def replace(self, frame: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
-        """Put the values of each key's merged row in its first row, and drop its other rows."""
-        first_rows = self.rows.filter(self.is_first)
-        order = first_rows.arg_sort()
-        first_rows, merged = first_rows.gather(order), merged.rechunk()[order]
-        is_kept = pl.repeat(True, len(frame), eager=True).scatter(self.rows.filter(~self.is_first).sort(), False)
-        return frame.with_columns(frame[new.name].scatter(first_rows, new) for new in merged).filter(is_kept)
+        """Put each key's merged row in the place of its first row, and drop its other rows."""
+        places = pl.int_range(len(frame) + len(merged), dtype=pl.UInt32, eager=True)
+        own_places, merged_places = places[: len(frame)], places[len(frame) :]
+        chosen = own_places.scatter(self.rows, None).scatter(self.rows.filter(self.is_first), merged_places)
+        chosen = chosen.drop_nulls()
+        # A column at a time, so that each can use the memory that the one before has freed.
+        return pl.DataFrame([pl.concat([column, merged[column.name]], rechunk=True).gather(chosen) for column in frame])
 
 
 def find_repeats(keys: pl.Series) -> Repeats:

@@ -40,6 +40,7 @@ def open_source(source: Source, opening: Opening = WHOLE) -> Grid:
         grid = grid.with_frame(grid.frame.filter(pl.col(KEY).is_in(grid.keys_where(is_selected).implode())))
     is_rekeyed = bool(opening.key_field) and grid.header.key_field != source.header.key_field
     _report_empty_keys(grid, warn, is_prepared=bool(source.preamble) and not is_rekeyed)
+    del source  # merging can use the memory of its lines
     # Re-keying without one2one hands each key whole cells, whose positions mean nothing.
     grid = merge_repeats(grid, warn, keep_last=opening.keeps_last, pad_short_cells=opening.one2one or not is_rekeyed)
     if is_selected is not None:  # again, since the row that held it may have been overwritten

@@ -31,14 +31,13 @@ def merge_repeats(
     repeats = find_repeats(grid.keys)
     if repeats.rows.is_empty():
         return grid
-    frame = grid.frame.rechunk()  # picking from several chunks is five times slower
-    rows = frame[repeats.rows]
+    rows = repeats.pick(grid.frame)
     if grid.is_multivalued and not keep_last:
         merged = _append(grid, rows, repeats, pad_short_cells, warn)
     else:
-        _check_lost_rows(grid, frame[repeats.rows.sort()], keep_last, cure, warn)
-        merged = rows.drop(KEY).filter(repeats.is_first.shift(-1, fill_value=True))
-    return grid.with_frame(repeats.replace(frame, merged))
+        _check_lost_rows(grid, rows[repeats.rows.arg_sort()], keep_last, cure, warn)
+        merged = rows.filter(repeats.is_first.shift(-1, fill_value=True))
+    return grid.with_frame(repeats.replace(grid.frame, merged))
 
 
 def keep_places(rows: pl.DataFrame, cells: list[str], *, pad_short_cells: bool = True) -> pl.DataFrame:
@@ -76,7 +75,7 @@ def _append(grid: Grid, rows: pl.DataFrame, repeats: Repeats, pad_short_cells: b
     widths = [pl.col(WIDTH).max()] if grid.is_uneven else []
     groups = repeats.groups
     by_key = rows.with_columns(groups).group_by(groups.name, maintain_order=True)
-    lists = by_key.agg(pl.col(cells).drop_nulls(), *widths)
+    lists = by_key.agg(pl.first(KEY), pl.col(cells).drop_nulls(), *widths)
     return lists.with_columns(join_values(pl.col(cell)) for cell in cells).drop(groups.name)
 
 

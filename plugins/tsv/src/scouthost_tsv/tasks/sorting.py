@@ -77,8 +77,8 @@ def _first_values(grid: Grid, column: str) -> pl.DataFrame:
     repeats = find_repeats(grid.keys)
     groups = repeats.groups
     rows = frame[repeats.rows].with_columns(groups, pl.col(_VALUE).replace("", None))
-    firsts = rows.group_by(groups.name, maintain_order=True).agg(pl.col(_VALUE).drop_nulls().first())
-    return repeats.replace(frame, firsts.select(_VALUE))
+    firsts = rows.group_by(groups.name, maintain_order=True).agg(pl.first(ROW), pl.col(_VALUE).drop_nulls().first())
+    return repeats.replace(frame, firsts)
 
 
 def _merged_rows(grid: Grid, keys: pl.Series, warn: Warn) -> Grid:
