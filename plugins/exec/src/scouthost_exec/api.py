@@ -52,7 +52,7 @@ class Confined:
         """
         recorded = finish(self._sandbox, self._recording)
         self.changed = recorded.changed or self.changed
-        if recorded.lineage:
+        if recorded.lineage and recorded.lineage.wrote:
             # The files have been written, even if the caller has since been cancelled.
             host = self._sandbox.host.acting_for(Caller(client=self._sandbox.host.caller.client))
             host.unlisted_job("ComputerUse", "_ended", cmd=self._text, lineage=recorded.lineage._asdict()).execute()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _ABOUT = "command.json"
 _MOST_LISTED = 20
+_MOST_FILES_LOOKED_AT, _MOST_BYTES_LOOKED_AT = 200, 200_000_000
 _LONGEST_DESCRIPTION = 100
 _NOT_UNDOABLE = "What this command changed cannot be undone, because"
 
@@ -38,7 +39,7 @@ class Recorded(NamedTuple):
     Attributes:
         changed: For its result: what it created, modified and deleted. None if it changed nothing.
         warning: Why it cannot be undone, wholly or in part.
-        lineage: What it wrote and from what. None if it only looked.
+        lineage: What it wrote and from what. None if it only looked, and at too much to digest.
     """
 
     changed: dict[str, Any] | None = None
@@ -129,7 +130,9 @@ def _enter(
     wrote = {
         relative(path): digest for path, digest in effects.wrote.items() if not TOOLING.search(f"/{relative(path)}")
     }
-    lineage = Lineage(wrote, *facts_of(host, lines, effects)) if wrote and not is_abandoned else None
+    lineage = (
+        Lineage(wrote, *facts_of(host, lines, effects)) if not is_abandoned and (wrote or _read_little(lines)) else None
+    )
     effects.drop_unused_copies()
     lost = sorted(map(relative, effects.lost))
     entry = recording.enter(about["description"], about["job"], effects.steps, lost)
@@ -138,6 +141,12 @@ def _enter(
         (entry.folder / _ABOUT).unlink(missing_ok=True)
     changed = _summarize(entry, lost) if entry or lost else None
     return Recorded(changed, _warning(host, lines, lost), lineage), entry
+
+
+def _read_little(lines: list[list[Any]]) -> bool:
+    """What a command prints may be cited, but a search through a whole project must not be followed by its digest."""
+    sizes = [line[2][1] for line in lines if line[0] == "read" and line[2]]
+    return ["traced"] in lines and len(sizes) <= _MOST_FILES_LOOKED_AT and sum(sizes) <= _MOST_BYTES_LOOKED_AT
 
 
 def _summarize(entry: JournalEntry | None, lost: list[str]) -> dict[str, Any]:
