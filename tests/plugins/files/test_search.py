@@ -182,7 +182,7 @@ QUERIES = [
 def test_ripgrep_changes_no_answer(root, host, monkeypatch, seed):
     require("rg")
     draw = random.Random(seed)
-    folders = ["", "s[1]/", "s[1]/-d/", "s[1]/-d/out/", "s[1]/out/", "node_modules/"]
+    folders = ["", "s[1]/", "s[1]/-d/", "s[1]/-d/out/", "s[1]/out/", "node_modules/", "p.py/"]
     pieces = [b"a", b"b", b"B", b" ", b"<", b"&", b"\n", b"\r\n", "é".encode(), "e\u0301".encode(), b"\xe9"]
     for folder in folders:
         for name in ("a.py", "b: c.log", "é.md", "z.png"):

@@ -10,19 +10,30 @@ from scouthost import ParameterError
 
 
 class Glob:
-    """Chooses among the files below the folder `top`, in the project at `root`."""
+    """Chooses among the files below the folder `top`, in the project at `root`.
+
+    Attributes:
+        extensions: If the glob only names some, as `*.{py,md}` does, these with their dots.
+    """
 
     def __init__(self, pattern: str, top: str, root: str, *, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
         # People write a glob from the searched folder or from the project, and neither is wrong.
         self._starts = {f"{folder.rstrip('/')}/" for folder in (top, root)}
         lines = [line.removeprefix("./") for line in _alternatives(pattern.lower() if ignore_case else pattern)]
+        names_extensions = not ignore_case and all(re.fullmatch(r"(?:\*\*/)?\*\.[a-zA-Z0-9]+", line) for line in lines)
+        self.extensions = tuple(line.rpartition("*")[2] for line in lines) if names_extensions else ()
         try:
             self._spec = GitIgnoreSpec.from_lines(["*", *lines] if pattern.startswith("!") else lines)
         except ValueError:
             raise ParameterError(f"{pattern!r} is not a glob. Write it as in .gitignore, such as *.py.") from None
 
     def matches(self, path: str) -> bool:
+        # This is asked of every file, and the usual glob can be answered ten times as fast.
+        if path.endswith(self.extensions):
+            return True
+        if self.extensions and not any(f"{extension}/" in path for extension in self.extensions):
+            return False
         is_wanted = False
         for start in self._starts:
             spelling = path.removeprefix(start)

@@ -55,7 +55,7 @@ def survey(context: Context, scope: Scope, query: Query | None, max_files: int) 
         return None
     walk = _Walk(context, program, scope)
     sieve = query.sieve() if query else None
-    if query and sieve and walk.run([*_SIFT, *_options_for(query), f"--regexp={sieve}"]):
+    if query and sieve and walk.run([*_SIFT, *_options_for(query, scope), f"--regexp={sieve}"]):
         candidates, cleared = walk.sifted()
     elif walk.run(["--files"]):  # ripgrep refuses some expressions, such as those that look ahead.
         candidates, cleared = walk.listed(), []
@@ -72,10 +72,13 @@ def survey(context: Context, scope: Scope, query: Query | None, max_files: int) 
     return Survey(sorted(entries, key=place_in_walk), len(cleared))
 
 
-def _options_for(query: Query) -> list[str]:
+def _options_for(query: Query, scope: Scope) -> list[str]:
     options = ["--ignore-case"] if query.ignore_case else []
     if not query.text.isascii():
         options.append("--encoding=utf-8")  # Other bytes then read as U+FFFD, as they do for us.
+    if scope.glob and scope.glob.extensions:
+        # A --glob would overrule the ignore files, and a type does not.
+        options += [*(f"--type-add=wanted:*{extension}" for extension in scope.glob.extensions), "--type=wanted"]
     return options
 
 
