@@ -22,7 +22,7 @@ from support.bench import report
 from support.documents import MANUALS, letters, markdown_tables
 from support.pdf_producers import PRODUCERS, known_document
 
-SEEDS = range(100, 112)
+SEEDS = range(500, 512)
 
 
 class Quiet(Observer):

@@ -227,6 +227,7 @@ def test_a_proxy_that_cannot_be_used_is_named(fetch, site, monkeypatch):
         fetch(site.page("/a", "<p>a</p>"))
 
 
+@pytest.mark.slow
 def test_a_model_fetches_only_with_the_network_and_a_person_always(fetch, root, site):
     url = site.page("/a", "<p>a</p>")
     calls = {"html2md": {"html": url}, "download": {"url": url, "path": "a.html"}}

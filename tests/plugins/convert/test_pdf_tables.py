@@ -33,6 +33,16 @@ def test_empty_cells_keep_their_places(pdf, by_column, has_grid):
     assert markdown_tables(pdf.markdown()) == [LEDGER]
 
 
+@pytest.mark.parametrize(("name", "rotation"), [("b.pdf", b"/Rotate-90"), ("caf\udce9.pdf", b"/Rotate 0 ")])
+def test_a_grid_is_found_whatever_the_rotation_or_the_files_name(root, pdf, name, rotation):
+    # Only the grid shows that the second line belongs to the first row.
+    draw_rows(pdf, [["Item", "Use"], ["Oil", "Lamp"], ["Wax", "Floor"]])
+    pdf.canvas.grid([68, 178, 288], [712, 696, 664])
+    pdf.canvas.save()
+    (root / name).write_bytes(pdf.path.read_bytes().replace(b"/Rotate 0 ", rotation))
+    assert markdown_tables(converted(root / name)) == [[["Item", "Use"], ["Oil Wax", "Lamp Floor"]]]
+
+
 def test_labels_meet_their_amounts_and_none_becomes_a_header(pdf):
     rows = [["Subtotal", "120.00"], ["Tax", "24.00"], ["Total due", "144.00"]]
     draw_rows(pdf, rows, by_column=True)

@@ -130,6 +130,7 @@ def test_the_manual_is_the_repositorys_docs_folder(coder):
     assert text == (REPOSITORY / "docs/authoring.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_manual_ships_in_a_wheel_built_directly_or_from_the_source_archive(tmp_path):
     def build(source, target):
         folder = tmp_path / f"{source.name}-{target}"

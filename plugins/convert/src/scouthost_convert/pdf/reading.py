@@ -42,7 +42,7 @@ class Document:
             raise Unreadable(f"has over {_MOST_PAGES:,} pages. Split it, as with `qpdf --split-pages`.")
 
     def pages(self) -> Iterator[Page]:
-        rulings = RulingReader(self._path)
+        rulings = RulingReader(self._path, self._pdf)
         if self._pdf.get_formtype() != raw.FORMTYPE_NONE:
             self._pdf.init_forms()
         for index in range(self.page_count):
