@@ -97,6 +97,7 @@ def test_an_unfinished_answer_is_given_but_fails(root, cli, model):
     assert (model.requests[0].prompt, len(model.requests[0].pictures)) == ("From stdin\n", 1)
 
 
+@pytest.mark.slow
 def test_the_command_streams_and_can_be_interrupted(root, host, model):
     released = threading.Event()
     model.script(Answer("So far", pause=released))
@@ -122,6 +123,7 @@ def test_over_mcp_an_agent_has_only_the_served_tools(root, model):
     assert model.requests[1].outputs == [str(root)]
 
 
+@pytest.mark.slow
 def test_without_a_model_the_command_and_doctor_say_what_to_set(root, host, cli):
     write_files(root, {"Agent/Worker/start_chat.txt": ""})
     assert "Set SCOUTHOST_MODEL" in cli("agent", "ask", "Hi", status=2).stderr

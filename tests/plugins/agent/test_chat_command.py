@@ -32,7 +32,10 @@ class Keyboard:
         """Wait for a text, and return what was shown up to its end, without colours and moves of the cursor."""
         while text.encode() not in self.unread:
             assert select.select([self.terminal], [], [], 30)[0], self.unread
-            self.unread += os.read(self.terminal, 65536)
+            try:
+                self.unread += os.read(self.terminal, 65536)
+            except OSError:
+                pytest.fail(f"The command has ended: {self.unread.decode()}")
         shown, _, self.unread = self.unread.partition(text.encode())
         return re.sub(r"\x1b\[[\d;?]*\w|\r", "", shown.decode()) + text
 
@@ -151,7 +154,8 @@ def test_ctrl_c_stops_a_command_and_the_next_turn_runs(root, model):
         keyboard.say("/undo")
         keyboard.say("/undo")
         keyboard.see('"Work."')
-        assert not (root / "a").exists()
+        assert [name for name in ("a", "begun", "talk") if (root / name).exists()] == []
+        (root / "talk").touch()  # the farewell that ends each of these tests names the chat's file
 
 
 def test_a_script_is_pointed_to_ask(cli, model):

@@ -1,5 +1,6 @@
 import pytest
 
+from scouthost import ParameterError
 from scouthost_agent.taking_back import take_back_turn
 from support.files import write_files
 from support.model_server import call
@@ -28,13 +29,13 @@ def test_turns_are_taken_back_one_by_one_and_others_changes_stay(root, host, cli
 
     assert cli("agent", "undo", "--chat", "talk").stdout == 'Took back the turn "Two": a, new/b, talk\n'
     assert ((root / "a").read_text(), (root / "talk").read_bytes()) == ("1", after_one)
-    assert '"No chat": c' in cli("agent", "undo").stdout
-    cli("agent", "undo")
+    assert [take_back_turn(host), take_back_turn(host)] == [("No chat", ["c"]), ("One", ["a", "talk"])]
     assert sorted(path.name for path in root.iterdir()) == ["mine", "var"]
-    assert "no turn to take back" in cli("agent", "undo", status=2).stderr
+    with pytest.raises(ParameterError, match="no turn to take back"):
+        take_back_turn(host)
 
 
-def test_a_later_edit_keeps_the_whole_turn_in_place(root, cli, ask):
+def test_a_later_edit_keeps_the_whole_turn_in_place(root, host, cli, ask):
     ask("Go", write("a", "1"), write("b", "1"), write("c", "1"), chat="talk")
     before = (root / "talk").read_bytes()
     write_files(root, {"a": "edited"})
@@ -42,7 +43,8 @@ def test_a_later_edit_keeps_the_whole_turn_in_place(root, cli, ask):
     assert [(root / name).read_bytes() for name in ("a", "b", "talk")] == [b"edited", b"1", before]
     # What has been taken back by hand is no obstacle.
     (root / "a").unlink()
-    assert cli("agent", "undo").stdout.endswith(": b, c, talk\n")
+    assert take_back_turn(host).paths == ["a", "b", "c", "talk"]
+    assert [path.name for path in root.iterdir()] == ["var"]
 
 
 def test_a_projects_own_task_is_taken_back_with_the_turn(root, host, model):

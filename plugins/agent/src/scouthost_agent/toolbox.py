@@ -12,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from scouthost import Grant, Host, Job, ParameterError, ScouthostError, suggest
+from scouthost import Cancelled, Grant, Host, Job, ParameterError, ScouthostError, suggest
 from scouthost_agent import gateway
 from scouthost_agent.chats.history import Output
 from scouthost_agent.chats.records import parse_arguments
@@ -138,6 +138,11 @@ class Toolbox:
             # Without a failure of its own the job never began, and there is nothing to record.
             id = self._record(job, str(error)) if job.failure else None
             return Output(self._fit(f"Error: {error}", None), True, id)
+        except (KeyboardInterrupt, Cancelled):
+            # What a stopped job has changed so far belongs to this turn, and is taken back with it.
+            if job.status == "aborted":
+                self._record(job, "")
+            raise
         # A result that is not yet on disk is searched whole for secrets.
         text = job.text(self._limit + _LONGEST_SECRET if job.record else None)
         id = self._record(job, text or "")
