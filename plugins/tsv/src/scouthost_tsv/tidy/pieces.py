@@ -23,9 +23,8 @@ def read_pieces(path: Path, top: Content, encoding: str) -> Iterator[bytes]:
         with gzip.open(path) if top.was_gzipped else path.open("rb") as file:
             text = None if encoding == "utf-8" else io.TextIOWrapper(file, encoding, newline="")
             rest, size = b"", FIRST_BYTES
-            while data := (text.read(size).encode() if text else file.read(size)):
-                # Ending on a line saves copying the piece to cut it.
-                data = rest + data + (text.readline(size).encode() if text else file.readline(size))
+            while data := _read_lines(text or file, size):
+                data = rest + data
                 end = _end_of_records(data)
                 if not end and len(data) > _LONGEST_RECORD:
                     raise ParameterError(f"{path.name} has a line of over {_LONGEST_RECORD >> 20} MiB. Split it.")
@@ -38,6 +37,20 @@ def read_pieces(path: Path, top: Content, encoding: str) -> Iterator[bytes]:
         raise not_text(top, f"is not {encoding} text throughout") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ParameterError(f"{path.name} is a damaged gzip file ({error}). Fetch or pack it again.") from None
+
+
+def _read_lines(file: io.TextIOWrapper | io.BufferedIOBase, size: int) -> bytes:
+    """Read this much and on to the end of the line, which saves copying the piece to cut it."""
+    if isinstance(file, io.TextIOWrapper):
+        return (file.read(size) + file.readline(size)).encode()
+    if isinstance(file, gzip.GzipFile):
+        return file.read(size) + file.readline(size)
+    # A plain file can be looked ahead in, so that the piece is not copied to lengthen it either.
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size))
+    file.seek(start)
+    return file.read(size)
 
 
 def _end_of_records(data: bytes) -> int:

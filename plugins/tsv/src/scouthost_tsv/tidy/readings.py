@@ -47,6 +47,8 @@ class Reading(NamedTuple):
 
 def _without(numbers: pl.Series, texts: pl.Series, is_suspect: pl.Series, pattern: str) -> pl.Series:
     """Empty the numbers whose text has the pattern. Only suspects are searched, since a search is slow."""
+    if not is_suspect.any():
+        return numbers
     suspects = is_suspect.arg_true()
     found = suspects.filter(texts.gather(suspects).str.contains(pattern))
     return numbers.scatter(found, None) if len(found) else numbers
@@ -101,7 +103,10 @@ def _iso_times(texts: pl.Series) -> pl.Series:
 
 
 def _moments(order: DateOrder, after_date: str, dtype: pl.DataType, texts: pl.Series) -> pl.Series:
-    seconds = moments.date_seconds(_matching(texts, rf"(?i)^\s*{_DATE}{after_date}\s*$"), order)
+    dates = _matching(texts, rf"(?i)^\s*{_DATE}{after_date}\s*$")
+    if not dates.count():  # compiling the patterns that take dates apart would be most of a small file's cost
+        return pl.repeat(None, len(texts), dtype=dtype, eager=True)
+    seconds = moments.date_seconds(dates, order)
     return (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")).cast(dtype)
 
 
