@@ -185,7 +185,7 @@ def test_ripgrep_changes_no_answer(root, host, monkeypatch, seed):
     folders = ["", "s[1]/", "s[1]/-d/", "s[1]/-d/out/", "s[1]/out/", "node_modules/", "p.py/"]
     pieces = [b"a", b"b", b"B", b" ", b"<", b"&", b"\n", b"\r\n", "é".encode(), "e\u0301".encode(), b"\xe9"]
     for folder in folders:
-        for name in ("a.py", "b: c.log", "é.md", "z.png"):
+        for name in ("a.py", "b: c.log", "é.md", "z.png", "z\n1"):
             write_files(root, {folder + name: b"".join(draw.choices(pieces, k=draw.randint(0, 12)))})
         rules = draw.sample(["*.log", "!b*", "/out/", "out", "-d/a.py", "/s*/-d/*.md", "**/out/a.py"], 2)
         write_files(root, {f"{folder}.gitignore": "\n".join(rules)})

@@ -10,11 +10,7 @@ from scouthost import ParameterError
 
 
 class Glob:
-    """Chooses among the files below the folder `top`, in the project at `root`.
-
-    Attributes:
-        extensions: If the glob only names some, as `*.{py,md}` does, these with their dots.
-    """
+    """Chooses among the files below the folder `top`, in the project at `root`."""
 
     def __init__(self, pattern: str, top: str, root: str, *, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
@@ -22,7 +18,7 @@ class Glob:
         self._starts = {f"{folder.rstrip('/')}/" for folder in (top, root)}
         lines = [line.removeprefix("./") for line in _alternatives(pattern.lower() if ignore_case else pattern)]
         names_extensions = not ignore_case and all(re.fullmatch(r"(?:\*\*/)?\*\.[a-zA-Z0-9]+", line) for line in lines)
-        self.extensions = tuple(line.rpartition("*")[2] for line in lines) if names_extensions else ()
+        self._extensions = tuple(line.rpartition("*")[2] for line in lines) if names_extensions else ()
         try:
             self._spec = GitIgnoreSpec.from_lines(["*", *lines] if pattern.startswith("!") else lines)
         except ValueError:
@@ -30,9 +26,9 @@ class Glob:
 
     def matches(self, path: str) -> bool:
         # This is asked of every file, and the usual glob can be answered ten times as fast.
-        if path.endswith(self.extensions):
+        if path.endswith(self._extensions):
             return True
-        if self.extensions and not any(f"{extension}/" in path for extension in self.extensions):
+        if self._extensions and not any(f"{extension}/" in path for extension in self._extensions):
             return False
         is_wanted = False
         for start in self._starts:

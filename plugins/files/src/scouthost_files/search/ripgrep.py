@@ -8,7 +8,6 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,30 +54,27 @@ def survey(context: Context, scope: Scope, query: Query | None, max_files: int) 
         return None
     walk = _Walk(context, program, scope)
     sieve = query.sieve() if query else None
-    if query and sieve and walk.run([*_SIFT, *_options_for(query, scope), f"--regexp={sieve}"]):
-        candidates, cleared = walk.sifted()
+    if query and sieve and walk.run([*_SIFT, *_options_for(query), f"--regexp={sieve}"]):
+        candidates, cleared = walk.matched(), walk.count_cleared()
     elif walk.run(["--files"]):  # ripgrep refuses some expressions, such as those that look ahead.
-        candidates, cleared = walk.listed(), []
+        candidates, cleared = walk.listed(), 0
     else:
         return None
     entries = [Entry(path, "file") for path in candidates if scope.wants(path)]
     entries += walk.passed_over()
-    if scope.glob:
-        cleared = list(filter(scope.wants, cleared))
-    if 0 < max_files < len(entries) + len(cleared):
-        # Only now does their place matter, and sorting them all would take a good part of the search's time.
-        entries += [Entry(path, "cleared") for path in cleared]
-        cleared = []
-    return Survey(sorted(entries, key=place_in_walk), len(cleared))
+    # Naming and sorting the files without a match would take a good part of the time, so mostly they are just counted.
+    if cleared and 0 < max_files < len(entries) + cleared:
+        entries += [Entry(path, "cleared") for path in walk.cleared() if scope.wants(path)]
+        cleared = 0
+    elif cleared and scope.glob:
+        cleared = sum(map(scope.glob.matches, walk.cleared()))
+    return Survey(sorted(entries, key=place_in_walk), cleared)
 
 
-def _options_for(query: Query, scope: Scope) -> list[str]:
+def _options_for(query: Query) -> list[str]:
     options = ["--ignore-case"] if query.ignore_case else []
     if not query.text.isascii():
         options.append("--encoding=utf-8")  # Other bytes then read as U+FFFD, as they do for us.
-    if scope.glob and scope.glob.extensions:
-        # A --glob would overrule the ignore files, and a type does not.
-        options += [*(f"--type-add=wanted:*{extension}" for extension in scope.glob.extensions), "--type=wanted"]
     return options
 
 
@@ -119,14 +115,22 @@ class _Walk:
     def listed(self) -> list[str]:
         return [self._absolute(path) for path in self._output.split("\0")[:-1]]
 
-    def sifted(self) -> tuple[list[str], list[str]]:
-        """Return the files with a match, and those without. Each was printed with a NUL, its count and a newline."""
-        matched: list[str] = []
-        cleared: list[str] = []
-        parts = f"0\n{self._output}".split("\0")
-        for part, following in pairwise(parts):
-            (cleared if following[0] == "0" else matched).append(self._absolute(part.partition("\n")[2]))
-        return matched, cleared
+    def matched(self) -> list[str]:
+        """Return the files with a match. Each file that was searched is printed with a NUL, its count and a newline."""
+        ends = [mark.start() for mark in re.finditer("\0[^0]", self._output)]
+        return [self._path_ending_at(end) for end in ends]
+
+    def count_cleared(self) -> int:
+        return self._output.count("\x000")
+
+    def cleared(self) -> list[str]:
+        return [self._absolute(path) for path, count in re.findall("([^\0]*)\0(.).*\n", self._output) if count == "0"]
+
+    def _path_ending_at(self, end: int) -> str:
+        # A name may hold newlines itself, so its start is found from the NUL before it.
+        before = self._output.rfind("\0", 0, end)
+        start = self._output.index("\n", before) + 1 if before >= 0 else 0
+        return self._absolute(self._output[start:end])
 
     def passed_over(self) -> Iterator[Entry]:
         """Yield what ripgrep left out. Links, large files and packed ones are for us to judge."""
