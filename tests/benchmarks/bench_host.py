@@ -96,7 +96,7 @@ async def round_trip(root):
                     seconds.append(time.perf_counter() - start)
                     assert answer.content[0].text.count("\n") == 80
     report(
-        "MCP read / server-filesystem's read_text_file", *(statistics.median(each[500:]) for each in times), at_most=1.5
+        "MCP read / server-filesystem's read_text_file", *(statistics.median(each[500:]) for each in times), at_most=1.2
     )
 
 

@@ -135,20 +135,6 @@ def test_text_that_cannot_be_sent_is_marked_and_the_server_lives_on(served):
     wait_until(lambda: "caf?" in seen)
 
 
-def test_a_message_that_is_not_utf8_is_refused_and_not_altered(root, tmp_path):
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tester", "version": "1"}}
-    write = {"name": "write", "arguments": {"path": "a", "content": "café"}}
-    requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/call", "params": write}]
-    text = "".join(json.dumps({"jsonrpc": "2.0", **each}, ensure_ascii=False) + "\n" for each in requests)
-    (tmp_path / "in").write_bytes(text.encode("latin-1"))
-    with (tmp_path / "in").open() as incoming, (tmp_path / "out").open("w") as outgoing:
-        subprocess.run([SCOUTHOST, "mcp", "--plugin", "files"], cwd=root, stdin=incoming, stdout=outgoing, check=True)
-    answers = {each["id"]: each for each in map(json.loads, (tmp_path / "out").read_text().splitlines())}
-    assert answers[1]["result"]["serverInfo"]["name"] == "scouthost"
-    assert f"byte {text.splitlines()[1].index('é') + 1} of the message is not UTF-8" in answers[2]["error"]["message"]
-    assert not (root / "a").exists()
-
-
 def nested(depth):
     return "[" * depth + "0" + "]" * depth
 

@@ -62,20 +62,20 @@ class Calls:
             UnknownTool: No task of that name is served.
         """
         call = Call(name, arguments, asker.client, self._selection)
-        loop = asyncio.get_running_loop()
         if asker.progress:  # before the job can say anything
             call.relay.listeners.append(asker.progress)
         self._running.add(call)
+        loop = asyncio.get_running_loop()
         # Quicker than run_in_executor, whose thread still has work to do after it has woken the loop.
         self._threads.submit(lambda: loop.call_soon_threadsafe(self._end, call, call.run(self._host, self.results)))
         try:
             await _wait_for(call, asker)
-            if not call.outcome.done():
+            if call.outcome is None:
                 return StillRunning(await self._keep(call))
         except asyncio.CancelledError:
             call.caller.cancel.set()
             raise
-        return _reply_of(call)
+        return _reply_of(call.outcome)
 
     async def wait(self, job: str, asker: Asker) -> Reply | StillRunning:
         """Wait for a job. Cancelling this ends only the waiting."""
@@ -84,20 +84,20 @@ class Calls:
         if asker.progress:
             call.relay.listeners.append(asker.progress)
         await _wait_for(call, asker)
-        return _reply_of(call) if call.outcome.done() else StillRunning(job)
+        return StillRunning(job) if call.outcome is None else _reply_of(call.outcome)
 
     async def cancel(self, job: str, asker: Asker) -> str:
         """Cancel a call that went on, wait for it to stop, and return a sentence on how that went."""
         if (call := self._by_job.get(job)) is None:
             raise ParameterError(f"{job[:200]} is no call of this server. {self._name_running()}")
-        if call.outcome.done():
+        if call.outcome is not None:
             return f"{job} had already ended."
         call.caller.cancel.set()
         limit = asyncio.get_running_loop().time() + _SECONDS_TO_STOP
         await _wait_for(call, Asker(asker.client, None, limit))
-        if not call.outcome.done():
+        if call.outcome is None:
             return f"{job} was asked to stop, but is still running."
-        return f"Cancelled {job}." if _reply_of(call).error else f"{job} ended before it could be cancelled."
+        return f"Cancelled {job}." if _reply_of(call.outcome).error else f"{job} ended before it could be cancelled."
 
     def close(self) -> None:
         """Cancel what is running, and wait until its child processes have ended."""
@@ -111,7 +111,7 @@ class Calls:
 
     def _end(self, call: Call, outcome: Reply | UnknownTool) -> None:
         self._running.discard(call)
-        call.outcome.set_result(outcome)
+        call.end(outcome)
 
     async def _keep(self, call: Call) -> str:
         """Remember a call that goes on, and return its name: the id of its job, or a made-up one if it has none yet."""
@@ -125,7 +125,7 @@ class Calls:
             id = f"{call.name[:48]}-{os.urandom(4).hex()}"
         self._by_job.pop(id, None)
         self._by_job[id] = call
-        ended = [job for job, kept in self._by_job.items() if kept.outcome.done()]
+        ended = [job for job, kept in self._by_job.items() if kept.outcome is not None]
         for job in ended[:-_MOST_KEPT]:
             del self._by_job[job]
         return id
@@ -153,7 +153,7 @@ class Calls:
         return record
 
     def _name_running(self) -> str:
-        running = [job for job, call in self._by_job.copy().items() if not call.outcome.done()]
+        running = [job for job, call in self._by_job.copy().items() if call.outcome is None]
         return f"These are running: {name_some(running, 10)}." if running else "None of its calls is running."
 
 
@@ -161,17 +161,17 @@ async def _wait_for(call: Call, asker: Asker) -> None:
     """Return when a call has ended or the asker's time is up. The asker then hears no more of its progress."""
     loop = asyncio.get_running_loop()
     try:
-        while not call.outcome.done() and (left := asker.deadline - loop.time()) > 0:
-            await asyncio.wait([call.outcome], timeout=min(left, LONGEST_SILENCE))
-            if asker.progress and not call.outcome.done():
+        while call.outcome is None and (left := asker.deadline - loop.time()) > 0:
+            await call.wait(min(left, LONGEST_SILENCE))
+            if asker.progress and call.outcome is None:
                 asker.progress.break_silence()
     finally:
         if asker.progress:
             call.relay.listeners.remove(asker.progress)
 
 
-def _reply_of(call: Call) -> Reply:
-    if isinstance(outcome := call.outcome.result(), UnknownTool):
+def _reply_of(outcome: Reply | UnknownTool) -> Reply:
+    if isinstance(outcome, UnknownTool):
         raise outcome
     return outcome
 

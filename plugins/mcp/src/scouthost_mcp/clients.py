@@ -65,7 +65,8 @@ def stdio_config(client: Client, words: Sequence[str], variables: Sequence[Varia
     if client.variables == "listed":
         # Naming a variable that is not set does no harm, and a model is often set up later.
         entry["env_vars"] = sorted({*MODEL_VARIABLES, *(variable.name for variable in variables)})
-        entry["startup_timeout_sec"] = _CODEX_SECONDS_TO_START
+        # Codex begins its first turn without any server that is not required and takes over a second to start.
+        entry |= {"required": True, "startup_timeout_sec": _CODEX_SECONDS_TO_START}
     elif client.variables == "reference" and variables:
         entry["env"] = {variable.name: client.reference % variable.name for variable in variables}
     elif client.variables == "literal":
@@ -99,7 +100,7 @@ def http_config(client: Client, url: str, token: str | None) -> Config:
 
 def _config(client: Client, entry: dict[str, Any], advice: list[str]) -> Config:
     if client.place.endswith(".toml"):
-        # Strings, numbers and lists are written in TOML as they are in JSON.
+        # Strings, numbers, booleans and lists are written in TOML as they are in JSON.
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items()]
         text = "\n".join([f"[{client.table}.scouthost]", *lines])
     else:

@@ -3,10 +3,9 @@
 import asyncio
 import threading
 import time
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any
-
-from mcp.server import ServerRequestContext
 
 from scouthost import Observer
 from scouthost_mcp.text import sendable
@@ -19,17 +18,13 @@ _MESSAGE_CHARACTERS = 1000
 class Progress:
     """The notifications of one request. It is made on the event loop, and called from any thread."""
 
-    def __init__(self, request: ServerRequestContext[Any]) -> None:
-        self._session = request.session
+    def __init__(self, send: Callable[[float, float | None, str | None], Coroutine[Any, Any, None]]) -> None:
+        self._send = send
         self._loop = asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._sent = 0.0
         self._sent_at = 0.0
         self._last_sending: Future[None] | None = None
-
-    @classmethod
-    def if_wanted(cls, request: ServerRequestContext[Any]) -> "Progress | None":
-        return None if (request.meta or {}).get("progress_token") is None else cls(request)
 
     def report(self, done: float, total: float | None, message: str) -> None:
         with self._lock:
@@ -42,7 +37,7 @@ class Progress:
                 done, total = self._sent + 0.001, None
             self._sent, self._sent_at = done, time.monotonic()
             shown = sendable(message.strip()[:_MESSAGE_CHARACTERS])
-            sending = self._session.report_progress(done, total, shown or None)
+            sending = self._send(float(done), None if total is None else float(total), shown or None)
             self._last_sending = asyncio.run_coroutine_threadsafe(sending, self._loop)
 
     def break_silence(self) -> None:

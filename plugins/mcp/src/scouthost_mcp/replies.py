@@ -38,7 +38,7 @@ class Reply(NamedTuple):
     @classmethod
     def of_value(cls, value: Any) -> "Reply":
         text = sendable(json.dumps(value, ensure_ascii=False))
-        return cls(text, {"result": json.loads(text)})
+        return cls(text, {"result": json.loads(text, parse_constant=str)})
 
     def texts(self) -> list[str]:
         """Return the result, and then what there is to say about it, if anything."""

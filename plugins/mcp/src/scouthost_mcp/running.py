@@ -19,7 +19,7 @@ class Call:
 
     Attributes:
         job: Its job, once its inputs have been checked.
-        outcome: Gets its reply, or the `UnknownTool` that stands in for one. It belongs to the event loop.
+        outcome: Once it has ended, its reply, or the `UnknownTool` that stands in for one.
     """
 
     def __init__(self, name: str, arguments: Mapping[str, Any], client: str, selection: Selection) -> None:
@@ -28,13 +28,32 @@ class Call:
         self.relay = Relay()
         self.caller = Caller(grant=selection.grant, client=client, observer=self.relay)
         self.job: Job | None = None
-        self.outcome: asyncio.Future[Reply | UnknownTool] = asyncio.get_running_loop().create_future()
+        self.outcome: Reply | UnknownTool | None = None
         self._selection = selection
+        self._waiters: set[asyncio.Future[None]] = set()
+
+    async def wait(self, seconds: float) -> None:
+        """Return when it ends, or after that long. `asyncio.wait` would take one more turn of the event loop."""
+        loop = asyncio.get_running_loop()
+        self._waiters.add(waiter := loop.create_future())
+        timer = loop.call_later(seconds, _wake, waiter)
+        try:
+            await waiter
+        finally:
+            timer.cancel()
+            self._waiters.remove(waiter)
+
+    def end(self, outcome: Reply | UnknownTool) -> None:
+        """On the event loop: take what `run` returned, and wake those who wait."""
+        self.outcome = outcome
+        for waiter in self._waiters:
+            _wake(waiter)
 
     def run(self, host: Host, results: Results) -> Reply | UnknownTool:
         """Run the task on this thread. Whatever goes wrong is returned, not raised."""
         faults: list[str] = []
         try:
+            self.caller.check_cancelled()  # it may have waited for a thread
             tool = self._selection.find(self.name)
             given = _without_blanks(tool.task, self.arguments)
             return_path = _wants_path(given.pop("return_path", None))
@@ -62,6 +81,11 @@ class Call:
             # The SDK would answer only "internal error".
             traceback.print_exception(error, file=sys.stderr)
             return results.of_error(f"{type(error).__name__}: {error}. The server's log has the traceback.")
+
+
+def _wake(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)
 
 
 def _without_blanks(task: TaskInfo, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,10 @@
 import asyncio
 import gc
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcp import MCPError, types
 from mcp.server import InitializationOptions, NotificationOptions, Server, ServerRequestContext
@@ -27,6 +27,20 @@ _WATCH_INTERVAL = 1.0
 _MOST_OLDER_CLIENTS = 1000
 
 
+class Peer(NamedTuple):
+    """The sender of a request that the SDK has accepted: its name, its era of the protocol, and what it declared."""
+
+    client: str
+    is_modern: bool
+    envelope: Mapping[str, Any]
+
+
+def envelope_of(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a request declares in the protocol's own keys, such as its version and its client."""
+    meta = parameters.get("_meta") or {}
+    return {key: value for key, value in meta.items() if key.startswith("io.modelcontextprotocol/")}
+
+
 class ToolServer(Server[None]):
     """Call `close` when its transport has ended.
 
@@ -38,6 +52,7 @@ class ToolServer(Server[None]):
     """
 
     def __init__(self, host: Host, selection: Selection, *, is_lean: bool, wait: float) -> None:
+        self.last_peer: Peer | None = None
         self._selection = selection
         self._wait = wait or math.inf
         self._listing = Listing(host, selection, is_lean=is_lean, calls_go_on=wait > 0)
@@ -62,6 +77,22 @@ class ToolServer(Server[None]):
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
+    async def call(
+        self, name: str, arguments: Mapping[str, Any], client: str, progress: Progress | None
+    ) -> dict[str, Any]:
+        """Return the result of `tools/call`, or raise the protocol's error."""
+        asker = Asker(client, progress, asyncio.get_running_loop().time() + self._wait)
+        try:
+            reply = await self._answerer.answer(name, arguments, asker)
+        except UnknownTool as error:
+            raise MCPError(types.INVALID_PARAMS, sendable(str(error))) from None
+        finally:
+            if not ((tool := self._selection.fixed.get(name)) and tool.task.read_only):
+                self._may_have_changed.set()
+        if progress:
+            await progress.flush()
+        return reply.as_result(client)
+
     def close(self) -> None:
         self._answerer.close()
 
@@ -79,24 +110,18 @@ class ToolServer(Server[None]):
         self, request: ServerRequestContext[None], params: types.CallToolRequestParams
     ) -> dict[str, Any]:
         self._note_client(request)
-        asker = Asker(_client_of(request), Progress.if_wanted(request), asyncio.get_running_loop().time() + self._wait)
-        try:
-            reply = await self._answerer.answer(params.name, params.arguments or {}, asker)
-        except UnknownTool as error:
-            raise MCPError(types.INVALID_PARAMS, sendable(str(error))) from None
-        finally:
-            if not ((tool := self._selection.fixed.get(params.name)) and tool.task.read_only):
-                self._may_have_changed.set()
-        if asker.progress:
-            await asker.progress.flush()
-        return reply.as_result(asker.client)
+        wants_progress = (request.meta or {}).get("progress_token") is not None
+        progress = Progress(request.session.report_progress) if wants_progress else None
+        return await self.call(params.name, params.arguments or {}, _client_of(request), progress)
 
     async def _listed_now(self) -> list[dict[str, Any]]:
         return await asyncio.to_thread(self._listing.listed, await self._answerer.refresh())
 
     def _note_client(self, request: ServerRequestContext[None]) -> None:
-        """Clients of the older protocol cannot subscribe, so each one's connection is kept to tell it of changes."""
-        if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+        is_modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
+        self.last_peer = Peer(_client_of(request), is_modern, envelope_of(request.params or {}))
+        # Clients of the older protocol cannot subscribe, so each one's connection is kept to tell it of changes.
+        if not is_modern:
             key = request.request.headers.get("mcp-session-id") if request.request else None
             self._older_clients.pop(key, None)
             self._older_clients[key] = request.session
