@@ -7,7 +7,7 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-exhaustive test-install test-live lint bench docs npm
+.PHONY: demo test test-slow test-exhaustive test-install test-live test-clients lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -26,6 +26,9 @@ test-install: $(INSTALLED)
 
 test-live: $(INSTALLED)
 	PYTHON=$(BIN)/python tests/live/run
+
+test-clients: $(INSTALLED)
+	PYTHON=$(BIN)/python tests/clients/run
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
