@@ -51,6 +51,11 @@ def test_a_large_frame_stays_short_and_says_what_is_left_out(shown):
     assert sum(map(len, lines)) < 6000
 
 
+def test_a_date_past_the_calendar_spoils_only_its_column(shown):
+    frame = pl.DataFrame({"n": [1], "day": pl.Series([2**31 - 1]).cast(pl.Date)})
+    assert shown(frame)[3] == "1 | [cannot be shown]"
+
+
 @pytest.mark.parametrize(("frame", "lines"), [(pl.DataFrame(), 1), (pl.DataFrame(schema={"a": pl.Int8}), 3)])
 def test_an_empty_frame(shown, frame, lines):
     assert [len(shown(frame)), shown(frame)[0][:6]] == [lines, "0 rows"]

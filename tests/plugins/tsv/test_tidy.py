@@ -122,6 +122,11 @@ def test_a_word_for_a_missing_value_among_texts_is_kept_and_named(read):
     assert "v is text, so its NA was kept" in read.warnings[0]
 
 
+def test_dashes_below_the_header_are_no_row(read):
+    assert read("k,v\n,-\na,1\n") == read("k,v\n---,---\na,1\n") == {"k": ["a"], "v": [1]}
+    assert "only dashes" in read.warnings[0]
+
+
 def test_texts_in_json_are_typed_as_cells_are(read):
     data = '[{"day": "2024-01-31", "n": 1.5, "id": "007"}, {"day": null, "n": "n/a", "id": "8"}]'
     assert read(data, "t.json") == {"day": [date(2024, 1, 31), None], "n": [1.5, None], "id": ["007", "8"]}

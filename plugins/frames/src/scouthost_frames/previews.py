@@ -57,6 +57,14 @@ def _type_name(dtype: pl.DataType) -> str:
 
 
 def _cells(column: pl.Series) -> list[str]:
+    try:
+        return _texts(column)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, OverflowError):
+        # Parquet holds values that polars cannot spell, such as DuckDB's date `infinity`. The result is still good.
+        return ["[cannot be shown]"] * len(column)
+
+
+def _texts(column: pl.Series) -> list[str]:
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return [_as_json(value) for value in column.to_list()]
     # polars writes the texts, since Python's own types hold neither nanoseconds nor years past 9999.

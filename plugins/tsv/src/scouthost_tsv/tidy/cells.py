@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,6 +30,7 @@ from scouthost_tsv.tidy.regular import RegularRows
 # A file of up to this size is read at once.
 WHOLE_BYTES = 16 << 20
 _PIECES_AHEAD = 2
+_ONLY_DASHES = re.compile(r"[-\u2013\u2014\s]+")
 
 
 class Cells:
@@ -59,11 +61,15 @@ class Cells:
         named = with_names(source.header, width).columns[: width + 1]
         self.names = list(distinct_names([name.strip() or f"column_{at}" for at, name in enumerate(named, 1)]))
         self.names = with_breaks(pl.Series(self.names)).to_list()
+        first_line = source.lines[0] if len(source.lines) else ""
+        self._starts_with_dashes = width > 0 and not source.preamble and bool(_ONLY_DASHES.fullmatch(first_line))
+        if self._starts_with_dashes:
+            source.warn("The first row holds only dashes, as a rule or a row of units does, and was left out.")
 
     def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Yield these columns, some rows at a time."""
         first_rows = self._split(self.source)
-        yield self._finish(first_rows.select(names))
+        yield self._finish(first_rows.select(names)[int(self._starts_with_dashes) :])
         if self._first is None:
             return
         regular = self._regular_rows(self._first, first_rows)
