@@ -1,13 +1,17 @@
 """Running commands through the exec plugin, and the repositories and servers that they act on."""
 
+import shlex
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from scouthost import Host
 from support.files import write_files
 from support.system import require
+
+SERVER = "python -m http.server 8123 --bind 127.0.0.1"
 
 
 def bash(root, cmd, timeout=None, **authority):
@@ -20,6 +24,28 @@ def output(root, cmd, **authority):
     result = bash(root, cmd, **authority)
     assert result["exit_status"] == 0, result
     return result["stdout"]
+
+
+@contextmanager
+def background(host, cmd):
+    """Start a background command, yield the result of its start, and leave no process behind."""
+    started = host.job("ComputerUse", "bash", cmd=cmd, background=True).run()
+    try:
+        yield started
+    finally:
+        host.job("ComputerUse", "bash_stop", job=started["job"]).run()
+
+
+def fetching(url):
+    """A command that prints a page."""
+    return "python -c " + shlex.quote(f"import urllib.request as r; print(r.urlopen({url!r}).read().decode())")
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
 
 
 def user_settings(home, text):

@@ -148,3 +148,9 @@ def test_git_stops_at_a_global_filter_that_it_would_skip(repository, home):
     assert git(repository, "ls-files") == "a.txt\n"
     git(repository, "config", "filter.hide.clean", "sed s/s3cret/hidden/")
     assert output(repository, "git add db.conf; git show :db.conf", allow_git=True) == "hidden\n"
+
+
+def test_git_waits_for_no_editor(root, home):
+    make_repository(root, home)
+    git(root, "config", "core.editor", "sleep 600 #")
+    assert bash(root, "git commit -q --amend", timeout=60, allow_git=True)["exit_status"] == 0

@@ -4,9 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from scouthost import AccessDenied, Host, ParameterError, TaskError
+from scouthost import AccessDenied, Caller, Host, ParameterError, TaskError
 from support.files import write_files
-from support.sandbox import git, loopback_page, make_repository, user_settings, write_program
+from support.sandbox import (
+    SERVER,
+    background,
+    bash,
+    fetching,
+    git,
+    loopback_page,
+    make_repository,
+    until,
+    user_settings,
+    write_program,
+)
 from support.system import require
 
 pytestmark = pytest.mark.slow
@@ -87,3 +98,20 @@ def test_reports_do_not_follow_a_link_out_of_the_project(root, outside, chromium
     with pytest.raises(AccessDenied):
         playwright(root, url="about:blank", code="1")
     assert os.listdir(outside) == ["data.txt"]
+
+
+def test_a_model_without_the_network_reaches_a_background_server_and_nothing_else(root, home, chromium):
+    (root / "node_modules").symlink_to(MODULES)
+    user_settings(home, 'chromium = "~/browser/chromium"')
+    write_files(root, {"index.html": "<title>Inside</title>"})
+    model = Host(root, caller=Caller(client="test"))
+    with background(model, SERVER), loopback_page("the machine's") as other:
+        until(lambda: bash(root, fetching("http://127.0.0.1:8123"))["exit_status"] == 0)
+        code = f"""test('both', async ({{ page }}) => {{
+            await page.goto('');
+            expect(await page.title()).toBe('Inside');
+            await expect(page.goto('{other}')).rejects.toThrow(/CONNECTION_REFUSED/);
+        }});"""
+        for host in (model, Host(root)):
+            result = host.job("ComputerUse", "playwright", url="http://127.0.0.1:8123", code=code, timeout=150).run()
+            assert result["exit_status"] == 0, result

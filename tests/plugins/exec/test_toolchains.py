@@ -170,3 +170,19 @@ def test_links_on_the_way_to_a_toolchain_work(root, home, monkeypatch):
 def test_a_planted_environment_shows_nothing(root, home, plant):
     output(root, plant)
     assert_home_is_hidden(root, home)
+
+
+def test_python_version_chooses_among_pyenvs_and_uvs_or_says_that_it_did_not(root, home, monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "UV_PYTHON_INSTALL_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    uv = ".local/share/uv/python/cpython-3.8.2-linux-x86_64-gnu"
+    for folder in (".pyenv/versions/3.9.2", ".pyenv/versions/3.9.18", ".pyenv/versions/3.90.1", uv):
+        write_program(home / folder / "bin/python", f"echo {folder}")
+    for pin, expected in (("# ours\r\n3.9\r\n", ".pyenv/versions/3.9.18"), ("cpython@3.8", uv)):
+        (root / ".python-version").write_text(pin)
+        assert bash(root, "python") == {"stdout": f"{expected}\n", "stderr": "", "exit_status": 0}
+    for pin in ("3.7", "../versions/3.9.2"):
+        (root / ".python-version").write_text(pin)
+        assert f"asks for {pin}, but" in bash(root, "python -V")["warning"]
+    (root / ".python-version").write_text("{}.{}".format(*sys.version_info))
+    assert "warning" not in bash(root, "python -V")

@@ -1,27 +1,25 @@
 """A job in a process of its own, which outlives the caller that started it.
 
-Its authority comes through a pipe from that caller, never from a file. It holds a lock for as long as it lives.
+It holds a lock for as long as it lives, and stops when it finds a request in the store.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from scouthost import Cancelled, FileLock, Host, Observer, Process, ScouthostError, TaskError
+from scouthost import FileLock, Host
 from scouthost_delegate.store import Store
+from scouthost_exec import start_detached
 
 # Seconds that a job gets to end by itself after it was told to stop.
 _GRACE = 10.0
-_STARTUP = 120.0
 _TICK = 0.05
 
 
@@ -55,20 +53,8 @@ class Runner:
         self, authority: Mapping[str, Any], task: str, inputs: Mapping[str, Any], env: Mapping[str, str] | None = None
     ) -> str:
         """Start the job, and return its id once it has logged its first line. `authority` is as `Host.to_json`."""
-        host = self._store.host
-        process = Process(
-            [sys.executable, "-P", "-m", __name__],
-            cwd=host.root,
-            env={**os.environ, **(env or {})},
-            input=json.dumps([authority, self.id, task, inputs]).encode(),
-        )
-        process.wait(_STARTUP)
-        answer = json.loads(process.stdout.text() or "{}")
-        if "job" not in answer:
-            said = answer.get("error") or process.stderr.text()[-1000:] or "its process ended without a word"
-            raise TaskError(f"{self.id} could not be started: {said}")
-        host.caller.observer.finished(answer["job"])  # which links it to the job that started it
-        return str(answer["job"])
+        arguments = [self.id, task, inputs]
+        return start_detached(self._store.host, f"{__name__}:serve", arguments, authority=authority, env=env)
 
     @property
     def stop_request(self) -> Path:
@@ -115,47 +101,6 @@ def stop_all(runners: Sequence[Runner]) -> None:
             runner.stop_request.unlink(missing_ok=True)
 
 
-class _Announcer(Observer):
-    """Tells the starter, once, the job's id or why there is none."""
-
-    def __init__(self, pipe: TextIO) -> None:
-        self._pipe = pipe
-
-    def log(self, job: str, message: str) -> None:
-        self.announce(job=job)
-
-    def warning(self, message: str) -> None:
-        """The starter has shown the host's warnings, and the job's are in its record."""
-
-    def announce(self, **answer: str) -> None:
-        if not self._pipe.closed:
-            with suppress(OSError), self._pipe:
-                json.dump(answer, self._pipe)
-
-
-def _main() -> None:
-    authority, id, task, inputs = json.load(sys.stdin)
-    reader, writer = os.pipe()
-    # The first process stays only to pass on the announcement, so that its starter has no child left to reap.
-    if os.fork():
-        os.close(writer)
-        with open(reader) as pipe:
-            sys.stdout.write(pipe.read())
-        return
-    os.close(reader)
-    os.setsid()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in range(3):
-        os.dup2(nowhere, stream)
-    with open(writer, "w") as pipe:
-        announcer = _Announcer(pipe)
-        try:
-            host = Host.from_json(authority, observer=announcer)
-            signal.signal(signal.SIGTERM, lambda *_: host.caller.cancel.set())
-            Runner(Store(host), id).serve(task, inputs)
-        except (ScouthostError, OSError, Cancelled) as error:
-            announcer.announce(error=str(error) or "it was cancelled")
-
-
-if __name__ == "__main__":
-    _main()
+def serve(host: Host, id: str, task: str, inputs: Mapping[str, Any]) -> None:
+    """What the new process calls."""
+    Runner(Store(host), id).serve(task, inputs)

@@ -1,16 +1,14 @@
 """The hooks. The tasks' implementations load on first use."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scouthost import Citation, CommandGroup, ProtectedPath, Setting, Workflow, hookimpl
+from scouthost_delegate.places import STORE, key_folder
 from scouthost_delegate.tasks import TASKS
 
 if TYPE_CHECKING:
     from scouthost import Host
-
-STORE = "var/delegate"
 
 _MAX_DEPTH, _MAX_CHILDREN = 2, 8
 _INSTRUCTIONS = (
@@ -18,11 +16,6 @@ _INSTRUCTIONS = (
     "the findings, stage the delivery and try it from the consumer's folder before you rely on it. For long work, "
     "register a watch and then wait or park; do not poll."
 )
-
-
-def key_folder() -> Path:
-    """Where the user's signing key lies: beside the host's record of trusted files."""
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "scouthost", "delegate")
 
 
 @hookimpl

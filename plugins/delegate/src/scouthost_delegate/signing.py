@@ -10,7 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from scouthost_delegate.plugin import key_folder
+from scouthost_delegate.places import key_folder
 
 
 def sign(root: Path, *facts: object) -> str:

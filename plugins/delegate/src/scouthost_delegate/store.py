@@ -13,7 +13,7 @@ from typing import TypeVar
 import attrs
 
 from scouthost import Caller, Change, Host, ParameterError, make_ignored_folder
-from scouthost_delegate.plugin import STORE
+from scouthost_delegate.places import STORE
 
 FORMAT = 1
 

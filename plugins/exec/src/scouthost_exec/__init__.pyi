@@ -1,2 +1,3 @@
 from .api import Confined as Confined
 from .api import confine as confine
+from .detached import start_detached as start_detached

@@ -42,7 +42,7 @@ class Confined:
     @cached_property
     def command(self) -> list[str]:
         """The whole command line. Asking for it begins the recording."""
-        return self._recording.command(self._sandboxed, is_sandboxed=self._sandbox.program is not None)
+        return self._recording.command(self._sandboxed, self._sandbox.wrappers)
 
     def final_warning(self) -> str | None:
         """Call this once the command has ended, in whatever way, and show what it returns with the result.
@@ -97,4 +97,5 @@ def confine(
         raise ParameterError(f"cwd: {cwd} is not a directory. Give an existing one.")
     sandbox = Sandbox(host, variables=env or {})
     sandbox.try_out()
+    sandbox.share_localhost()
     return Confined(sandbox, command, folder)

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -16,6 +17,8 @@ from urllib.parse import urlsplit
 from scouthost import Context, ParameterError, TaskError, make_ignored_folder
 from scouthost_exec.running import check_timeout, run
 from scouthost_exec.sandbox import bubblewrap
+from scouthost_exec.sandbox.grants import cache_folder
+from scouthost_exec.sandbox.localhost import Localhost
 from scouthost_exec.sandbox.toolchains import Tool, program_folders
 from scouthost_exec.scripts import chosen_code, encoded, find_program
 
@@ -39,6 +42,9 @@ class Options(NamedTuple):
 
 def run_playwright(context: Context, code: str | None, file: Path | None, options: Options) -> dict[str, Any]:
     host = context.host
+    network = not _is_served_by_a_command(host, options.url)
+    if network:
+        host.check_network("playwright")
     code = chosen_code(context, code, file)
     extra_args = _checked_arguments(options)
     node, modules = find_program(host.root, "node"), find_modules(host.root)
@@ -69,7 +75,7 @@ def run_playwright(context: Context, code: str | None, file: Path | None, option
         "FORCE_COLOR": "0",
     }
     command = [*display, node, str(modules / _RUNNER), "test", "--config", str(configuration), *extra_args]
-    result = run(context, "playwright", command, None, variables=variables, tools=tools, network=True)
+    result = run(context, "playwright", command, None, variables=variables, tools=tools, network=network)
     reports = {
         "results_dir": "",
         "report_json": "report.json",
@@ -104,6 +110,20 @@ def downloads_folder() -> Path:
         return Path(named)
     usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
     return Path(os.environ.get("XDG_CACHE_HOME") or usual, "ms-playwright")
+
+
+def _is_served_by_a_command(host: Host, url: str) -> bool:
+    """Return whether a URL is for the localhost that the project's commands share, so that it needs no network."""
+    with suppress(ValueError):  # which is reported with the other arguments
+        parts = urlsplit(url)
+        is_local = re.fullmatch(r"(.*\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1", parts.hostname or "")
+        if is_local and (localhost := Localhost.join(host, cache_folder(str(host.root)))):
+            # A model has no other localhost, so it may be ahead of a server that is still starting.
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+            is_served = host.caller.is_model or localhost.has_listener(port)
+            localhost.release()
+            return is_served and bubblewrap.choose(host).program is not None
+    return False
 
 
 def _checked_arguments(options: Options) -> list[str]:

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
+from scouthost_exec.terminal import as_on_terminal
+
 STDERR_BUDGET = 4000
 STDOUT_BUDGET = 30_000
 _ERROR_LINES, _FIRST_LINES, _LAST_LINES = 5, 3, 66
 _FIRST_CHARS, _LAST_CHARS = 2000, 60
+_ERROR_CHARS = 360
+_ERRORS_ROOM = 1000  # taken from each end of stdout
 
 _ERROR_WORDS = (
     *("error", "exception", "traceback", "fatal", "failed", "failure", "cannot", "can't", "expected", "undefined"),
@@ -43,17 +47,28 @@ def condense_stderr(text: str, blocks: Iterable[str] | None = None, total_lines:
     return digest if len(digest) <= STDERR_BUDGET else _cut(digest)
 
 
-def cap_stdout(text: str, total_lines: int) -> str:
-    """Keep the start and the end, as whole lines where there are any. It is data, so nothing is reordered."""
+def cap_stdout(text: str, total_lines: int, failed_blocks: Iterable[str] = ()) -> str:
+    """Keep the start and the end, as whole lines where there are any. It is data, so nothing is reordered.
+
+    Args:
+        text: The stream, or its start and end.
+        total_lines: How many lines the stream has.
+        failed_blocks: If the command failed, the stream in pieces of whole lines. Its first errors are then kept too.
+    """
     if len(text) <= STDOUT_BUDGET:
         return text
     half = STDOUT_BUDGET // 2 - 50
+    ends = f"{text[: half - _ERRORS_ROOM]}\n{text[_ERRORS_ROOM - half :]}"
+    hidden = (line for line in _error_lines(failed_blocks) if line not in ends)
+    errors = "".join(f"{_around_error(line)}\n" for line in islice(hidden, _ERROR_LINES))
+    if errors:
+        errors, half = f"[The first errors in that part:]\n{errors}...\n", half - _ERRORS_ROOM
     head, tail = text[:half], text[-half:]
     if "\n" not in head or "\n" not in tail[:-1]:
-        return f"{head}\n... [long lines cut] ...\n{tail}"
+        return f"{head}\n... [long lines cut] ...\n{errors}{tail}"
     head, tail = head[: head.rindex("\n") + 1], tail[tail.index("\n") + 1 :]
     shown = head.count("\n") + tail.removesuffix("\n").count("\n") + 1
-    return f"{head}... [{total_lines - shown} lines omitted] ...\n{tail}"
+    return f"{head}... [{total_lines - shown} lines omitted] ...\n{errors}{tail}"
 
 
 def _folded(run: tuple[str, int]) -> str:
@@ -69,9 +84,18 @@ def _error_lines(blocks: Iterable[str]) -> Iterator[str]:
         lowered = block.lower()
         if words := [word for word in _ERROR_WORDS if word in lowered]:
             for line in dict.fromkeys(block.split("\n")):
-                if line not in seen and any(map(line.lower().__contains__, words)) and _is_error(line):
-                    seen.add(line)
-                    yield line
+                if not any(map(line.lower().__contains__, words)):
+                    continue
+                if (shown := as_on_terminal(line)) not in seen and _is_error(shown):
+                    seen.add(shown)
+                    yield shown
+
+
+def _around_error(line: str) -> str:
+    """Return the part of a long line that tells of its error."""
+    found = _ERROR.search(line)
+    start = max(0, found.start() - _ERROR_CHARS // 2) if found and len(line) > _ERROR_CHARS else 0
+    return line[start : start + _ERROR_CHARS]
 
 
 def _is_error(line: str) -> bool:

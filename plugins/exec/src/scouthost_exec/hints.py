@@ -138,7 +138,10 @@ class _Finder:
 def _no_network(printed: str) -> str | None:
     if not _NETWORK.search(printed):
         return None
-    return f"The sandbox has no network, and a localhost of its own. {_START} --allow-network to permit this."
+    return (
+        "The sandbox has no network, and its localhost has only the servers that bash started with background=true. "
+        f"{_START} --allow-network to permit more."
+    )
 
 
 def _withheld_variable(stderr: str, sandbox: Sandbox) -> str | None:

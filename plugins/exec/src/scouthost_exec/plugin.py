@@ -18,17 +18,46 @@ _INSTRUCTIONS = (
 
 
 @task(effect="write")
-def bash(context: Context, cmd: str, timeout: float | None = None, observe: bool = True) -> dict[str, Any]:
+def bash(
+    context: Context, cmd: str, timeout: float | None = None, observe: bool = True, background: bool = False
+) -> dict[str, Any]:
     """Run a bash command in the project's sandbox, and give its stdout, stderr, exit_status and the files it changed.
 
     Args:
         cmd: The command. Whatever it leaves in the background ends with it.
         timeout: Seconds after which it is ended; 0 for no limit. By default an hour, or as the settings say.
         observe: False lets gdb or strace work, but the command cannot then be undone.
+        background: Let a server or watcher outlive the call, until bash_stop. Later commands reach it on localhost.
     """
     from scouthost_exec.scripts import run_bash
 
-    return run_bash(context, cmd, timeout, observe)
+    return run_bash(context, cmd, timeout, observe, background)
+
+
+@task(effect="read")
+def bash_status(context: Context, job: str | None = None, wait: float = 0, tail: int = 50) -> dict[str, Any]:
+    """Give a background command's last output and, once it has ended, its exit_status and what it changed.
+
+    Args:
+        job: As bash gave it. Without it, the running commands are listed.
+        wait: The most seconds to wait for its end.
+        tail: How many lines to give.
+    """
+    from scouthost_exec.background import listing, status
+
+    return status(context.host, job, wait, tail) if job else listing(context.host)
+
+
+@task(effect="write")
+def bash_stop(context: Context, job: str) -> dict[str, Any]:
+    """End a background command, and give what it changed, which can then be undone.
+
+    Args:
+        job: As bash gave it.
+    """
+    from scouthost_exec.background import stop
+
+    return stop(context.host, job)
 
 
 @task(effect="write")
@@ -91,7 +120,7 @@ def playwright(
     timeout: float = 10,
     extra_args: str = "",
 ) -> dict[str, Any]:
-    """Run Playwright tests against a URL in Chromium, with the network. Reports go to .playwright/runs.
+    """Run Playwright tests against a URL in Chromium, such as a background command's. Reports go to .playwright/runs.
 
     Args:
         url: The tests' baseURL, which page.goto('') opens; also in process.env.BASE_URL.
@@ -105,7 +134,6 @@ def playwright(
     """
     from scouthost_exec.browser import Options, run_playwright
 
-    context.host.check_network("playwright")
     return run_playwright(context, code, file, Options(url, headless, trace, video, timeout, extra_args))
 
 
@@ -126,6 +154,14 @@ def _run(context: Context, words: list[str], observe: bool) -> dict[str, Any]:
 
 
 @task(effect="write")
+def _background(context: Context, cmd: str, shell: str, timeout: float, observe: bool) -> dict[str, Any]:
+    """Run a background command, in the process that `bash` started for it."""
+    from scouthost_exec.background import run
+
+    return run(context, cmd, shell, timeout, observe)
+
+
+@task(effect="write")
 def _ended(context: Context, cmd: str, lineage: dict[str, Any]) -> None:
     """Record which files a command wrote that ran outside any job."""
     context.note_files(**lineage, repeat=("bash", {"cmd": cmd}))
@@ -133,13 +169,19 @@ def _ended(context: Context, cmd: str, lineage: dict[str, Any]) -> None:
 
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
-    tasks: list[Task[..., Any]] = [bash, python, ruby, r, playwright, sandbox_paths, _run, _ended]
-    return [Workflow("ComputerUse", tasks, instructions=_INSTRUCTIONS)]
+    tasks: list[Task[..., Any]] = [bash, python, ruby, r, playwright, sandbox_paths, _run, _background, _ended]
+    return [
+        Workflow("ComputerUse", tasks, instructions=_INSTRUCTIONS),
+        Workflow("ComputerUse", [bash_status, bash_stop], gives_way=True),
+    ]
 
 
 @hookimpl
 def scouthost_commands() -> list[Command]:
-    return [Command("run", "scouthost_exec.command:run", "Run a command in the sandbox, so that it can be undone.")]
+    return [
+        Command("run", "scouthost_exec.command:run", "Run a command in the sandbox, so that it can be undone."),
+        Command("port", "scouthost_exec.command:port", "Open a port of the sandbox's localhost to your browser."),
+    ]
 
 
 @hookimpl

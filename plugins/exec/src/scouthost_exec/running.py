@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import signal
 import sys
@@ -11,14 +12,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scouthost import Context, ParameterError, Process
-from scouthost_exec.condensing import cap_stdout, condense_stderr
 from scouthost_exec.recording.recorded import CommandRecording, Recorded
 from scouthost_exec.sandbox.bubblewrap import cannot_start
+from scouthost_exec.sandbox.environment import leading_environment
 from scouthost_exec.sandbox.launch import Sandbox
+from scouthost_exec.sandbox.pinned import pin_warning
 from scouthost_exec.sandbox.toolchains import Tool
 from scouthost_exec.streams import Stream
 
-_TIMED_OUT = 124  # as timeout(1) has it
+TIMED_OUT = 124  # as timeout(1) has it
 _GRACE = 2.0
 _NEEDS_NO_TRACER = "Commands are traced, so they cannot trace others. Run this one by bash, with observe=false."
 
@@ -52,9 +54,9 @@ def run(
         context.note_files(**recorded.lineage._asdict())
 
     result: dict[str, Any] = {
-        "stdout": cap_stdout(stdout.text(), stdout.lines),
-        "stderr": condense_stderr(stderr.text(), stderr.blocks() if stderr.dropped else None, stderr.lines),
-        "exit_status": _TIMED_OUT if status is None else status,
+        "stdout": stdout.as_stdout(has_failed=status != 0),
+        "stderr": stderr.as_stderr(),
+        "exit_status": TIMED_OUT if status is None else status,
     }
     for name, stream in (("stdout", stdout), ("stderr", stderr)):
         if stream.keep_unless_shown(result[name]):
@@ -69,7 +71,10 @@ def run(
 
         if hint := hint_for(sandbox, stdout.text(), stderr.text(), failed=status != 0):
             result["hint"] = hint
-    return result | _keys_of(recorded)
+    uses_python = re.search(r"\b(?:python|pip|pytest)", description)
+    if uses_python and (unpinned := pin_warning(context.root, leading_environment(context.root))):
+        recorded = recorded._replace(warning=" ".join(filter(None, (recorded.warning, unpinned))))
+    return result | keys_of(recorded)
 
 
 def run_at_terminal(context: Context, words: Sequence[str], observe: bool) -> dict[str, Any]:
@@ -85,7 +90,7 @@ def run_at_terminal(context: Context, words: Sequence[str], observe: bool) -> di
         if not (os.isatty(0) or os.path.samestat(os.fstat(0), os.stat(os.devnull))):
             lineage.unseen.append("its standard input")
         context.note_files(**lineage._asdict(), repeat=("bash", {"cmd": text}))
-    return {"exit_status": status} | _keys_of(recorded)
+    return {"exit_status": status} | keys_of(recorded)
 
 
 def check_timeout(seconds: float) -> float:
@@ -103,7 +108,7 @@ def finish(sandbox: Sandbox, recording: CommandRecording) -> Recorded:
     return recorded._replace(warning=" ".join(filter(None, (set_aside, recorded.warning))) or None)
 
 
-def _keys_of(recorded: Recorded) -> dict[str, Any]:
+def keys_of(recorded: Recorded) -> dict[str, Any]:
     keys = {"changed": recorded.changed, "warning": recorded.warning}
     return {key: value for key, value in keys.items() if value}
 
@@ -134,14 +139,14 @@ def _wait_for(
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
     with open(reader, "rb", buffering=0) as reports, open(writer, "wb"):
-        line = recording.command(sandbox.command(command, host.root, writer), is_sandboxed=is_sandboxed)
+        line = recording.command(sandbox.command(command, host.root, writer), sandbox.wrappers)
         process = Process(line, cwd=host.root, env=sandbox.env, pass_fds=[writer] if is_sandboxed else [], **streams)
         has_exited = False
         try:
             has_exited = process.drain(seconds or None, host.caller.cancel)
         finally:
             if not has_exited:
-                _end_tree(process, is_sandboxed, recording.is_traced)
+                end_tree(process, is_sandboxed, recording.is_traced)
             status = process.wait(0).exit_status
         if not has_exited:
             return None
@@ -150,7 +155,8 @@ def _wait_for(
     return status if status >= 0 else 128 - status
 
 
-def _end_tree(process: Process, is_sandboxed: bool, is_traced: bool) -> None:
+def end_tree(process: Process, is_sandboxed: bool, is_traced: bool) -> None:
+    """End a command with TERM, and then KILL, on the thread that drains its output."""
     from scouthost_exec.ending import kill_tree
 
     def keep_draining(seconds: float) -> None:

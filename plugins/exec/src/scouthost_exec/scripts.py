@@ -27,10 +27,17 @@ RUBY = Language(("ruby",), "script.rb", "Ruby")
 R = Language(("Rscript",), "script.R", "R (on Debian, r-base-core)")
 
 
-def run_bash(context: Context, cmd: str, timeout: float | None, observe: bool) -> dict[str, Any]:
+def run_bash(context: Context, cmd: str, timeout: float | None, observe: bool, background: bool) -> dict[str, Any]:
     if not cmd.strip() or "\0" in cmd:
         raise ParameterError("cmd is empty or holds a NUL character. Give a command as text.")
-    if len(encoded(cmd, "cmd")) > _LONGEST_ARGUMENT:
+    is_long = len(encoded(cmd, "cmd")) > _LONGEST_ARGUMENT
+    if background:
+        from scouthost_exec.background import start
+
+        if is_long:
+            raise ParameterError(f"cmd is over {_LONGEST_ARGUMENT:,} bytes. Put it in a script, and start that.")
+        return start(context.host, cmd, _interpreter(context, BASH), timeout, observe)
+    if is_long:
         return run_script(context, BASH, cmd, None, timeout, observe)
     return run(context, f"bash {cmd}", [_interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout, observe=observe)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scouthost import Capture
+from scouthost_exec.condensing import cap_stdout, condense_stderr
+from scouthost_exec.terminal import as_on_terminal
 
 _BLOCK = 1 << 20
 
@@ -27,7 +29,23 @@ class Stream(Capture):
         self._line_ends += chunk.count(b"\n")
         self._has_open_line = not chunk.endswith(b"\n")
 
-    def blocks(self) -> Iterator[str]:
+    def as_stdout(self, *, has_failed: bool) -> str:
+        """Return it as a terminal would show it, shortened as data."""
+        text, lines = self._shown()
+        return cap_stdout(text, lines, (self._blocks() if self.dropped else [text]) if has_failed else ())
+
+    def as_stderr(self) -> str:
+        """Return it as a terminal would show it, shortened as messages."""
+        text, lines = self._shown()
+        return condense_stderr(text, self._blocks() if self.dropped else None, lines)
+
+    def _shown(self) -> tuple[str, int]:
+        """Return the text and how many lines the whole stream would take, of which some may have been redrawn."""
+        printed = self.text()
+        shown = as_on_terminal(printed)
+        return shown, self.lines - printed.count("\n") + shown.count("\n")
+
+    def _blocks(self) -> Iterator[str]:
         """The log, in pieces that end with a line unless that is very long."""
         with self.log.open("rb") as file:
             while block := file.read(_BLOCK) + file.readline(_BLOCK):

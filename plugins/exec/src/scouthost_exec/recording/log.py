@@ -42,13 +42,13 @@ class Scope(NamedTuple):
         writable: Changes below these are kept.
         readable: Reads below these are noted too.
         ignored: Exceptions to both: the host's own folders.
-        is_sandboxed: Whether the first program is bubblewrap.
+        wrappers: How many programs, of which bubblewrap is the last, run before the command. 0 without a sandbox.
     """
 
     writable: list[str]
     readable: list[str]
     ignored: list[str]
-    is_sandboxed: bool
+    wrappers: int
 
     def keeps(self, path: str) -> bool:
         return path.startswith(tuple(self.writable)) and not f"{path}/".startswith(tuple(self.ignored))
@@ -64,6 +64,7 @@ class Log:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._path = f"{folder}/{LOG}"
+        self._changing = f"{folder}/changing"
         self._descriptor: int | None = None
 
     def write(self, *line: Any) -> None:
@@ -78,6 +79,20 @@ class Log:
         with suppress(OSError):
             os.utime(self._path)
 
+    def note_change(self) -> None:
+        """Show, by a file's time, that the command is about to change something, wherever that is."""
+        try:
+            os.utime(self._changing)
+        except FileNotFoundError:
+            os.close(os.open(self._changing, os.O_WRONLY | os.O_CREAT, 0o600))
+
+    def last_change(self) -> float:
+        status = status_of(self._changing)
+        return status.st_mtime if status else 0
+
+    def is_traced(self) -> bool:
+        return next(self.lines(), None) == ["traced"]
+
     def last_beat(self) -> float:
         return os.stat(self._path).st_mtime if os.path.exists(self._path) else 0
 
@@ -88,8 +103,9 @@ class Log:
                     yield json.loads(line)
 
     def remove(self) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self._path)
+        for path in (self._path, self._changing):
+            with suppress(FileNotFoundError):
+                os.unlink(path)
 
 
 def status_of(path: str) -> os.stat_result | None:

@@ -72,8 +72,8 @@ class CommandRecording:
         """Whether a recorder stands between the caller and the command."""
         return self._why_not is None
 
-    def command(self, command: Sequence[str], *, is_sandboxed: bool) -> list[str]:
-        """Return the command line that runs a command under the recorder. Call it once."""
+    def command(self, command: Sequence[str], wrappers: int) -> list[str]:
+        """Return the command line that runs a command under the recorder. Call it once. See `Scope.wrappers`."""
         if not self.is_traced:
             return list(command)
         self._recording = self._host.journal.begin_recording()
@@ -85,7 +85,7 @@ class CommandRecording:
         ]
         settings = {
             "folder": str(self._recording.folder),
-            "scope": Scope(folders[0], folders[1], folders[2], is_sandboxed)._asdict(),
+            "scope": Scope(folders[0], folders[1], folders[2], wrappers)._asdict(),
             "most_bytes": int(self._host.settings("exec")["undo_megabytes"] * 1e6),
             "caller": os.getpid(),
         }
@@ -94,6 +94,12 @@ class CommandRecording:
         path = [os.path.dirname(package.__path__[0]) for package in packages]
         start = f"import sys; sys.path += {path!a}; from scouthost_exec.recording.recorder import main; main()"
         return [sys.executable, "-I", "-S", "-c", start, json.dumps(settings), *command]
+
+    def has_changed_since(self, moment: float) -> bool:
+        """Return whether the command may have changed any file since a time."""
+        if self._recording is None or not (log := Log(str(self._recording.folder))).is_traced():
+            return True
+        return log.last_change() >= moment
 
     def finish(self) -> Recorded:
         """Enter what the command changed into the journal."""

@@ -36,7 +36,7 @@ def main() -> NoReturn:
     listener = _Listener(Log(settings["folder"]), Scope(**settings["scope"]), settings["most_bytes"])
     if start_tracing(listener):
         listener.log.write("traced")
-    if not settings["scope"]["is_sandboxed"]:
+    if not settings["scope"]["wrappers"]:
         _stand_in_for_init()
     # Python ignores these, which a program would inherit; and it may have added a locale to the environment.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -68,8 +68,8 @@ class _Listener:
         self._keeper = Keeper(log, scope, most_bytes)
         self._reads = Reads(log, scope, self._keeper)
         self._pids: set[int] = set()
-        # While bubblewrap sets the sandbox up, paths mean something else. The command is the second program to run.
-        self._programs_to_come = 2 if scope.is_sandboxed else 1
+        # While bubblewrap sets the sandbox up, paths mean something else.
+        self._programs_to_come = scope.wrappers + 1
         self._is_busy = False
 
     def touched(self, pid: int, use: Use, subject: str) -> None:
@@ -84,6 +84,7 @@ class _Listener:
             self._reads.note(pid, use, subject)
             return
         self._is_busy = True
+        self.log.note_change()
         path = _resolve(pid, subject, follow=use in ("write", "edit", "chmod"))
         self._reads.note_change(pid, use, path)
         self._keeper.before(use, path)

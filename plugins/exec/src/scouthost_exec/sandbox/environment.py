@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scouthost_exec.sandbox.paths import is_python_environment
+from scouthost_exec.sandbox.pinned import installation_of, pinned_version
 
 _HARMLESS = (
     *("HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "NO_COLOR", "CI", "EMAIL"),
@@ -21,6 +22,8 @@ _HARMLESS = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
 )
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+# Nobody can answer an editor, a pager or a prompt. And what was printed before a crash must not stay in a buffer.
+_UNATTENDED = {"GIT_EDITOR": "true", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
 # The home folder is read-only in the sandbox, so caches go to the scratch folder.
 CACHES = {
     "TMPDIR": "/tmp",
@@ -33,35 +36,40 @@ CACHES = {
 def search_path(root: Path) -> list[str]:
     """The entries of the commands' PATH."""
     entries = os.get_exec_path()
-    return [f"{first}/bin", *entries] if (first := _leading_environment(root)) else entries
+    first = leading_environment(root)
+    return [f"{first}/bin", *entries] if first and first != _activated() else entries
 
 
-def _leading_environment(root: Path) -> str | None:
-    """The Python environment to put before PATH: the project's, else scouthost's, which a desktop's PATH lacks."""
+def leading_environment(root: Path) -> str | None:
+    """Return the Python environment that leads PATH. scouthost's own is the last choice: a desktop's PATH lacks it."""
     if os.path.isdir(f"{root}/.venv/bin"):
         return f"{root}/.venv"
-    return sys.prefix if is_python_environment(sys.prefix) and not _has_activated_one() else None
+    if activated := _activated():
+        return activated
+    if (version := pinned_version(root)) and (pinned := installation_of(version)):
+        return pinned
+    return sys.prefix if is_python_environment(sys.prefix) else None
 
 
-def _has_activated_one() -> bool:
-    """Whether the user chose an environment. conda's base is no choice, since every terminal starts in it."""
+def _activated() -> str | None:
+    """Return the environment that the user chose. conda's base is no choice, since every terminal starts in it."""
     prefixes = [os.environ.get("VIRTUAL_ENV")]
     if os.environ.get("CONDA_DEFAULT_ENV") != "base":
         prefixes.append(os.environ.get("CONDA_PREFIX"))
-    return any(os.path.join(prefix, "bin") in os.get_exec_path() for prefix in prefixes if prefix)
+    active = {os.path.join(prefix, "bin"): prefix for prefix in prefixes if prefix}
+    return next((active[entry] for entry in os.get_exec_path() if entry in active), None)
 
 
 def inherited(network: bool) -> dict[str, str]:
     variables = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
     if network:  # a proxy's address with an @ holds a password
         variables |= {name: os.environ[name] for name in _PROXIES if name in os.environ and "@" not in os.environ[name]}
-    # What was printed before a timeout or a crash must not stay in a buffer.
-    return variables | {"PYTHONUNBUFFERED": "1"}
+    return variables | _UNATTENDED
 
 
 def of_project(root: Path) -> dict[str, str]:
     variables = {"PATH": os.pathsep.join(search_path(root))}
-    if (first := _leading_environment(root)) and os.path.isfile(f"{first}/pyvenv.cfg"):
+    if (first := leading_environment(root)) and os.path.isfile(f"{first}/pyvenv.cfg"):
         variables["VIRTUAL_ENV"] = first
     return variables
 

@@ -54,6 +54,7 @@ class Grants(NamedTuple):
         state: Protected folders that must exist before a launch, or a command could plant them.
         survey: Where protected names were looked for.
         repositories: git's folders.
+        cache: This plugin's folder in the project's cache.
         scratch: The folder that commands see as /tmp.
         home: The user's home folder, of which commands see only what is granted.
     """
@@ -66,6 +67,7 @@ class Grants(NamedTuple):
     state: list[str]
     survey: Survey
     repositories: list[str]
+    cache: str
     scratch: str
     home: Grant
 
@@ -115,6 +117,7 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
         state=state,
         survey=survey,
         repositories=repositories,
+        cache=cache_folder(root),
         scratch=scratch_folder(root),
         home=home,
     )
@@ -151,8 +154,12 @@ def _stamps(folders: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
     return tuple(stamps)
 
 
+def cache_folder(root: str) -> str:
+    return os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec")
+
+
 def scratch_folder(root: str) -> str:
-    scratch = os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec", "tmp")
+    scratch = f"{cache_folder(root)}/tmp"
     # A cloned repository could bring a link here, which would make any folder writable.
     if os.path.realpath(scratch) != scratch:
         raise TaskError(f"{CACHE}/exec/tmp, the commands' /tmp, leads through a symbolic link. Remove the link.")

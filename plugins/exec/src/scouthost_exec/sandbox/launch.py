@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from scouthost import make_ignored_folder
 from scouthost_exec.sandbox import bubblewrap, environment
 from scouthost_exec.sandbox.baselines import running_baselines
 from scouthost_exec.sandbox.git_settings import carried_settings
-from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, gather, scratch_folder
+from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, cache_folder, gather
+from scouthost_exec.sandbox.localhost import Localhost
 from scouthost_exec.sandbox.paths import is_redirectable
 from scouthost_exec.sandbox.plan import Mode, Plan
 from scouthost_exec.sandbox.set_aside import Unmounted
@@ -35,6 +37,7 @@ class Sandbox:
         program: bubblewrap, or None.
         warning: Why there is no sandbox; or, after `finish`, what was set aside.
         env: The environment to start the command line with.
+        localhost: The one that the project's commands share. Without it the command has its own, or the network.
         grants: What the plan was made from; None without a sandbox, as `plan` is.
     """
 
@@ -52,7 +55,9 @@ class Sandbox:
         self.program, self.warning = bubblewrap.choose(host)
         self.grants: Grants | None = None
         self.plan: Plan | None = None
+        self.localhost: Localhost | None = None
         self._unmounted: Unmounted | None = None
+        self._guarded: dict[str, int] = {}
         self.env = environment.inherited(self.network or not self.program)
         if self.program:
             self._prepare(tools, own)
@@ -65,12 +70,25 @@ class Sandbox:
         loader = [name for name in self.env if self.program and name.startswith("LD_")]
         self._set_inside = {name: self.env.pop(name) for name in loader}
 
+    @property
+    def wrappers(self) -> int:
+        """How many programs of the command line run before the command itself."""
+        return bool(self.localhost) + bool(self.program)
+
+    def share_localhost(self) -> bool:
+        """Let later commands reach this one's servers. Call it before `command`. It returns False if they cannot."""
+        if not self.program or not self.grants or self.network:
+            return True
+        self.localhost = self.localhost or Localhost.join_or_make(self.host, self.grants.cache, self.program)
+        return self.localhost is not None
+
     def command(self, command: Sequence[str], cwd: Path, status_fd: int | None = None) -> list[str]:
         """The whole command line. bubblewrap reports an `exit-code` to `status_fd` only if the command started."""
         if not self.program or not self.plan:
             return list(command)
-        line = [self.program, *bubblewrap.ISOLATION, *self.plan.arguments()]
-        if self.network:
+        line = [*(self.localhost.entry if self.localhost else ()), self.program, *bubblewrap.ISOLATION]
+        line += self.plan.arguments()
+        if self.network or self.localhost:
             line.append("--share-net")
         for name, value in self._set_inside.items():
             line += ["--setenv", name, value]
@@ -83,24 +101,47 @@ class Sandbox:
         if self.program:
             bubblewrap.try_out(self.command(bubblewrap.TRIAL, self.host.root), self.host, self.env)
 
+    def set_aside(self) -> str | None:
+        """Set aside what the command has so far written where it may not, and return a warning that says so."""
+        return self._unmounted.set_aside() if self._unmounted else None
+
+    def unguarded(self) -> list[str]:
+        """Return the protected paths that a launch would guard now, but that this one's mounts do not."""
+        if not self.plan:
+            return []
+        grants = gather(self.host, self.network)
+        now = _inodes_guarded(grants, Plan(grants))
+        is_writable = self.plan.is_writable
+        return [path for path, inode in now.items() if self._guarded.get(path, inode) != inode or is_writable(path)]
+
+    def acquit(self) -> None:
+        """Set nothing more aside, since the command is known to have changed nothing."""
+        if self._unmounted:
+            self._unmounted.close()
+            self._unmounted = None
+
     def finish(self) -> str | None:
         """Set aside what the ended command wrote where it may not, and return the warning for its result, if any."""
+        if self.localhost:
+            self.localhost.release()
         if self._unmounted:
-            unmounted, self._unmounted = self._unmounted, None
-            self.warning = unmounted.set_aside()
+            try:
+                self.warning = self._unmounted.set_aside()
+            finally:
+                self.acquit()
         return self.warning
 
     def _prepare(self, tools: Iterable[Tool], own: Iterable[tuple[str, Mode]]) -> None:
         host = self.host
-        running = running_baselines(os.path.dirname(scratch_folder(str(host.root))))
+        running = running_baselines(cache_folder(str(host.root)))
         grants = gather(host, self.network, tools)
         make_ignored_folder(Path(os.path.realpath(host.root / CACHE)))
-        for folder in (grants.scratch, *grants.state):
+        for folder in (grants.cache, grants.scratch, *grants.state):
             if not os.path.lexists(folder):
                 os.makedirs(folder, exist_ok=True)
         self.env |= environment.CACHES
         if git := bubblewrap.trusted_program(host, "git"):
-            carried = carried_settings(git, host.root, Path(grants.scratch).parent, host.access.git)
+            carried = carried_settings(git, host.root, Path(grants.cache), host.access.git)
             self.env |= carried.variables
             grants.tools.append(Grant.of(carried.configuration, "git"))
             for file in carried.files:
@@ -108,8 +149,20 @@ class Sandbox:
                     grants.tools.append(Grant.of(file, "git"))
         self.grants, self.plan = grants, Plan(grants, own)
         self._unmounted = Unmounted(host.access, grants, self.plan, running)
+        self._guarded = _inodes_guarded(grants, self.plan)
+        self.localhost = None if self.network else Localhost.join(host, grants.cache)
         for path in self.plan.scratch_mount_points():
             _clear_mount_point(f"{grants.scratch}/{os.path.basename(path)}", os.path.isdir(path))
+
+
+def _inodes_guarded(grants: Grants, plan: Plan) -> dict[str, int]:
+    """A mount stays with its inode, so it does not guard a file that an editor has since put in that one's place."""
+    inodes = {}
+    for grant in (*grants.protected, *grants.autorun):
+        if plan.shows(grant.real) and not plan.is_writable(grant.real):
+            with suppress(OSError):
+                inodes[grant.real] = os.stat(grant.real).st_ino
+    return inodes
 
 
 def _clear_mount_point(point: str, for_folder: bool) -> None:

@@ -59,12 +59,11 @@ class Unmounted:
                 elif not os.path.lexists(path):
                     self._missing[path] = grant.origin
         baseline = Baseline([*self._missing, *self._survey.absent_at_the_top()], self._links)
-        self._published = Published(baseline, os.path.dirname(grants.scratch))
+        self._published = Published(baseline, grants.cache)
 
     def set_aside(self) -> str | None:
         """Move away what has appeared there, and restore the links. Return a warning that says so, if there was any."""
         with ExitStack() as cleanup:
-            cleanup.callback(self._published.withdraw)
             unlock = _Unlocker(self._writable, cleanup)
             planted = dict(self._planted(unlock))
             # Renaming in place comes first: it needs no space, and `var` may be one of the links to restore.
@@ -85,6 +84,10 @@ class Unmounted:
         if len(notes) > _MOST_NAMED:
             notes[_MOST_NAMED:] = [f"There are {len(notes) - _MOST_NAMED} more; see {self._access.relative(batch)}."]
         return " ".join(["The command, or something else while it ran, wrote where tools may not.", *notes])
+
+    def close(self) -> None:
+        """Stop telling other launches how things stood."""
+        self._published.withdraw()
 
     def _planted(self, unlock: _Unlocker) -> Iterator[tuple[str, str]]:
         """Yield each path to move away, with the origin of its protection."""
