@@ -151,6 +151,14 @@ def test_a_job_that_the_server_does_not_remember_is_read_from_its_record(served)
     root, session = served
     job = Host(root).job("ComputerUse", "write", path="note", content="")
     assert job.run() == session.call("job_wait", job=job.id)
+    (outside := root.parent / "outside").write_bytes(job.path.read_bytes())
+    job.path.unlink()
+    job.path.symlink_to(outside)
+    info_file = root / f"var/jobs/{job.id}.info"
+    info = json.loads(info_file.read_text())
+    info["result"] = {"size": job.path.lstat().st_size, "mtime_ns": job.path.lstat().st_mtime_ns}
+    info_file.write_text(json.dumps(info))
+    assert "--allow-read" in session.error("job_wait", job=job.id)
     refused = Host(root).job("ComputerUse", "patch", patch="--- a/note\n+++ b/note\n@@ -1 +1 @@\n-a\n+b\n")
     refused.run()
     assert refused.failure in session.error("job_wait", job=refused.id)

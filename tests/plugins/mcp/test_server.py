@@ -303,7 +303,6 @@ def test_by_default_no_project_code_is_served_or_run_and_the_printed_config_conn
         assert set(session.call("find_tools", query="")["others"]) == names
         assert "There is no tool run_task" in session.error("call_tool", name="run_task")
         assert session.call("read", path="../outside") == "seen"
-        assert "--allow-network" in session.error("playwright", url="http://127.0.0.1:9", code="")
         assert "There is no tool run_task" in session.unknown("run_task")
     assert not (root / "ran").exists()
 

@@ -89,7 +89,7 @@ class Calls:
     async def cancel(self, job: str, asker: Asker) -> str:
         """Cancel a call that went on, wait for it to stop, and return a sentence on how that went."""
         if (call := self._by_job.get(job)) is None:
-            raise ParameterError(f"{job[:200]} is no call of this server. {self._name_running()}")
+            raise ParameterError(f"{job[:200]} is no call of this server that went on. {self._name_running()}")
         if call.outcome is not None:
             return f"{job} had already ended."
         call.caller.cancel.set()
@@ -178,7 +178,7 @@ def _reply_of(outcome: Reply | UnknownTool) -> Reply:
 
 def _running_id(call: Call) -> str | None:
     """Return the id of the call's running job. It has none while dependencies run, or if it only reads."""
-    record = call.job.record if call.job else None
+    record = job.record if (job := call.job) else None
     if record and record.status == "running" and record.info["pid"] == os.getpid():
         return record.id
     return None

@@ -18,7 +18,7 @@ _MOST_LEAN_CHARACTERS = 15_800  # which leaves 200 of 16,000 for the message aro
 _EVERYDAY = (
     *("read", "search", "list_directory", "write", "precise_edit", "patch", "bash", "undo_change", "list_changes"),
     *("cortex_write", "cortex_search", "cortex_read", "status", "refresh", "python_repl", "sql_query", "move"),
-    *("delete", "python", "job_prov"),
+    *("bash_status", "bash_stop", "delete", "python", "job_prov"),
 )
 _RETURN_PATH = {"type": "boolean"}  # the instructions explain it once, for all tools
 

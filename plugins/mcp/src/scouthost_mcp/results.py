@@ -65,6 +65,7 @@ class Results:
         about = Reply(error or "", {}, record.id, False, warnings, error)
         if error and (record.status != "error" or not record.path.is_file()):
             return _with_short_notes(about, record)
+        self._access.check_read(record.path)  # a cloned repository may have brought a link in the result's place
         text = None
         if record.info["type"] != "bytes":
             with suppress(UnicodeDecodeError), record.path.open(encoding="utf-8", newline="") as file:

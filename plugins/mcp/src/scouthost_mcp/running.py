@@ -18,7 +18,7 @@ class Call:
     """A call of a task, which may go on after the request that made it has been answered.
 
     Attributes:
-        job: Its job, once its inputs have been checked.
+        job: Its job, from when its inputs have been checked until it ends.
         outcome: Once it has ended, its reply, or the `UnknownTool` that stands in for one.
     """
 
@@ -45,7 +45,7 @@ class Call:
 
     def end(self, outcome: Reply | UnknownTool) -> None:
         """On the event loop: take what `run` returned, and wake those who wait."""
-        self.outcome = outcome
+        self.outcome, self.job = outcome, None  # the job may hold a large result
         for waiter in self._waiters:
             _wake(waiter)
 
