@@ -25,6 +25,7 @@ from scouthost_exec.scripts import chosen_code, encoded, find_program
 if TYPE_CHECKING:
     from scouthost import Host
 
+_MOST_SCREENSHOTS = 50
 _RUNNER = "@playwright/test/cli.js"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # On the code's first line, so that errors keep their line numbers.
@@ -83,7 +84,19 @@ def run_playwright(context: Context, code: str | None, file: Path | None, option
         "html_index": "html/index.html",
     }
     paths = {key: results / name for key, name in reports.items()}
+    result["screenshots"] = _screenshots(host, result.get("changed", {}), results / "artifacts")
     return result | {key: host.access.relative(path) if path.exists() else None for key, path in paths.items()}
+
+
+def _screenshots(host: Host, changed: dict[str, Any], artifacts: Path) -> list[str]:
+    """Return the pictures that the tests saved in the project, and then those among the run's artifacts."""
+    written = [*changed.get("created", ()), *changed.get("modified", ())]
+    places = [host.root / name for name in written if not name.startswith(".playwright/")]
+    pictures = []
+    for place in (*places, artifacts):
+        files = sorted(place.rglob("*")) if place.is_dir() and not place.is_symlink() else [place]
+        pictures += [host.access.relative(file) for file in files if file.suffix.lower() in (".png", ".jpg", ".jpeg")]
+    return list(dict.fromkeys(pictures))[:_MOST_SCREENSHOTS]
 
 
 def find_modules(root: Path) -> Path | None:
@@ -174,6 +187,7 @@ def _configuration(file: Path, results: Path, chromium: str | None, options: Opt
         "use": {
             "baseURL": options.url,
             "headless": options.headless,
+            "screenshot": "on",
             "trace": "on" if options.trace else "off",
             "video": "on" if options.video else "off",
             "launchOptions": {"executablePath": chromium} if chromium else {},

@@ -16,7 +16,7 @@ _OPEN = {
     # The project's own code runs without a sandbox.
     *("entity_property", "path_smoke", "refresh", "reproduce", "run_probe", "run_task", "run_test"),
 }
-_CLOSED = {"agent_list", "excerpts", "sandbox_paths"}
+_CLOSED = {"agent_list", "bash_status", "bash_stop", "excerpts", "sandbox_paths"}
 _RUN_COMMANDS = {"delegate_bash", "delegate_consume", "delegate_probe", "delegate_watch_wait"}
 # These choose their dependencies as they run, so that their declarations cannot show that all of them only read.
 _READING_PLUGINS = {"convert", "rag"}
