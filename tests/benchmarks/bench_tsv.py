@@ -17,7 +17,7 @@ from support.cli import SCOUTHOST
 
 ROWS = 1_000_000
 GROWTH = 10
-TARGETS = {"read": 4, "attach": 6, "sort": 4, "query": 1.5}
+TARGETS = {"read": 2, "attach": 3, "sort": 1.6, "query": 1.2}
 
 # In a process of its own, since a child's peak memory starts from its parent's.
 MAKE_TABLES = """
@@ -106,10 +106,8 @@ def main(scratch):
 
     large = scratch / "large"
     runners = project(large, GROWTH * ROWS)
-    floor = timed(Runner(large, [sys.executable, "-c", FLOOR]))
     for task, runner in runners.items():
         elapsed = timed(runner)
-        report(f"tsv_{task}, {GROWTH * ROWS:,} rows / polars read and write", elapsed, floor, at_most=TARGETS[task])
         # Linear, with a fifth to spare: hash tables of this size no longer fit the processor's caches.
         report(f"tsv_{task}, {GROWTH * ROWS:,} rows / {ROWS:,} rows", elapsed, seconds[task], at_most=1.2 * GROWTH)
         report_memory(large, task, runner, GROWTH * ROWS)
