@@ -139,10 +139,11 @@ class Executor:
 
 @attrs.frozen
 class Check:
-    """One line of `scouthost doctor`. Unless all is well, the message gives the cure."""
+    """One line of `scouthost doctor`. Unless all is well, the message gives the cure, and `--fix` calls `fix`."""
 
     level: Literal["ok", "warning", "error"]
     message: str
+    fix: Callable[[], object] | None = None
 
 
 @attrs.frozen

@@ -35,7 +35,7 @@ def test_a_write_that_would_vanish_fails(root, path):
 def test_home_is_hidden_even_through_a_link(root, home):
     write_files(home, {".ssh/key": "secret"})
     (root / "link").symlink_to(home / ".ssh/key")
-    result = bash(root, "ls -A ~; cat link")
+    result = bash(root, "find ~ -type f -o -name .ssh; cat link")
     assert result["stdout"] == ""
     assert f"{home}/.ssh/key lies outside the sandbox" in result["hint"]
 
@@ -58,7 +58,7 @@ def test_a_root_in_and_out_of_tmp(parent):
         root = Path(folder)
         assert output(root, "echo a > a; echo b > /tmp/b; cat a /tmp/b") == "a\nb\n"
         assert bash(root, f"mv {root} /tmp/moved")["exit_status"] == 1 or parent != "/tmp"
-        assert (root / "var/cache/exec/tmp/b").exists()
+        assert Path(Host(root).access.scratch, "b").exists()
 
 
 def test_the_hint_for_a_file_of_the_machines_tmp_works(root):
@@ -75,9 +75,11 @@ def test_a_link_left_in_scratch_does_not_redirect_a_later_mount(root, outside):
     assert os.listdir(outside) == ["data.txt"]
 
 
-def test_a_scratch_folder_that_is_a_link_is_refused(root, outside):
-    (root / "var/cache/exec").mkdir(parents=True)
-    (root / "var/cache/exec/tmp").symlink_to(outside)
+@pytest.mark.parametrize("is_scratch", [True, False])
+def test_a_folder_of_ours_that_is_a_link_is_refused(root, host, outside, is_scratch):
+    folder = Path(host.access.scratch) if is_scratch else root / "var/cache/exec"
+    folder.parent.mkdir(parents=True)
+    folder.symlink_to(outside)
     with pytest.raises(TaskError, match="Remove the link"):
         bash(root, "touch /tmp/x")
 

@@ -6,6 +6,7 @@ import copy
 import os
 import shlex
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -93,6 +94,14 @@ class Access:
         """What stays read-only inside writable folders, besides `.git`. Paths are absolute, and may be links."""
         return tuple(ProtectedPath(self.root / each.path, each.reason, each.kind) for each in self._list_protected())
 
+    @cached_property
+    def scratch(self) -> str:
+        """The project's own folder in the user's cache, which tools and commands alike know as /tmp."""
+        import hashlib
+
+        cache = os.path.realpath(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        return f"{cache}/scouthost/tmp/{hashlib.sha256(os.fsencode(self._root)).hexdigest()[:16]}"
+
     @property
     def autorun(self) -> Autorun:
         """The files from which git, clients and editors start programs. They too stay read-only, unless granted."""
@@ -116,7 +125,9 @@ class Access:
         real = self.resolve(path, follow=follow)
         if access == "write":
             self.write_guard()(real, path)
-        elif not any(is_within(real, str(folder)) for folder in (*self.writable, *self.readable)):
+            return real
+        is_granted = any(is_within(real, str(folder)) for folder in (*self.writable, *self.readable))
+        if not (is_granted or is_within(real, self.scratch)):
             raise self._outside(path, real, "read")
         return real
 
@@ -133,6 +144,8 @@ class Access:
 
         def guard(real: str, given: StrPath) -> None:
             if not any(is_within(real, str(folder)) for folder in self.writable):
+                if real.startswith(f"{self.scratch}/"):
+                    return
                 raise self._outside(given, real, "write")
             folded = real.casefold()
             if not self.git and (".git" in folded.split("/") or is_within(folded, git)):
@@ -161,10 +174,25 @@ class Access:
 
     def resolve(self, path: StrPath, *, follow: bool = True) -> str:
         """The absolute path with its links resolved, and no check."""
+        if (text := os.fspath(path)) == "/tmp" or text.startswith("/tmp/"):
+            path = self._as_commands_see_it(self._absolute(text))
         if follow:
             return self._real(path)
         folder, name = os.path.split(self._absolute(path).rstrip("/"))
         return self._real(path) if name in ("", ".", "..") else os.path.join(self._real(folder), name)
+
+    def _as_commands_see_it(self, path: str) -> str:
+        """Return where a path in /tmp leads: to the scratch folder, unless it plainly means the machine's own."""
+        rest = path.removeprefix("/tmp")
+        top = f"/tmp/{rest.lstrip('/').partition('/')[0]}"
+        granted = [str(folder) for folder in (*self.writable, *self.readable)]
+        is_mounted = any(is_within(path, folder) or (top != "/tmp/" and is_within(folder, top)) for folder in granted)
+        is_only_there = top != "/tmp/" and os.path.lexists(top) and not os.path.lexists(self.scratch + top[4:])
+        if is_mounted or is_only_there or top == "/tmp/.." or is_within(path, self.scratch):
+            return path
+        with suppress(OSError):
+            os.makedirs(self.scratch, 0o700, exist_ok=True)
+        return self.scratch + rest
 
     def _joined(self, granted: tuple[Path, ...], more: Iterable[StrPath]) -> tuple[Path, ...]:
         return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in more))))

@@ -11,8 +11,9 @@ from scouthost_hookspecs import Check
 
 
 @click.command(params=host_options())
+@click.option("--fix", is_flag=True, help="Mend what can be mended. `scouthost undo` takes that back.")
 @click.pass_context
-def doctor(context: click.Context) -> None:
+def doctor(context: click.Context, fix: bool) -> None:
     """Check the installation, the settings and each plugin. It runs no project code, and exits 1 on an error."""
     session = Session.of(context)
     session.terminal.is_muted = True  # each warning is listed below instead
@@ -26,5 +27,10 @@ def doctor(context: click.Context) -> None:
         loaded = [name for name in host.plugins.installed if name in host.plugins]
         checks.append(Check("ok", f"Plugins: {', '.join(loaded) or 'none'}"))
         checks += [Check("error", fault) for fault in host.plugins.faults]
-    print_table((check.level, check.message) for check in checks)
-    context.exit(int(any(check.level == "error" for check in checks)))
+    rows: list[tuple[str, str]] = []
+    for check in checks:
+        if fix and check.fix:
+            check.fix()
+        rows.append(("fixed" if fix and check.fix else check.level, check.message))
+    print_table(rows)
+    context.exit(int(any(level == "error" for level, _ in rows)))

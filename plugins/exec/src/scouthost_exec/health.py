@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from scouthost import Check, ScouthostError
 from scouthost_exec.browser import downloads_folder, find_chromium, find_modules
+from scouthost_exec.packaging import check_builds
 from scouthost_exec.sandbox import bubblewrap
 from scouthost_exec.sandbox.paths import is_within
 from scouthost_exec.scripts import BASH, PYTHON, RUBY, R, find_program
@@ -21,7 +22,7 @@ _LATEST_FIX = (0, 12, 0)
 
 
 def check_commands(host: Host) -> Iterator[Check]:
-    for check in (_check_sandbox, _check_programs):
+    for check in (_check_sandbox, _check_programs, check_builds):
         try:
             yield from check(host)
         except ScouthostError as error:

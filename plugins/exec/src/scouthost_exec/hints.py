@@ -127,7 +127,7 @@ class _Finder:
         return None
 
     def _is_hidden(self, path: str) -> bool:
-        if self._plan.shows(path) or is_within(path, "/proc", "/dev"):
+        if self._plan.shows(path) or is_within(path, "/proc", "/dev", self._grants.scratch):
             return False
         # A file to be created counts if its folder is hidden. The folders that hold mounts are not.
         existing = path if os.path.exists(path) else os.path.dirname(path)

@@ -8,7 +8,7 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from scouthost import Context, ParameterError, Process
@@ -71,10 +71,21 @@ def run(
 
         if hint := hint_for(sandbox, stdout.text(), stderr.text(), failed=status != 0):
             result["hint"] = hint
-    uses_python = re.search(r"\b(?:python|pip|pytest)", description)
-    if uses_python and (unpinned := pin_warning(context.root, leading_environment(context.root))):
-        recorded = recorded._replace(warning=" ".join(filter(None, (recorded.warning, unpinned))))
-    return result | keys_of(recorded)
+    warnings = [recorded.warning, *_python_warnings(context, description, result, recorded)]
+    return result | keys_of(recorded._replace(warning=" ".join(filter(None, warnings))))
+
+
+def _python_warnings(
+    context: Context, description: str, result: Mapping[str, Any], recorded: Recorded
+) -> Iterator[str | None]:
+    """Yield what is amiss with the Python that a command used, or with a package that it built."""
+    if re.search(r"\b(?:python|pip|pytest)", description):
+        yield pin_warning(context.root, leading_environment(context.root))
+    has_built = recorded.lineage and any(path.endswith((".tar.gz", ".whl")) for path in recorded.lineage.wrote)
+    if has_built or "discovered in a flat-layout" in result["stdout"] + result["stderr"]:
+        from scouthost_exec.packaging import check_builds
+
+        yield from (check.message for check in check_builds(context.host))
 
 
 def run_at_terminal(context: Context, words: Sequence[str], observe: bool) -> dict[str, Any]:

@@ -52,6 +52,7 @@ class Grants(NamedTuple):
         protected: What stays read-only within the writable folders. It need not exist.
         autorun: The files from which other programs start programs. Unlike the protected, a narrower grant frees them.
         state: Protected folders that must exist before a launch, or a command could plant them.
+        hidden: Those of them that commands see as empty.
         survey: Where protected names were looked for.
         repositories: git's folders.
         cache: This plugin's folder in the project's cache.
@@ -65,6 +66,7 @@ class Grants(NamedTuple):
     protected: list[Grant]
     autorun: list[Grant]
     state: list[str]
+    hidden: list[str]
     survey: Survey
     repositories: list[str]
     cache: str
@@ -115,10 +117,12 @@ def gather(host: Host, network: bool, more_tools: Iterable[Tool] = ()) -> Grants
         protected=protected,
         autorun=_autorun(access, folders, [*survey.entries, *filter(os.path.lexists, repositories)]),
         state=state,
+        # The journal holds old copies of every file, which a build or a search would take for the project's.
+        hidden=[folder for folder in state if folder == os.path.realpath(f"{root}/var/journal")],
         survey=survey,
         repositories=repositories,
         cache=cache_folder(root),
-        scratch=scratch_folder(root),
+        scratch=access.scratch,
         home=home,
     )
 
@@ -155,12 +159,8 @@ def _stamps(folders: Iterable[str]) -> tuple[tuple[str, int, int], ...]:
 
 
 def cache_folder(root: str) -> str:
-    return os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec")
-
-
-def scratch_folder(root: str) -> str:
-    scratch = f"{cache_folder(root)}/tmp"
-    # A cloned repository could bring a link here, which would make any folder writable.
-    if os.path.realpath(scratch) != scratch:
-        raise TaskError(f"{CACHE}/exec/tmp, the commands' /tmp, leads through a symbolic link. Remove the link.")
-    return scratch
+    folder = os.path.join(os.path.realpath(f"{root}/{CACHE}"), "exec")
+    # A cloned repository could bring a link here, which would have files written into any folder.
+    if os.path.islink(folder):
+        raise TaskError(f"{CACHE}/exec is a symbolic link. Remove the link.")
+    return folder

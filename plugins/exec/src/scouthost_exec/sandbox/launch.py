@@ -16,6 +16,7 @@ from scouthost_exec.sandbox.grants import CACHE, Grant, Grants, cache_folder, ga
 from scouthost_exec.sandbox.localhost import Localhost
 from scouthost_exec.sandbox.paths import is_redirectable
 from scouthost_exec.sandbox.plan import Mode, Plan
+from scouthost_exec.sandbox.scratch import prepare_scratch
 from scouthost_exec.sandbox.set_aside import Unmounted
 from scouthost_exec.sandbox.toolchains import Tool
 
@@ -136,9 +137,10 @@ class Sandbox:
         running = running_baselines(cache_folder(str(host.root)))
         grants = gather(host, self.network, tools)
         make_ignored_folder(Path(os.path.realpath(host.root / CACHE)))
-        for folder in (grants.cache, grants.scratch, *grants.state):
+        for folder in (grants.cache, *grants.state):
             if not os.path.lexists(folder):
                 os.makedirs(folder, exist_ok=True)
+        prepare_scratch(host.access)
         self.env |= environment.CACHES
         if git := bubblewrap.trusted_program(host, "git"):
             carried = carried_settings(git, host.root, Path(grants.cache), host.access.git)

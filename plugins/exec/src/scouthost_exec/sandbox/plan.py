@@ -45,12 +45,17 @@ class Plan:
             self._mounts[TMP] = self._scratch
         self._hide_home(grants)
         self._show([(each, "rw") for each in grants.writable if os.path.exists(each.real)])
-        readable = (each for each in (*grants.readable, *grants.tools) if not is_within(each.real, *writable))
+        in_view = [*writable, grants.scratch]
+        readable = (each for each in (*grants.readable, *grants.tools) if not is_within(each.real, *in_view))
         self._show([(each, "ro") for each in readable if os.path.exists(each.real) and each.real != TMP])
         self._protect_unless_granted(grants.mountable(grants.autorun), writable)
         self._protect(grants.mountable(grants.protected), writable)
+        self._mounts |= {path: Mount(path, "empty") for path in grants.hidden}
         self._mounts |= {path: Mount(path, mode, path, path) for path, mode in own}
-        self.links = self._links([*grants.readable, *grants.tools, *grants.writable, grants.home])
+        granted = [*grants.readable, *grants.tools, *grants.writable, grants.home]
+        if self._mounts.get(TMP) is self._scratch:  # file tools name the scratch folder by its real path
+            granted.append(Grant(TMP, TMP, "dirs", {grants.scratch: TMP}))
+        self.links = self._links(granted)
         for folder in self.scratch_mount_points():
             self._mounts.setdefault(folder, Mount(folder, "empty"))
 
