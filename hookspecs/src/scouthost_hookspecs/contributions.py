@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -30,17 +31,33 @@ class ResultType:
 
     Attributes:
         name: Recorded with each job.
-        annotation: The class, as tasks write it in their signatures.
+        annotation: The class, as tasks write it in their signatures, or a tuple of classes. One that is slow to import,
+            or that only the project has, is given by its name: `"pandas.DataFrame"`.
         extension: Of the result file, without the dot.
         save: Writes a value to a path.
         load: Reads it back.
+        preview: Gives a short text about a stored value, which people and models are shown in the file's place.
     """
 
     name: str
-    annotation: type
+    annotation: type | str | tuple[type | str, ...]
     extension: str
     save: Callable[[Any, Path], object]
     load: Callable[[Path], Any]
+    preview: Callable[[Path], str] | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def classes(self) -> tuple[type, ...]:
+        """Its classes. One whose module has not been imported is left out, since nothing can be using it."""
+        classes = []
+        for given in self.annotation if isinstance(self.annotation, tuple) else (self.annotation,):
+            if not isinstance(given, str):
+                classes.append(given)
+                continue
+            module, _, name = given.rpartition(".")
+            if found := getattr(sys.modules.get(module), name, None):
+                classes.append(found)
+        return tuple(classes)
 
 
 @attrs.frozen(eq=False)

@@ -201,10 +201,10 @@ def test_reading_changes_nothing(cortex):
 def test_pages_of_lines(cortex):
     cortex.write(path="a", content="1\n2\f2\n3\n")
     cortex.write(path="empty", content="")
-    assert cortex.read(name="a") == "# lines 1-4 of 4 (end)\n1\n2\f2\n3\n"
-    assert cortex.read(name="a", start_line=2, lines=2) == "# lines 2-3 of 4 (next: 4)\n2\f2\n3"
+    assert cortex.read(name="a") == "# lines 1-3 of 3 (end)\n1\n2\f2\n3\n"
+    assert cortex.read(name="a", start_line=2, lines=2) == "# lines 2-3 of 3 (end)\n2\f2\n3"
     assert cortex.read(name="empty") == "# lines 0-0 of 0 (end)"
-    for inputs, message in (({"start_line": 5}, "past the end"), ({"lines": 0}, "from 1"), ({"last": 1}, "chat's")):
+    for inputs, message in (({"start_line": 4}, "past the end"), ({"lines": 0}, "from 1"), ({"last": 1}, "chat's")):
         with pytest.raises(ParameterError, match=message):
             cortex.read(name="a", **inputs)
 

@@ -149,7 +149,8 @@ def test_a_brief_and_its_tools(cortex):
     block = [("tool", specs[0]), ("tool", specs[1]), ("introduce", "Baking"), ("tool", "Baking")]
     assert said(path) == [*block, ("user", "One")]
     info = json.loads(path.with_suffix(".info").read_text())
-    assert list(info.items()) == [("agent", "Worker"), ("job", ""), ("timestamp", info["timestamp"])]
+    assert list(info.items()) == [("agent", "Worker"), ("job", info["job"]), ("timestamp", info["timestamp"])]
+    assert cortex.host.jobs.get(info["job"]).info["task"] == "cortex_brief"
 
     path.with_suffix(".info").write_text(json.dumps(info | {"owner": "lab"}))
     cortex.brief(conversation="b", agent="Worker", prompt="Two")

@@ -11,7 +11,9 @@ def test_the_command_group(cli):
     assert listed >= {"brief", "continue", "edit", "history", "list", "move", "read", "remove", "rename", "restore"}
     written = cli("cortex", "write", "--path", "a.md", "--content", "-", input="from stdin\n")
     assert written.stdout == "Artifact written: a.md (11 bytes, v1)\n"
-    assert json.loads(cli("cortex", "search", "--json", "--query", "STDIN").stdout).endswith("\tfrom stdin")
+    assert json.loads(cli("cortex", "search", "--json", "--query", "STDIN").stdout).endswith(
+        "\tfrom stdin\twithout evidence"
+    )
     assert "a.md\tcurrent\t11\t" in cli("cortex", "task", "cortex_list").stdout
     assert "Did you mean a.md?" in cli("cortex", "read", "--name", "b.md", status=2).stderr
 

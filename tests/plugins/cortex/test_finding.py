@@ -10,10 +10,11 @@ from support.files import write_files
 
 def test_the_shape_of_a_list(cortex):
     write_files(cortex.store, {"conversations/talk": "user: hi\nassistant: ho", "artifacts/b": "bb", "artifacts/a": ""})
-    assert re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d\n", "TIME\n", cortex.list(limit=1)) == (
+    assert re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "TIME", cortex.list(limit=1)) == (
         "conversations\t1/1 entry\n  #name\tmap\tmessages\tbytes\tmtime\n  talk\tcurrent\t2\t22\tTIME\n"
         "briefs\t0/0 entries\n  (none)\n"
-        "artifacts\t1/2 entries\n  #name\tmap\tbytes\tmtime\n  a\tcurrent\t0\tTIME\n  more: next_offset=1\n"
+        "artifacts\t1/2 entries\n  #name\tmap\tbytes\tmtime\tstate\n  a\tcurrent\t0\tTIME\twithout evidence\n"
+        "  more: next_offset=1\n"
     )
 
 
@@ -58,7 +59,7 @@ def test_a_name_is_free_again_when_only_hidden_remains_are_left(cortex):
 
 def test_a_strange_file_name_stays_on_its_row(cortex):
     write_files(cortex.artifacts, {"a\tb\nc": "word"})
-    assert cortex.search(query="word") == "artifacts\ta\\tb\\nc\tcurrent\tword"
+    assert cortex.search(query="word") == "artifacts\ta\\tb\\nc\tcurrent\tword\twithout evidence"
 
 
 def test_hits_are_ranked(cortex):

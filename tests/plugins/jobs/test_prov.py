@@ -38,25 +38,32 @@ def test_the_tree_shows_what_has_become_of_each_job_and_file(project, root, host
     assert tree(project, id) == [
         'W/total  done  files=["a.txt", "b.txt", "c.txt"]',
         '├─ counts: W/words  done  file="a.txt"',
-        "│  └─ reads: a.txt  changed",
+        "│  ├─ reads: a.txt  changed",
+        "│  └─ code: workflow.py",
         '├─ counts: W/words  done  file="b.txt"',
-        "│  └─ reads: b.txt  gone",
-        "└─ counts: W/words  gone",
+        "│  ├─ reads: b.txt  gone",
+        "│  └─ code: workflow.py",
+        "├─ counts: W/words  gone",
+        "└─ code: workflow.py",
     ]
 
 
 def test_a_shared_job_is_unfolded_once_and_a_read_dependency_is_shown(project):
     more = "@task\ndef both(a: Annotated[float, Dep(minutes)], b: Annotated[int, Dep(words)], "
     project.edit(more=more + "c: Annotated[str, Dep(clock)]) -> int:\n    return b\n")
-    assert tree(project, project.run("both", file="a.txt"))[-2:] == [
+    assert tree(project, project.run("both", file="a.txt"))[-3:] == [
         "├─ b: W/words  (as above)",
-        "└─ c: W#clock({})  unrecorded",
+        "├─ c: W#clock({})  unrecorded",
+        "└─ code: workflow.py",
     ]
 
 
 def test_a_result_given_by_its_path_leads_to_its_job(project, host):
     source = host.jobs.get(project.run("echo", text="x y"))
-    assert chains(graph(project, project.run("words", file=source.path))) == [["words", "echo"]]
+    assert chains(graph(project, project.run("words", file=source.path))) == [
+        ["words", "echo", "workflow.py"],
+        ["words", "workflow.py"],
+    ]
 
 
 @pytest.mark.slow
@@ -134,7 +141,7 @@ def test_what_mermaid_reads_even_in_quotes_is_broken_by_an_invisible_mark(projec
 
 def test_mermaid_links(project):
     text = project.job("prov", project.run("minutes", file="a.txt"), "--format", "mermaid").stdout
-    assert 'n2[/"a.txt"/]\n    n0 -->|"words"| n1\n    n1 -->|"reads"| n2\n' in text
+    assert 'n3[/"a.txt"/]\n    n0 -->|"words"| n1\n    n0 -->|"code"| n2\n    n1 -->|"reads"| n3\n' in text
 
 
 class Page(HTMLParser):

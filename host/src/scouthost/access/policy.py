@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from scouthost.access.lookalikes import may_have_lookalikes, stored_spelling
 from scouthost.base.errors import AccessDenied, ParameterError
 from scouthost.base.paths import StrPath, follow_links, is_within
 from scouthost_hookspecs import ProtectedPath
@@ -166,6 +167,14 @@ class Access:
         except ParameterError:
             return False
         return True
+
+    def as_stored(self, path: str) -> str:
+        """Return a path that was typed, with each missing name replaced by the one on disk that looks the same."""
+        if not may_have_lookalikes(path):
+            return path
+        real = self.resolve(path, follow=False)
+        stored = stored_spelling(real, self.may_read)
+        return path if stored == real else stored
 
     def relative(self, path: StrPath) -> str:
         """An absolute path as records and results show it: relative to the root where it lies inside."""

@@ -15,7 +15,17 @@ from scouthost.base.errors import AccessDenied, ParameterError
 from scouthost.base.paths import StrPath, is_within
 from scouthost.base.wording import name_some, printable
 from scouthost.changes.attributes import copy_attributes, inherit_attributes
-from scouthost.changes.steps import State, Step, copy_file, copy_folder_alone, holds, link_or_copy, occupied, state_at
+from scouthost.changes.steps import (
+    State,
+    Step,
+    copy_file,
+    copy_folder_alone,
+    holds,
+    is_respelling,
+    link_or_copy,
+    occupied,
+    state_at,
+)
 from scouthost_hookspecs import StorageMap
 
 _NEW_FOLDER = State("folder", 0o777)
@@ -94,7 +104,7 @@ class Change:
     def move(self, source: StrPath, target: StrPath) -> None:
         """Give a file, link or folder a new path, replacing any file that is there."""
         origin = self._allowed(source, follow=False)
-        for entry, destination in self._pairs(origin, self._allowed(target, follow=False)):
+        for entry, destination in self._pairs(origin, self._allowed(target, follow=False), may_respell=True):
             restore(self, destination, Step(0, destination, None, state_at(entry)), Path(entry))
         self.delete(origin)
 
@@ -106,11 +116,12 @@ class Change:
                 written[self._access.relative(path)] = state.content if state else None
         return written
 
-    def _pairs(self, origin: str, target: str) -> list[tuple[str, str]]:
+    def _pairs(self, origin: str, target: str, *, may_respell: bool = False) -> list[tuple[str, str]]:
         """Return each path of the tree at `origin`, with its place under `target`."""
         if not os.path.lexists(origin):
             raise ParameterError(f"{self._access.relative(origin)} does not exist. Check the path.")
-        if is_within(target, origin) or (os.path.exists(target) and os.path.samefile(origin, target)):
+        is_itself = os.path.exists(target) and os.path.samefile(origin, target)
+        if is_within(target, origin) or (is_itself and not (may_respell and is_respelling(origin, target))):
             raise ParameterError(
                 f"{self._access.relative(origin)} cannot go onto or into itself. Choose another target."
             )
@@ -198,14 +209,20 @@ def restore(change: Change, target: str, step: Step, content: Path) -> None:
 
 def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
     """The steps that a change comes to, with a copy kept of each file that they replace or remove."""
-    wanted, steps, unlinked = _with_parents(change), [], []
+    removed = {path.casefold(): path for path, state in change._wanted.items() if state is None}
+
+    def is_vacated(path: str) -> bool:
+        """Tell whether what is at a path is only the other spelling of it, which the change removes."""
+        return is_respelling(path, removed.get(path.casefold(), path))
+
+    wanted, steps, unlinked = _with_parents(change, is_vacated), [], []
     for path, after in wanted.items():
-        before = state_at(path)
+        before = None if is_vacated(path) else state_at(path)
         if before and path in change._new:
             raise occupied(path)
         number = change._numbers.setdefault(path, len(change._numbers))
         step = Step(number, change._access.relative(path), before, after, in_place=path in change._in_place)
-        if not step.changes_mode and holds(Path(path), after):
+        if not step.changes_mode and not (after and is_vacated(path)) and holds(Path(path), after):
             continue
         earlier = change._folder / f"{number}.before"
         if before and before.kind == "folder":
@@ -223,12 +240,13 @@ def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
     return steps
 
 
-def _with_parents(change: Change) -> dict[str, State | None]:
+def _with_parents(change: Change, is_vacated: Callable[[str], bool]) -> dict[str, State | None]:
     wanted = dict(change._wanted)
     for path in [path for path, state in wanted.items() if state]:
         while True:
             path = os.path.dirname(path)
-            if state := wanted[path] if path in wanted else state_at(path):
+            state = wanted[path] if path in wanted else state_at(path)
+            if state and (path in wanted or not is_vacated(path)):
                 break
             wanted[path] = _NEW_FOLDER
         if state.kind != "folder":

@@ -25,9 +25,9 @@ def diff_lines(host: Host, entry: JournalEntry) -> Iterator[str]:
         before, after, name = step.before, step.after, printable(step.path)
         if before and after and step.changes_mode:
             yield f"{name}: mode {before.mode:o} became {after.mode:o}"
-        if before and before.kind == "file" and before.content:
+        if before and before.kind == "file" and before.content in moved_to:
             if after is None or after.content != before.content:
-                yield f"{name}: moved to {printable(moved_to.get(before.content, 'another path'))}"
+                yield f"{name}: moved to {printable(moved_to[before.content])}"
         elif any(state and state.kind != "file" for state in (before, after)):
             if not step.changes_mode:
                 yield f"{name}: {_describe(before)} became {_describe(after)}"

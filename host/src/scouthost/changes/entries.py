@@ -30,6 +30,7 @@ class JournalEntry(NamedTuple):
         steps: What became of each path.
         is_redo: Whether the change that it took back was an undo.
         lost: What a command changed that cannot come back.
+        joined: Earlier changes that a plain `undo` takes back together with this one.
         seal: Ties an unfinished change to its folder on this disk.
     """
 
@@ -44,6 +45,7 @@ class JournalEntry(NamedTuple):
     steps: Sequence[Step]
     is_redo: bool
     lost: Sequence[str]
+    joined: Sequence[int]
     seal: list[int] | None
 
 
@@ -68,6 +70,7 @@ def read_entry(folder: Path, number: int) -> JournalEntry | None:
         steps=steps,
         is_redo=plan.get("is_redo", False),
         lost=plan.get("lost", ()),
+        joined=plan.get("joined", ()),
         seal=plan.get("seal"),
     )
 
@@ -79,5 +82,5 @@ def notable(steps: Sequence[Step]) -> list[Step]:
 
 
 def is_cache(path: str) -> bool:
-    """Return whether a path belongs to a cache that Python's tools rewrite whenever they run."""
-    return not _CACHES.isdisjoint(path.split("/"))
+    """Return whether a path belongs to a cache that git or Python's tools rewrite whenever they run."""
+    return not _CACHES.isdisjoint(path.split("/")) or f"/{path}".endswith("/.git/index")

@@ -82,6 +82,23 @@ class Journal:
         with self._lock():
             _discard(self._folder / str(number))
 
+    def forget_copies(self, number: int, digests: Mapping[int, str]) -> None:
+        """Drop some steps' copies, given their digests. The change can then be undone only with earlier ones."""
+        with self._lock():
+            steps = list((entry := self.entry(number)).steps)
+            for index, step in enumerate(steps):
+                if step.before and step.number in digests:
+                    steps[index] = step._replace(before=step.before._replace(content=digests[step.number]))
+            _amend_plan(entry.folder, steps=steps)
+            for step_number in digests:
+                (entry.folder / f"{step_number}.before").unlink()
+
+    def join(self, numbers: Sequence[int]) -> None:
+        """Make some changes one piece of work, so that an undo of the last of them takes them all back."""
+        if len(numbers) > 1:
+            *earlier, last = sorted(numbers)
+            _amend_plan(self._folder / str(last), joined=earlier)
+
     def begin_recording(self) -> Recording:
         """Make a folder for a change that another process is about to make."""
         with explaining_storage_faults():
@@ -269,6 +286,11 @@ def _write_plan(folder: Path, description: str, steps: Sequence[Step], about: Ma
 
     plan = {"format": FORMAT, "time": time.time(), "description": description, "job": None, "undoes": None}
     write_atomically(folder / "plan.json", json.dumps({**plan, **about, "steps": steps}), durable=True)
+
+
+def _amend_plan(folder: Path, **keys: Any) -> None:
+    file = folder / "plan.json"
+    write_atomically(file, json.dumps(json.loads(file.read_bytes()) | keys), durable=True)
 
 
 def _rename_unless_taken(folder: Path, target: Path) -> bool:

@@ -111,7 +111,10 @@ class Span:
             raise self._not_kept(step)
 
     def _not_kept(self, step: Step) -> ParameterError:
-        return ParameterError(f"{self} cannot be undone: the earlier {step.path} is no longer kept.")
+        return ParameterError(
+            f"{self} cannot be undone: the earlier {step.path} is no longer kept. `scouthost undo --to NUMBER` may "
+            "still go back to before an earlier change of it."
+        )
 
 
 def _with_digest(state: State | None, copy: Path) -> State | None:

@@ -83,6 +83,13 @@ def state_at(path: str | Path) -> State | None:
     return State("folder" if stat.S_ISDIR(mode) else "file", stat.S_IMODE(mode))
 
 
+def is_respelling(path: str | Path, other: str | Path) -> bool:
+    """Tell whether two paths differ in case only, on a file system that takes them for one, as macOS's does."""
+    if str(path) == str(other) or str(path).casefold() != str(other).casefold():
+        return False
+    return os.path.lexists(path) and os.path.lexists(other) and os.path.samestat(os.lstat(path), os.lstat(other))
+
+
 def holds(path: Path, state: State | None, copy: Path | None = None) -> bool:
     """Whether a path is in a state. A file's content is compared with `copy`, or else with the state's digest."""
     now = state_at(path)
@@ -147,9 +154,13 @@ def reversal(steps: Sequence[Step], root: Path, earlier: Callable[[Step], Path])
     """Return the steps that lead back from what is there now, and those whose path is in neither of their states."""
     backward: dict[Path, Step] = {}
     changed = []
+    made = {step.path.casefold(): step for step in steps if step.before is None}
     for step in sorted(steps, key=lambda step: step.path.split("/")):
         path = root / step.path
         now = state_at(path)
+        if step.after is None and _is_under_its_new_spelling(path, made.get(step.path.casefold()), root):
+            backward[path] = step._replace(before=None, after=step.before)
+            continue
         if _is_as_before(step, path, earlier(step)):
             continue
         if _lies_behind_link(path) and not any(folder in backward and folder.is_symlink() for folder in path.parents):
@@ -166,6 +177,11 @@ def reversal(steps: Sequence[Step], root: Path, earlier: Callable[[Step], Path])
 def _lies_behind_link(path: str | Path) -> bool:
     folder = os.path.dirname(path)
     return os.path.realpath(folder) != folder
+
+
+def _is_under_its_new_spelling(path: Path, made: Step | None, root: Path) -> bool:
+    """Tell whether what seems to be at a path is what another step made, and what going back will remove."""
+    return made is not None and is_respelling(path, root / made.path) and holds(path, made.after)
 
 
 def _is_as_before(step: Step, path: Path, copy: Path) -> bool:

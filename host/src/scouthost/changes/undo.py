@@ -27,7 +27,8 @@ def undo(host: Host, number: int | None) -> JournalEntry:
                 return interrupted
             number = interrupted.number
         entry, passed_over = _last_in_effect(host) if number is None else (host.journal.entry(number), [])
-        _take_back(host, [entry], passed_over)
+        joined = map(host.journal.entry, reversed(entry.joined)) if number is None else ()
+        _take_back(host, [entry, *joined], passed_over)
     if passed_over:
         host.caller.observer.warning(
             f"Later changes whose files were already as before have been passed over: {name_some(passed_over, 10)}."

@@ -44,9 +44,9 @@ def print_result(job: Job, *, as_json: bool) -> None:
     if kind == "json":
         print_json(json.loads(job.text() or "null", parse_constant=str))  # JSON has no NaN or Infinity
     elif as_json:
-        text = None if kind == "file" else job.text()
+        text = None if kind == "file" or job.has_preview else job.text()
         print_json(str(job.path) if text is None else text.split("\n")[:-1] if kind == "lines" else text)
-    elif kind in ("text", "lines"):
+    elif kind in ("text", "lines") or job.has_preview:
         print_text(job.text() or "")
     elif sys.stdout.isatty() and job.text(8192) is None:
         print_text(f"The result is not text. It is in {job.path}")

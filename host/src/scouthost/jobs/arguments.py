@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from scouthost.base.errors import TaskError
 from scouthost.jobs.orders import Order
 from scouthost.jobs.record import JobRecord
+from scouthost.tasks.annotations import bare
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.path_values import holds_path
 from scouthost.tasks.results import BUILT_IN, Encoding, restore
@@ -49,6 +50,9 @@ def _as_dependency(host: Host, used: Mapping[str, Any], wanted: Dependency) -> A
         return None
     if wanted.takes != "value":
         return _record(host, used).path if wanted.takes == "path" else _record(host, used)
+    # The parameter's type decides how the file is read, so that a pandas task can depend on a polars one.
+    if used["id"] and (result_type := host.catalog.find_result_type(bare(wanted.annotation))):
+        return result_type.load(_record(host, used).path)
     value = _value(host, used)
     return restore(value, wanted.annotation, host.root) if used["type"] == "json" else value
 

@@ -117,6 +117,9 @@ class _Builder:
         if callable(effect):
             effect = self._ask(task, None, all_inputs)
         node = Node(own, effect, paths, edges)
+        if edges:
+            passed_on = {name: value for name, value in all_inputs.items() if name not in task.own_inputs}
+            node.passed_on = {name: value for name, value in passed_on.items() if not isinstance(value, Node)}
         return self._by_prefix.setdefault(node.prefix, node)
 
     def _ask(self, task: TaskInfo, parameter: str | None, inputs: Mapping[str, Any]) -> Any:

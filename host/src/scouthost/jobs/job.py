@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from types import MappingProxyType
@@ -21,7 +21,7 @@ from scouthost.jobs.record import JobRecord, Status
 from scouthost.jobs.replays import find_replays, id_before_running, show_to_enclosing_job
 from scouthost.jobs.scheduler import RunOptions, Scheduler
 from scouthost.projects.revision import Revision
-from scouthost.tasks.results import JSON, restore
+from scouthost.tasks.results import JSON, Encoding, restore
 from scouthost_hookspecs import Call
 
 if TYPE_CHECKING:
@@ -192,11 +192,13 @@ class Job:
         return self._host.jobs.read(self.id)
 
     def text(self, limit: int | None = None) -> str | None:
-        """The result of the last run in its stored form, up to `limit` characters; None if that is not text."""
+        """The last run's result as it is stored, or its preview, up to `limit` characters; None if it is not text."""
         if (outcome := self._outcome) is None or outcome.error or outcome.info["type"] == "bytes":
             return None
         if (text := outcome.as_text()) is not None:
             return text[:limit]
+        if preview := self._preview:
+            return preview(self.path)[:limit]
         try:
             with self.path.open(encoding="utf-8", errors="surrogatepass", newline="") as file:
                 return None if "\0" in (text := file.read(limit)) and outcome.info["type"] == "file" else text
@@ -207,6 +209,16 @@ class Job:
     def result_type(self) -> str:
         """As `TaskInfo.result_type`."""
         return str(self._outcome.info["type"]) if self._outcome else self._request().task.result_type
+
+    @property
+    def has_preview(self) -> bool:
+        """Whether `text` gives a preview of the result, as for a frame, rather than the result itself."""
+        return self._preview is not None
+
+    @property
+    def _preview(self) -> Callable[[Path], str] | None:
+        format = self._host.jobs.format_named(self.result_type)
+        return None if isinstance(format, Encoding) else format.preview
 
     def _as_call(self) -> Call:
         jobs = {name: value for name, value in self._inputs.items() if isinstance(value, Job)}

@@ -37,6 +37,7 @@ class Node:
 
     Attributes:
         inputs: Its own inputs as JSON, but for those that an edge fills.
+        passed_on: The inputs that it was given for its dependencies.
         reads: The paths among them that it reads.
         writes: The paths among them that it writes.
         is_volatile: Whether it or a dependency always runs.
@@ -47,6 +48,7 @@ class Node:
     def __init__(self, request: Request, effect: Effect, paths: Scope, edges: list[Edge]) -> None:
         self.task = task = request.task
         self.inputs = request.inputs
+        self.passed_on: Mapping[str, Any] = {}
         self.name = request.name
         self.effect = effect
         self.reads = paths.reads

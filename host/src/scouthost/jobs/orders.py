@@ -40,6 +40,7 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Orde
         "effect": node.effect,
         "type": task.format.name,
         "inputs": node.inputs,
+        "passed_on": node.passed_on,
         "files": files,
         "code": dict(node.code.parts) if node.code else {},
         "dependencies": dependencies,

@@ -122,10 +122,19 @@ class Recorder:
 
 def fetch_report() -> Report:
     """In a traced process: take its notes from the `Recorder`, which writes them while this process is stopped."""
-    with open(os.memfd_create("scouthost-report"), "rb") as file:
+    with open(_file_in_memory(), "rb") as file:
         remark(f"report {file.fileno()}")
         report: Any = json.load(file)
     return Report(since=report["since"], touches=report["touches"], remarks=report["remarks"])
+
+
+def _file_in_memory() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("scouthost-report")
+    # conda's Pythons are built against an old C library, and so lack the function that the system has.
+    import ctypes
+
+    return int(ctypes.CDLL(None).memfd_create(b"scouthost-report", 0))
 
 
 def _normalized(path: str) -> str:

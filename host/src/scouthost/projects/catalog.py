@@ -118,7 +118,7 @@ class Catalog:
         }
 
     def find_result_type(self, annotation: Any) -> ResultType | None:
-        return next((each for each in self.result_types().values() if each.annotation is annotation), None)
+        return next((each for each in self.result_types().values() if annotation in each.classes), None)
 
     def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
         if isinstance(reference, str):

@@ -151,7 +151,8 @@ def _lend(needed: Mapping[str, Distribution], with_compiled: bool) -> Path:
 
 def _entries_of(found: Distribution, with_compiled: bool) -> Iterator[Path]:
     files = found.files or []
-    if not with_compiled and any(file.suffix == ".so" for file in files):
+    # A module that is built for the stable ABI, as polars is, works in other versions of Python too.
+    if not with_compiled and any(file.suffix == ".so" and not file.match("*.abi3.so") for file in files):
         return
     for top in {file.parts[0] for file in files} - {"..", "__pycache__"}:
         entry = Path(str(found.locate_file(top)))

@@ -43,12 +43,14 @@ class Caller:
     Attributes:
         grant: The tasks that it may call.
         client: The name of the MCP client, when the call came from one.
+        agent: The name of the agent whose model chose the call, when one did.
         observer: Hears of logs, progress and warnings.
         cancel: Set it to stop the run and its child processes.
     """
 
     grant: Grant = attrs.field(factory=Grant)
     client: str | None = None
+    agent: str | None = None
     observer: Observer = attrs.field(factory=Observer)
     cancel: threading.Event = attrs.field(factory=threading.Event)
 

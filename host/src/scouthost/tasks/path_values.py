@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import DefinitionError, ParameterError, explaining_storage_faults
-from scouthost.base.state import CACHE, make_ignored_folder
+from scouthost.base.state import CACHE, JOBS, make_ignored_folder
 from scouthost.base.wording import suggest
 from scouthost.tasks.declare import PathUse
 from scouthost.tasks.values import Nullable, Scope, ValueType
@@ -30,7 +30,9 @@ class PathValue(ValueType):
         if not isinstance(value, str | os.PathLike) or value == "":
             raise self.refusal(value, where)
         access = _access(scope, where)
-        given = os.fspath(value)
+        given = access.as_stored(os.fspath(value))
+        if not self.writes and _is_a_jobs_id(given, access):
+            given = f"{JOBS}/{given}"
         real = access.checked(given, self.use.access, follow=self.use.follow)
         self._check_shape(real, given, where, access)
         # The task may care that it was given a link, or what the link is called.
@@ -78,7 +80,7 @@ class StoredValue(PathValue):
         self._type = result_type
 
     def check(self, value: Any, where: str, scope: Scope) -> str:
-        if isinstance(value, self._type.annotation):
+        if isinstance(value, self._type.classes):
             value = self.save(value, _access(scope, where).root)
         return super().check(value, where, scope)
 
@@ -108,3 +110,10 @@ def _access(scope: Scope, where: str) -> Access:
 def holds_path(kind: ValueType) -> bool:
     """Whether an input of this type takes a job as the path of its result, rather than as its value."""
     return isinstance(kind.inner if isinstance(kind, Nullable) else kind, PathValue)
+
+
+def _is_a_jobs_id(text: str, access: Access) -> bool:
+    """A job's id is taken wherever the path of its result is, unless the project has a file of that name."""
+    if text.count("/") != 2 or os.path.lexists(access.root / text):
+        return False
+    return os.path.exists(f"{access.root}/{JOBS}/{text}.info")

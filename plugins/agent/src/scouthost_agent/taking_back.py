@@ -61,4 +61,4 @@ def _undo_all(host: Host, changes: list[JournalEntry]) -> list[str]:
         if "is already undone" in str(refusal):
             return []
         raise ParameterError(f"Nothing of the turn was taken back. {refusal}") from None
-    return sorted({path for change in changes for path in change.paths})
+    return sorted(next(entry for entry in host.journal.entries() if entry.undoes == changes[0].number).paths)

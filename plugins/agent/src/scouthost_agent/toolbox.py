@@ -130,7 +130,7 @@ class Toolbox:
     def _output_of(self, job: Job, only_reads: bool) -> Output:
         try:
             try:
-                job.run()
+                job.execute()
             finally:
                 if not only_reads:
                     self._secrets.reread()  # it may have made a password, and put it into `.env`

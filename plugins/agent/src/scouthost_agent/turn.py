@@ -101,7 +101,9 @@ class Turn:
         self._max_turns = take_limit(self._options, "max_turns", self._settings)
         output_limit = take_limit(self._options, "max_tool_output", self._settings)
         offers = offers_of(host, self._chat)
-        self._toolbox = Toolbox(host, offers, output_limit, self._secrets)
+        self._toolbox = Toolbox(
+            host.acting_for(attrs.evolve(host.caller, agent=agent or "default")), offers, output_limit, self._secrets
+        )
         self.specs: list[str] = [str(offer.tool.spec) for offer in offers]
         self.tools: list[str] = [offer.tool.name for offer in offers]
         view = view_of(history_of(self._chat))

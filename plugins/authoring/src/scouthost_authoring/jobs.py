@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from scouthost import Context, Job, JobRecord, ScouthostError
@@ -42,10 +43,9 @@ def describe_status(job: Job) -> dict[str, Any]:
     return _status(job.id, job.record)
 
 
-def describe_job(job: Job) -> dict[str, Any]:
-    path, record = job.path, job.record
+def describe_job(id: str, path: Path, record: JobRecord | None) -> dict[str, Any]:
     info = record.info if record else {}
-    return _status(job.id, record) | {
+    return _status(id, record) | {
         "job_path": str(path),
         "info_file": f"{path}.info" if record else None,
         "inputs": info.get("inputs"),

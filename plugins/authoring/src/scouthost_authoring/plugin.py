@@ -2,7 +2,19 @@
 
 from typing import TYPE_CHECKING, Any
 
-from scouthost import Command, CommandGroup, Context, DraftFolder, Operation, PathKind, Task, Workflow, hookimpl, task
+from scouthost import (
+    Command,
+    CommandGroup,
+    Context,
+    DraftFolder,
+    Operation,
+    ParameterError,
+    PathKind,
+    Task,
+    Workflow,
+    hookimpl,
+    task,
+)
 from scouthost_authoring import kinds, operations
 from scouthost_authoring.python_tasks.folders import offered_files
 
@@ -85,17 +97,30 @@ def run_task(
 
 
 @task(effect="read")
-def job_info(context: Context, workflow: str, task: str, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
+def job_info(
+    context: Context,
+    workflow: str | None = None,
+    task: str | None = None,
+    inputs: dict[str, Any] | None = None,
+    job: str | None = None,
+) -> dict[str, Any]:
     """Give a job's paths, status, times, messages and any exception, without running it.
 
     Args:
         workflow: Its workflow's name, or the path of that workflow's folder.
         task: The task's name.
         inputs: The job's inputs, as an object or as JSON text.
+        job: Instead of those, its id or its path.
     """
     from scouthost_authoring.jobs import describe_job, find_job
 
-    return describe_job(find_job(context, workflow, task, inputs))
+    if job and not (workflow or task or inputs):
+        record = context.host.jobs.get(job)
+        return describe_job(record.id, record.path, record)
+    if job or not (workflow and task):
+        raise ParameterError("Give either job, or workflow and task.")
+    found = find_job(context, workflow, task, inputs)
+    return describe_job(found.id, found.path, found.record)
 
 
 @task(effect="read")

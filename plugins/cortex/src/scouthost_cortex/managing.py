@@ -7,9 +7,10 @@ from pathlib import Path
 from scouthost import Context, ParameterError
 from scouthost_cortex.artifacts import evidence
 from scouthost_cortex.artifacts.artifact import Artifact, versions_in
+from scouthost_cortex.artifacts.pins import pin_version
 from scouthost_cortex.artifacts.writing import Author
 from scouthost_cortex.chats.turn_lock import between_turns
-from scouthost_cortex.citations import pin_all, pin_version
+from scouthost_cortex.citations import pin_all
 from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.commits import committing
 from scouthost_cortex.store.names import INFO, check_not_reserved, clean_name
@@ -17,6 +18,7 @@ from scouthost_cortex.store.places import TYPES
 from scouthost_cortex.store.removed import last_removed, put_back, set_aside
 from scouthost_cortex.store.shelf import MAX_SIZE, Resource, Shelf
 from scouthost_cortex.store.sidecar import Record, client_of, dump_info, parse_info, timestamp
+from scouthost_cortex.store.spelling import as_stored, check_no_twin
 from scouthost_cortex.store.workspace import Workspace
 
 
@@ -26,7 +28,10 @@ def rename(context: Context, type: str, name: str, new_name: str, agent: str | N
     screen.check("The name", new_name)
     check_not_reserved(new_name)
     with _holding(workspace, type, name) as source:
-        target, notes = Resource(source.shelf, new_name), workspace.notes(source)
+        name, notes = source.name, workspace.notes(source)
+        target = as_stored(source.shelf, new_name)
+        new_name = target.name
+        check_no_twin(target, but_for=source)
         source.check_changeable()
         for each in (*workspace.copies(type, new_name), target):
             _check_free(each)
@@ -54,6 +59,7 @@ def move(context: Context, type: str, name: str, to: str, agent: str | None, map
     there = target.shelf.map.name
     with _holding(workspace, type, name, target.shelf) as source:
         here, notes = source.shelf.map.name, workspace.notes(source)
+        check_no_twin(target := as_stored(target.shelf, source.name))
         if source.path == target.path:
             reason = f"it is already in :{here}" if here == there else f":{here} and :{there} are the same directory"
             return "\n".join([f"Nothing to move (no-op): {name} stays, as {reason}", *notes])

@@ -19,6 +19,7 @@ from scouthost_cortex.store.places import STORE, BrokenMaps, map_file_places, st
 
 if TYPE_CHECKING:
     from scouthost import Host
+    from scouthost_jobs import Claim
 
 _DESCRIPTION = "A research memory: named conversations, briefs for agents, and versioned artifacts."
 _INSTRUCTIONS = (
@@ -110,6 +111,13 @@ def scouthost_citations(host: "Host") -> list[Citation]:
 
     in_sight = list(citations(host))
     return [*in_sight, *unpinned_citations(host, in_sight)]
+
+
+@hookimpl(optionalhook=True)
+def scouthost_claims(host: "Host", file: Path | None) -> list["Claim"]:
+    from scouthost_cortex.artifacts.claims import claims
+
+    return list(claims(host, file))
 
 
 @hookimpl

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from scouthost import Context, ParameterError
 from scouthost_agent import Secrets
@@ -26,8 +27,13 @@ class Screen:
             )
         return safe
 
+    def data(self, data: Any) -> Any:
+        """Return JSON data without secrets."""
+        return self._secrets.redact_data(data)
+
     def agent(self, name: str | None) -> str | None:
-        """Return an agent's name as a sidecar may record it."""
+        """Return an agent's name as a sidecar may record it: the one given, or else that of whoever is calling."""
+        name = name or self._context.host.caller.agent or self._context.host.caller.client
         return None if name is None else self.text(name)
 
     def content(self, content: bytes) -> bytes:

@@ -169,7 +169,7 @@ def cortex_write(
         mode: Whether the text replaces what is there, or follows it after a newline.
         agent: Who writes, for the record.
         expected_version: Refuse unless the artifact is at this version; 0 means that it must be new.
-        evidence: Job ids and files that the claim rests on. An append adds them, a replace sets them, [] clears them.
+        evidence: Job ids, files and claims (cortex:artifacts/NAME) that it rests on. An append adds, a replace sets.
         map: Its path map. Needed to change one that is not this project's.
     """
     from scouthost_cortex.artifacts.writing import Author

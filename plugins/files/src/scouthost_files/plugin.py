@@ -218,6 +218,9 @@ def move(
         if (target.exists() or target.is_symlink()) and not overwrite:
             raise ParameterError(f"{_shown(context, target)} already exists. Pass overwrite, or choose a new path.")
         change.move(source, target)
+        # A derived file keeps its lineage under its new name.
+        seen = {f"file {relative(source)}": context.host.digests.of(source)} if source.is_file() else {}
+    context.note_files(wrote={}, seen=seen)
     return f"moved {_shown(context, source)} to {_shown(context, target)}"
 
 
@@ -231,7 +234,11 @@ def list_changes(context: Context, number: int | None = None, limit: int = 20) -
     """
     from scouthost_files.history import describe_change, describe_changes
 
-    return describe_changes(context.host, max(limit, 1)) if number is None else describe_change(context.host, number)
+    return (
+        describe_changes(context.host, min(max(limit, 1), 1000))
+        if number is None
+        else describe_change(context.host, number)
+    )
 
 
 @task(effect="write")

@@ -1,10 +1,12 @@
 """The result types and the task that reads a frame. Each library loads only when a value of its own is at hand."""
 
+from pathlib import Path
 from typing import Literal
 
-from scouthost import Context, InputFile, ResultType, Workflow, hookimpl, task
+from scouthost import Context, InputFile, ResultType, TaskError, Workflow, hookimpl, task
+from scouthost_frames.figures import save_figure
 from scouthost_frames.frame_file import FrameFile
-from scouthost_frames.polars_frames import load_frame, save_frame
+from scouthost_frames.polars_frames import load_frame, load_lazy_frame, save_frame
 
 
 @task
@@ -55,6 +57,29 @@ def frame_read(
     return FrameFile(saved)
 
 
+def _save_pandas(value: object, path: Path) -> None:
+    from scouthost_frames.pandas_frames import save_pandas
+
+    save_pandas(value, path)
+
+
+def _load_pandas(path: Path) -> object:
+    try:
+        from scouthost_frames.pandas_frames import load_pandas
+    except ModuleNotFoundError as error:
+        raise TaskError(
+            f"The result is a pandas frame, but this process cannot import {error.name}. Install pandas here too, or "
+            "call execute() and read the Parquet file job.path, as polars.read_parquet does."
+        ) from None
+    return load_pandas(path)
+
+
+def _preview(path: Path) -> str:
+    from scouthost_frames.previews import preview
+
+    return preview(path)
+
+
 @hookimpl
 def scouthost_tasks() -> list[Workflow]:
     return [Workflow("ComputerUse", [frame_read], gives_way=True)]
@@ -62,4 +87,10 @@ def scouthost_tasks() -> list[Workflow]:
 
 @hookimpl
 def scouthost_result_types() -> list[ResultType]:
-    return [ResultType("frame", FrameFile, "parquet", save_frame, load_frame)]
+    return [
+        ResultType("frame", (FrameFile, "polars.DataFrame"), "parquet", save_frame, load_frame, preview=_preview),
+        ResultType("lazy_frame", "polars.LazyFrame", "parquet", save_frame, load_lazy_frame, preview=_preview),
+        ResultType("pandas_frame", "pandas.DataFrame", "parquet", _save_pandas, _load_pandas, preview=_preview),
+        # Only a pickle could bring a figure back, so its callers get the picture's path.
+        ResultType("figure", "matplotlib.figure.Figure", "png", save_figure, Path),
+    ]

@@ -16,7 +16,7 @@ _TICK = 0.05
 _SECONDS = click.FloatRange(min=0)
 
 
-class _Followed:
+class Followed:
     """A job, and the detached run that was started for it, if there is one."""
 
     def __init__(self, host: Host, reference: str) -> None:
@@ -45,6 +45,11 @@ class _Followed:
             runs[f"{record.path}.lock"] = record.info["start"]
         return runs
 
+    def request_cancel(self) -> None:
+        """Ask it to stop, without waiting. Stopping a detached run stops its job too."""
+        for lock_path, start in list(self.running_since().items())[:1]:
+            self._store.request_cancel(lock_path, start)
+
     def failure(self) -> str | None:
         """Why it has no result, now that it has ended."""
         if (state := self._launch.state()) and state.error:
@@ -62,7 +67,7 @@ class _Followed:
 @pass_host
 def wait(host: Host, jobs: tuple[str, ...], timeout: float | None) -> None:
     """Wait until JOBS have ended, and print the path of each result. It exits with 1 if one has none."""
-    followed = [_Followed(host, job) for job in jobs]
+    followed = [Followed(host, job) for job in jobs]
     if running := _outlasting(timeout, followed, lambda job: bool(job.running_since())):
         raise TaskError(f"Still running after {timeout:g} s: {running}. Wait again, or cancel.")
     failures = [job.failure() for job in followed]
@@ -79,7 +84,7 @@ def wait(host: Host, jobs: tuple[str, ...], timeout: float | None) -> None:
 @pass_host
 def log(host: Host, job: str, follow: bool) -> None:
     """Print what JOB has logged. For a detached job: all that its run has logged and printed."""
-    followed, shown = _Followed(host, job), 0
+    followed, shown = Followed(host, job), 0
     while True:
         goes_on = follow and followed.running_since()
         if (path := followed.log) and path.exists():
@@ -101,11 +106,9 @@ def log(host: Host, job: str, follow: bool) -> None:
 @pass_host
 def cancel(host: Host, jobs: tuple[str, ...], timeout: float) -> None:
     """Stop JOBS, and wait until they have stopped. A server or a script that runs one of them goes on."""
-    asked = {job: job.running_since() for job in [_Followed(host, each) for each in jobs]}
-    for runs in asked.values():
-        # Stopping a detached run stops its job too.
-        for lock_path, start in list(runs.items())[:1]:
-            host.jobs.request_cancel(lock_path, start)
+    asked = {job: job.running_since() for job in [Followed(host, each) for each in jobs]}
+    for job in asked:
+        job.request_cancel()
     if running := _outlasting(timeout, list(asked), lambda job: bool(asked[job].items() & job.running_since().items())):
         raise TaskError(
             f"Asked to stop, but still running after {timeout:g} s: {running}. A task that cannot be interrupted stops "
@@ -115,7 +118,7 @@ def cancel(host: Host, jobs: tuple[str, ...], timeout: float) -> None:
         print_text(f"Cancelled {job.id}" if runs and job.failure() else f"{job.id} had already ended.")
 
 
-def _outlasting(timeout: float | None, jobs: list[_Followed], is_running: Callable[[_Followed], bool]) -> str:
+def _outlasting(timeout: float | None, jobs: list[Followed], is_running: Callable[[Followed], bool]) -> str:
     """Wait for jobs to end, and name those that did not in time."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     while (jobs := list(filter(is_running, jobs))) and time.monotonic() < deadline:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 from typing import Any
 
@@ -10,6 +9,7 @@ import click
 
 from scouthost import Host, JobRecord
 from scouthost.cli import complete_job, complete_workflow, local_time, pass_host, print_json, print_table, print_text
+from scouthost_jobs.listing import describe_job, find_jobs
 
 _STATES = ("running", "done", "error", "aborted", "missing")
 _AS_JSON = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -26,23 +26,12 @@ def list_jobs(
     host: Host, workflow: str | None, task: str | None, status: str | None, limit: int, as_json: bool
 ) -> None:
     """List recorded jobs, newest first: all, or those of a WORKFLOW or of one TASK."""
-    ids = host.jobs.newest(workflow, task)
-    if status == "running":
-        locked = host.jobs.locked()
-        ids = [id for id in ids if id in locked]
-    records = filter(None, map(host.jobs.read, ids))
-    matching = (record for record in records if status in (None, record.status))
-    shown = list(itertools.islice(matching, limit or None))
+    shown, has_more = find_jobs(host, workflow, task, status, limit or None)
     if as_json:
-        print_json(
-            [
-                {"id": each.id, "status": each.status, "start": each.info["start"], "end": each.info.get("end")}
-                for each in shown
-            ]
-        )
+        print_json([describe_job(record) for record in shown])
     else:
         print_table((each.id, each.status, local_time(each.info["start"]), _duration(each)) for each in shown)
-    if not shown or next(matching, None):
+    if not shown or has_more:
         click.echo("There are more; --limit 0 lists all." if shown else "There are no such jobs.", err=True)
 
 

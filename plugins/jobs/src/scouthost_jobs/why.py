@@ -20,13 +20,12 @@ _MOST_SHOWN = 30
 @pass_host
 def why(host: Host, job: str, other: str | None, as_json: bool) -> None:
     """Name the inputs, files, code and dependencies of JOB that differ from the nearest earlier job, or OTHER."""
-    record = host.jobs.get(job)
-    earlier = host.jobs.get(other) if other else nearest_earlier(host, record)
-    causes = list(_causes(host, earlier, record)) if earlier else []
+    answer = explain(host, job, other)
     if as_json:
-        answer = {"job": record.id, "reason": record.info.get("reason"), "compared_with": earlier and earlier.id}
-        print_json(answer | {"differences": causes})
+        print_json(answer)
         return
+    record, causes = host.jobs.get(answer["job"]), answer["differences"]
+    earlier = answer["compared_with"] and host.jobs.get(answer["compared_with"])
     click.echo(f"{record.id} ran at {local_time(record.info['start'])}: {record.info.get('reason')}.")
     if earlier is None:
         click.echo("There is no earlier job of its task to compare it with.")
@@ -37,6 +36,15 @@ def why(host: Host, job: str, other: str | None, as_json: bool) -> None:
         click.echo(f"  {one_line(line, 400)}")
     if len(lines) > _MOST_SHOWN:
         click.echo(f"  and {len(lines) - _MOST_SHOWN} more; --json shows all")
+
+
+def explain(host: Host, job: str, other: str | None = None) -> dict[str, Any]:
+    """Return why a job ran, and how it differs from another: by default the nearest earlier one of its task."""
+    record = host.jobs.get(job)
+    earlier = host.jobs.get(other) if other else nearest_earlier(host, record)
+    causes = list(_causes(host, earlier, record)) if earlier else []
+    answer = {"job": record.id, "reason": record.info.get("reason"), "compared_with": earlier and earlier.id}
+    return answer | {"differences": causes}
 
 
 def nearest_earlier(host: Host, record: JobRecord) -> JobRecord | None:

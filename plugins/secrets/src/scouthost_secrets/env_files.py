@@ -51,6 +51,11 @@ def _variables(text: str) -> Iterator[tuple[str, str]]:
             yield loose[1], loose[2].partition(" #")[0].strip().strip("\"'")
 
 
+def is_env_file(name: str) -> bool:
+    """Return whether a file of this name holds a project's real settings, and so perhaps its secrets."""
+    return bool(_ENV_FILE.fullmatch(name)) and not _EXAMPLE.search(name)
+
+
 def _env_files(root: Path) -> Iterator[str]:
     """Yield those of the project, shallowest first, and those above it in its repository, where programs look too."""
     pending = deque([(str(root), 0)])

@@ -8,7 +8,7 @@ hand loses no version.
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -86,11 +86,12 @@ class Artifact:
                 self.versions[-1]["snapshot"] = self._keep(commit, latest)
             self._record(commit)
 
-    def save(self, content: bytes, entry: Record, *, appends: bool = False) -> None:
-        """Make a new version."""
+    def save(self, content: bytes, entry: Record, files: Mapping[str, bytes], *, appends: bool = False) -> None:
+        """Make a new version, with some further files below `<name>.files`."""
         self.record_hand_edit()
         with committing(self.resource.shelf.folder) as commit:
             commit.write(self.resource.name, content)
+            self._write_own(commit, files)
             snapshot = None
             if self.content is not None and not appends:
                 snapshot = self._keep(commit, self.content)
@@ -100,6 +101,18 @@ class Artifact:
             self.versions.append(entry | {"digest": digest_of(content), "snapshot": snapshot})
             self._record(commit)
         self.content = content
+
+    def note(self, entry: Record, files: Mapping[str, bytes]) -> None:
+        """Make a new version that leaves the content as it is."""
+        self.record_hand_edit()
+        with committing(self.resource.shelf.folder) as commit:
+            self._write_own(commit, files)
+            self.versions.append(entry)
+            self._record(commit)
+
+    def _write_own(self, commit: Commit, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            commit.write(self._own(name), content)
 
     def _record(self, commit: Commit) -> None:
         self._stored_info = dump_grown_info(self._info | {"versions": self.versions}, self._stored_info)

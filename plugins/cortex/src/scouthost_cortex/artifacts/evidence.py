@@ -1,39 +1,76 @@
-"""The jobs and files that a claim rests on, and whether they are still as they were.
+"""The jobs and files that a claim rests on, as its sidecar stores them.
 
-An item is `{"file", "digest"}`, or `{"job", "digest", "files"}` with the digests of all the files that went into the
-job. Both are relative to the project that holds the store, or to the item's `project` if it has one.
+An item is `{"file", "digest"}` or `{"job", "digest"}`, relative to the project that holds the store, or to the item's
+`project` if it has one. If it was made from other files, `recipe` names a file in `<name>.files/recipes` that says how.
 """
 
+import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from scouthost import Caller, Host, JobRecord, ParameterError
+from scouthost import Host, ParameterError
+from scouthost_cortex.screening import Screen
+from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.places import owner_of
 from scouthost_cortex.store.shelf import Shelf
 from scouthost_cortex.store.sidecar import Record
+from scouthost_cortex.store.workspace import Workspace
+from scouthost_jobs import Checker, Evidence
 
 MAX_ITEMS = 1000
 
+_CLAIM = "cortex:artifacts/"
 
-def gather(host: Host, references: Sequence[str]) -> list[Record]:
-    """Items for the jobs and files of the host's project that a caller names."""
-    if len(references) > MAX_ITEMS:
-        raise ParameterError(f"evidence has over {MAX_ITEMS} items. Cite their folder, or the job that read them.")
-    return [_item(host, reference) for reference in dict.fromkeys(references)]
+
+class Cited:
+    """The evidence that one call stores.
+
+    Attributes:
+        items: For the sidecar.
+        recipes: The text of each recipe, by its path below `<name>.files`.
+    """
+
+    def __init__(self, screen: Screen) -> None:
+        self.items: list[Record] = []
+        self.recipes: dict[str, bytes] = {}
+        self._screen = screen
+
+    def gather(self, host: Host, references: Sequence[str]) -> None:
+        """Add the jobs, files and claims of the host's project that a caller names."""
+        if len(references) > MAX_ITEMS:
+            raise ParameterError(f"evidence has over {MAX_ITEMS} items. Cite their folder, or the job that read them.")
+        checker = Checker(host)
+        self.items += [self.item_for(_evidence(checker, reference)) for reference in dict.fromkeys(references)]
+
+    def item_for(self, evidence: Evidence) -> Record:
+        item: Record = {"job": evidence.job} if evidence.job else {"file": evidence.file}
+        item["digest"] = evidence.digest
+        if evidence.recipe and evidence.recipe.steps:
+            # Named by its content, a recipe never conflicts in a merge.
+            text = evidence.recipe.to_text(self._screen.data)
+            item["recipe"] = _short_digest(text)
+            self.recipes[recipe_file(item)] = text.encode()
+            if evidence.job:
+                item["call"] = _short_digest(self._screen.data(evidence.recipe.steps[-1].call))
+        return item
+
+
+def recipe_file(item: Record) -> str:
+    return f"recipes/{Path(str(item['recipe'])).name}.json"
 
 
 def rehomed(item: Record, project: Path, shelf: Shelf) -> Record:
     """An item of a project, as a shelf stores it."""
-    owner = _owner(shelf)
+    home = owner(shelf)
     plain = {key: value for key, value in item.items() if key != "project"}
-    if project == owner:
+    if project == home:
         return plain
-    return plain | {"project": str(project.relative_to(owner) if project.is_relative_to(owner) else project)}
+    return plain | {"project": str(project.relative_to(home) if project.is_relative_to(home) else project)}
 
 
 def project_of(item: Record, shelf: Shelf) -> Path:
-    return _owner(shelf) / str(item.get("project", ""))
+    return owner(shelf) / str(item.get("project", ""))
 
 
 def items_in(version: Record) -> list[Record]:
@@ -51,86 +88,42 @@ def standing(versions: Iterable[Record]) -> list[Record]:
     for version in (each for each in versions if "evidence" in each):
         if not version["evidence"] or version.get("mode") not in ("append", "edit"):
             found.clear()
-        found |= {(str(item.get("project")), name_of(item)): item for item in items_in(version)}
+        found |= {(str(item.get("project")), _identity(item)): item for item in items_in(version)}
     return list(found.values())
 
 
-def flags(host: Host, shelf: Shelf, items: Iterable[Record]) -> Iterator[str]:
-    """A line for each item that is not as it was, or that cannot be checked from here."""
-    hosts = {host.root: host}
-    for item in items:
-        project = project_of(item, shelf)
-        subject = f"{'job' if item.get('job') else 'file'} {name_of(item)}"
-        subject += "" if project == host.root else f" of {project}"
-        try:
-            if project not in hosts:
-                _check_reach(host, shelf, project)
-                hosts[project] = Host(project, caller=Caller(observer=host.caller.observer))
-            if change := _change(host, hosts[project], shelf, item):
-                yield f"[stale] evidence changed: {subject} {change}"
-        except ParameterError as error:
-            yield f"[unchecked] evidence: {subject}: {error}"
+def owner(shelf: Shelf) -> Path:
+    """Return the project that holds a shelf."""
+    return owner_of(shelf.map.directory).resolve()
 
 
-def _item(host: Host, reference: str) -> Record:
+def _identity(item: Record) -> str:
+    """A job has a new id whenever it gives a new result, and citing that is citing the same item again."""
+    return str(item.get("call") or name_of(item))
+
+
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _evidence(checker: Checker, reference: str) -> Evidence:
+    host, lineage = checker.host, checker.lineage
+    if reference.startswith(_CLAIM):
+        workspace = Workspace(host, host.caller.observer.warning)
+        file = workspace.find("artifacts", clean_name(reference.removeprefix(_CLAIM))).path
+        return Evidence(project=host.root, file=host.access.relative(file), digest=host.digests.of(file))
     path = host.access.resolve(reference, follow=False)
     job = host.jobs.id_of(path)
     if os.path.lexists(path) and not (job and path in (host.jobs.location(job), f"{host.jobs.location(job)}.info")):
         host.access.check_read(path)
         if (digest := host.digests.of(path)) in ("missing", "unreadable", "special"):
             raise ParameterError(f"The evidence {reference} is not a file that can be read. Check the path.")
-        return {"file": host.access.relative(path), "digest": digest}
+        name = host.access.relative(path)
+        return Evidence(project=host.root, file=name, digest=digest, recipe=lineage.recipe_for_file(name, digest))
     try:
         record = host.jobs.get(job or reference.removeprefix("job="))
     except ParameterError as error:
         raise ParameterError(f"The evidence {reference} is neither a file in the project nor a job. {error}") from None
     if record.digest is None or record.status not in ("done", "error"):
         raise ParameterError(f"The job {record.id} has no result to rest on: it is {record.status}. Run it first.")
-    return {"job": record.id, "digest": record.digest, "files": _files_behind(host, record)}
-
-
-def _files_behind(host: Host, record: JobRecord) -> dict[str, str]:
-    """The input files of a job and of all the jobs that it used, with the digests that they had then."""
-    files: dict[str, str] = {}
-    pending, seen = [record], {record.id}
-    while pending:
-        record = pending.pop()
-        for path, digest in record.reads.items():
-            files.setdefault(path, digest)
-        unseen = [id for id in record.links if id not in seen]
-        seen.update(unseen)
-        pending += filter(None, map(host.jobs.read, unseen))
-    return files
-
-
-def _change(host: Host, theirs: Host, shelf: Shelf, item: Record) -> str | None:
-    def file_change(name: str, digest: object) -> str | None:
-        _check_reach(host, shelf, path := theirs.root / name)
-        now = host.digests.of(path)  # through our host, which keeps its cache out of their project
-        if now == digest:
-            return None
-        return "is gone" if now == "missing" else "has changed"
-
-    if not item.get("job"):
-        return file_change(name_of(item), item.get("digest"))
-    files = item.get("files")
-    for name, digest in files.items() if isinstance(files, dict) else ():
-        if change := file_change(name, digest):
-            return f"read {name}, which {change}"
-    try:
-        record = theirs.jobs.get(name_of(item))
-    except ParameterError:
-        return "is no longer recorded"
-    if record.status == "missing":
-        return "has a result that is gone or altered"
-    return None if record.digest == item.get("digest") else "now has another result"
-
-
-def _check_reach(host: Host, shelf: Shelf, path: Path) -> None:
-    """Over MCP, a sidecar may not have us look at more than tools may, and the project of its own store."""
-    if host.caller.client is not None and not Path(host.access.resolve(path)).is_relative_to(_owner(shelf)):
-        host.access.check_read(path)
-
-
-def _owner(shelf: Shelf) -> Path:
-    return owner_of(shelf.map.directory).resolve()
+    return Evidence(project=host.root, job=record.id, digest=record.digest, recipe=lineage.recipe_for_job(record))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from scouthost import Context, ParameterError
 from scouthost_cortex.artifacts import evidence
 from scouthost_cortex.artifacts.artifact import BY_HAND, Artifact
-from scouthost_cortex.citations import pin_version
+from scouthost_cortex.artifacts.pins import pin_version
 from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.names import clean_name
 from scouthost_cortex.store.shelf import MAX_SIZE, Resource
@@ -33,7 +33,9 @@ class Author:
         for reference in cites or ():
             self._screen.check("The evidence", reference)
         # Before any lock is taken, since a large file takes a while to digest.
-        self._evidence = None if cites is None else evidence.gather(context.host, cites)
+        self._evidence = evidence.Cited(self._screen)
+        self._evidence.gather(context.host, cites or ())
+        self._cites = cites is not None
 
     def write(self, name: str, text: str, mode: str) -> str:
         name, text = clean_name(name), self._screen.text(text)
@@ -85,10 +87,10 @@ class Author:
             yield artifact
 
     def _cited(self, artifact: Artifact) -> Record:
-        if self._evidence is None:
+        if not self._cites:
             return {}
         root, shelf = self._context.root, artifact.resource.shelf
-        return {"evidence": [evidence.rehomed(item, root, shelf) for item in self._evidence]}
+        return {"evidence": [evidence.rehomed(item, root, shelf) for item in self._evidence.items]}
 
     def _save(self, artifact: Artifact, content: bytes, mode: str, grounds: Record) -> None:
         _check_size(len(content))
@@ -102,7 +104,7 @@ class Author:
         }
         entry |= client_of(self._context) | grounds
         pin_version(self._context, artifact.resource, entry)
-        artifact.save(content, entry, appends=mode == "append")
+        artifact.save(content, entry, self._evidence.recipes, appends=mode == "append")
 
     def _report(self, artifact: Artifact, verb: str, detail: str = "") -> str:
         facts = f"{detail}{artifact.versions[-1]['size']} bytes, v{len(artifact.versions)}"

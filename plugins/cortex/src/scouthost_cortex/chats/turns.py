@@ -8,8 +8,8 @@ import attrs
 from scouthost import Context, Grant, Host, ParameterError, ScouthostError, TaskError, ToolSpec
 from scouthost_agent import Message, extend_chat, format_chat, parse_chat
 from scouthost_cortex.chats.chat import Chat, anchored
+from scouthost_cortex.chats.pins import pin_messages
 from scouthost_cortex.chats.turn_lock import taking_turn
-from scouthost_cortex.citations import pin_messages
 from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.commits import committing
 from scouthost_cortex.store.names import INFO, clean_name
@@ -76,7 +76,11 @@ def extend_brief(
         else:
             exchange = Exchange([Message("user", prompt)], "Conversation saved")
         info.pop("client", None)
-        info |= {"agent": screen.agent(agent), "job": exchange.job, "timestamp": timestamp()} | client_of(context)
+        info |= {
+            "agent": screen.agent(agent),
+            "job": exchange.job or context.job,
+            "timestamp": timestamp(),
+        } | client_of(context)
         pin_messages(context, resource, exchange.messages)
         _save(workspace, resource, lambda chat: extend_chat(equipped(chat), exchange.messages), info)
     return exchange.receipt()

@@ -4,11 +4,13 @@ import heapq
 from collections.abc import Sequence
 
 from scouthost import ParameterError
+from scouthost_cortex.artifacts.claims import state_of
 from scouthost_cortex.display import row
 from scouthost_cortex.search.cache import Cache, texts_on
 from scouthost_cortex.search.query import Query
 from scouthost_cortex.store.shelf import Resource
 from scouthost_cortex.store.workspace import Workspace
+from scouthost_jobs import Checker
 
 
 def search(workspace: Workspace, cache: Cache, text: str, types: Sequence[str], limit: int) -> str:
@@ -28,11 +30,12 @@ def search(workspace: Workspace, cache: Cache, text: str, types: Sequence[str], 
         workspace.warn(f"These are the best {limit} of {len(hits)} matches. Add a word, or raise limit.")
     elif not hits and '"' in text:
         workspace.warn("Quotation marks are searched for like letters. Leave them out: a phrase ranks first anyway.")
-    rows = []
+    rows, checker = [], Checker(workspace.host)
     for _, rank, name, index, labels in heapq.nsmallest(limit, hits):
         shelf = shelves[rank]
         match = labels[index] if labels else query.snippet(_content(workspace, Resource(shelf, name)))
-        rows.append(row(shelf.type, name, shelf.map.name, match))
+        state = [state_of(checker, Resource(shelf, name))] if shelf.type == "artifacts" else []
+        rows.append(row(shelf.type, name, shelf.map.name, match, *state))
     return "\n".join(rows) or f'No matches for "{text}"'
 
 

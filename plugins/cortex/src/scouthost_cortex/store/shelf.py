@@ -93,7 +93,7 @@ class Resource(NamedTuple):
 
     def check_changeable(self) -> None:
         """Refuse what would write through a link, or into something that is not this resource's."""
-        for path in (self.path, self.info, self.files / "history"):
+        for path in (self.path, self.info, self.files / "history", self.files / "recipes"):
             if os.path.realpath(path) != str(path):
                 raise AccessDenied(
                     f"{self} cannot be changed: {path} is, or lies in, a symbolic link. Change its target instead, "

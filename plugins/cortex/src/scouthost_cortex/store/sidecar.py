@@ -1,6 +1,7 @@
 """`<name>.info`, in the form that Ruby Cortex reads and writes."""
 
 import json
+import re
 import time
 from typing import Any
 
@@ -8,6 +9,9 @@ from scouthost import Context, ParameterError
 from scouthost_cortex.store.shelf import Resource
 
 Record = dict[str, Any]
+
+# What git leaves when two branches have each added a version: ours, in some styles the base, and theirs.
+_CONFLICT = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n?")
 
 
 class DamagedSidecar(ParameterError):
@@ -19,6 +23,8 @@ class DamagedSidecar(ParameterError):
 
 def parse_info(resource: Resource, content: bytes | None) -> Record:
     """A sidecar, with all the keys that it has. A missing one is empty."""
+    if content and b"<<<<<<<" in content and _CONFLICT.search(content):
+        return _merged(*(parse_info(resource, _CONFLICT.sub(side, content)) for side in (rb"\1", rb"\2")))
     try:
         info = json.loads(content) if content and content.strip() else {}
     except (ValueError, RecursionError) as error:
@@ -26,6 +32,14 @@ def parse_info(resource: Resource, content: bytes | None) -> Record:
     if not isinstance(info, dict):
         raise DamagedSidecar(resource, "it is not a JSON object")
     return info
+
+
+def _merged(ours: Record, theirs: Record) -> Record:
+    """Join the two sides of a conflict: the versions that they share, then ours, then theirs."""
+    own, other = ours.get("versions"), theirs.get("versions")
+    if not isinstance(own, list) or not isinstance(other, list):
+        return theirs | ours
+    return theirs | ours | {"versions": [*own, *(version for version in other if version not in own)]}
 
 
 def dump_info(info: Record) -> bytes:
@@ -39,7 +53,8 @@ def dump_grown_info(info: Record, earlier: bytes) -> bytes:
     """
     opening, closing = b'{\n  "versions": [', b"\n  ]\n}"
     last_two = [dump_info({"versions": [each]})[len(opening) : -len(closing)] for each in info["versions"][-2:]]
-    if len(last_two) == 2 and list(info)[-1] == "versions" and earlier.endswith(last_two[0] + closing):
+    is_plain = len(last_two) == 2 and list(info)[-1] == "versions" and b"\n<<<<<<<" not in earlier
+    if is_plain and earlier.endswith(last_two[0] + closing):
         return b"%b,%b%b" % (earlier[: -len(closing)], last_two[1], closing)
     return dump_info(info)
 

@@ -17,6 +17,7 @@ from scouthost_cortex.store.names import check_not_reserved
 from scouthost_cortex.store.places import MAP_FILE, TYPES, owner_of, store_maps
 from scouthost_cortex.store.removed import last_removed
 from scouthost_cortex.store.shelf import Resource, Shelf, cannot_read
+from scouthost_cortex.store.spelling import as_stored, check_no_twin
 
 T = TypeVar("T")
 
@@ -79,12 +80,12 @@ class Workspace:
 
     def copies(self, type: str, name: str) -> list[Resource]:
         """What has this name in the searched maps. The first is the one that counts."""
-        return [each for shelf in self.shelves(type) if (each := Resource(shelf, name)).exists()]
+        return [each for shelf in self.shelves(type) if (each := as_stored(shelf, name)).exists()]
 
     def places(self, type: str, name: str) -> list[Resource]:
         """Return where a name is sought, in order: in the named map, or else in the searched ones."""
         shelves = self.shelves(type) if self._named is None else [self.shelf(type, self._named)]
-        return [Resource(shelf, name) for shelf in shelves]
+        return [as_stored(shelf, name) for shelf in shelves]
 
     def find(self, type: str, name: str, *, deleted: bool = False) -> Resource:
         """The first resource of this name. With `deleted`, the sidecar of one that was deleted by hand will do."""
@@ -111,9 +112,10 @@ class Workspace:
         """Return where a write goes: to the named map, to the resource that a read finds, or to the write map."""
         if self._named is None and (copies := self.copies(type, name)):
             return copies[0]
-        resource = Resource(self.shelf(type, self._named or self._write_map), name)
+        resource = as_stored(self.shelf(type, self._named or self._write_map), name)
         if not resource.exists():
             check_not_reserved(name)
+            check_no_twin(resource)
         if not is_searched(resource.shelf.map):
             self.warn(f"The map :{resource.shelf.map.name} is not in the read order, so {name} will not be found.")
         return resource

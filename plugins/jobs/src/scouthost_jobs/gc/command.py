@@ -3,25 +3,18 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
-from typing import NamedTuple
 
 import click
 
-from scouthost import Host, ParameterError
+from scouthost import Host
 from scouthost.cli import pass_host, print_json, print_table
 from scouthost_jobs.gc import keeping, leftovers, stock
 from scouthost_jobs.gc.choosing import Limits, choose, superseded_jobs
+from scouthost_jobs.gc.deleting import Taken, delete, take_stock
 from scouthost_jobs.gc.quantities import parse_age, parse_size, show_size
 from scouthost_jobs.gc.stock import STORES, Piece
 from scouthost_jobs.text import one_line
-
-
-class Taken(NamedTuple):
-    name: str
-    size: int
-    reason: str
 
 
 @click.command()
@@ -45,21 +38,22 @@ def gc(
 ) -> None:
     """Delete jobs, undo history and caches by age, size or superseded code, and sweep up after killed jobs.
 
-    A job stays if it is running or if it is pinned or a record cites it, and so does all that such a job rests on.
+    A job stays if it is running, is cited, or made a file that is still there, and so does all that it rests on.
     The undo history of the last 30 days stays too, unless `--only journal` names it.
     """
     used_before = None if older_than is None else time.time() - parse_age(older_than)
     size_limit = None if max_size is None else parse_size(max_size)
     stores = only or STORES
     keeping.check_plugins(host, without)
-    pieces = _take_stock(host)
+    pieces = take_stock(host)
     with redirect_stdout(sys.stderr):  # the project's code may print as it loads
         limits = Limits(used_before, size_limit, superseded_jobs(host, pieces) if superseded else ())
     if "journal" not in only:
         keeping.keep(pieces, keeping.recent_changes(pieces), keeping.RECENT_UNDO)
+    keeping.keep(pieces, keeping.makers_of_present_files(host), "made a file")
     # Asked last, to leave the least time for a new citation.
     keeping.keep(pieces, cited := keeping.cited_names(host), "cited")
-    taken = list(_delete(host, pieces, choose(pieces, stores, limits), dry_run))
+    taken = list(delete(host, pieces, choose(pieces, stores, limits), dry_run))
     if "jobs" in stores:
         swept = leftovers.sweep(host, cited, dry_run)
         taken += [Taken(host.access.relative(path), stock.measure(path)[0], "leftover") for path in swept]
@@ -73,31 +67,6 @@ def gc(
             warning += f" The undo history of the last {keeping.RECENT_DAYS} days goes only with --only journal."
         host.caller.observer.warning(warning)
     _report(taken, left, dry_run, as_json)
-
-
-def _take_stock(host: Host) -> dict[str, Piece]:
-    jobs = list(stock.stored_jobs(host))
-    running = keeping.running_names([each.record for each in jobs if each.record])
-    others = (*stock.stored_changes(host), *stock.stored_caches(host, is_busy=bool(running)))
-    pieces = {piece.name: piece for piece in (*jobs, *others)}
-    keeping.keep(pieces, running, "running")
-    return pieces
-
-
-def _delete(host: Host, pieces: Mapping[str, Piece], chosen: Mapping[Piece, str], dry_run: bool) -> Iterator[Taken]:
-    for piece, reason in chosen.items():
-        # Deleting can take minutes, in which a claim may come to cite a job.
-        if piece.record and (pin := host.jobs.pins.get(piece.name)) and pin.sources:
-            keeping.keep(pieces, [piece.name], "cited")
-        if piece.kept_for:
-            continue
-        try:
-            if not dry_run:
-                piece.delete()
-        except (ParameterError, OSError) as error:  # it has started again, or is not ours to delete
-            host.caller.observer.warning(f"{piece.name} stays: {error}")
-        else:
-            yield Taken(piece.name, piece.size, reason)
 
 
 def _report(taken: list[Taken], left: list[Piece], dry_run: bool, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scouthost import Host, JobRecord, ParameterError, TaskError
 from scouthost_jobs.gc.stock import Piece, cache_entry_of
+from scouthost_jobs.results.checking import Checker
 
 RECENT_UNDO = "recent undo"
 RECENT_DAYS = 30
@@ -37,6 +38,11 @@ def cited_names(host: Host) -> set[str]:
         if host.jobs.id_meant_by(id) and (recorded := host.jobs.launch(id).job):
             names.add(recorded)
     return names
+
+
+def makers_of_present_files(host: Host) -> set[str]:
+    """Return the jobs without whose records a derived file would no longer know how it was made."""
+    return {step.job for recipe in Checker(host).derived_files() for step in recipe.steps if step.job}
 
 
 def running_names(records: Collection[JobRecord]) -> set[str]:

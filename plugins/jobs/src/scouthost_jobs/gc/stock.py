@@ -72,7 +72,7 @@ def cache_entry_of(path: str) -> str:
 
 
 def measure(top: str | Path) -> tuple[int, float]:
-    """The bytes in a file or below a folder, and the time of the last write there. No link is followed."""
+    """Return the bytes of disk that a file or a folder takes, and the time of the last write there."""
     size, written = 0, 0.0
     pending: list[str | Path] = [top]
     while pending:
@@ -81,8 +81,7 @@ def measure(top: str | Path) -> tuple[int, float]:
             written = max(written, status.st_mtime)
             if stat.S_ISDIR(status.st_mode):
                 pending += [os.path.join(path, name) for name in os.listdir(path)]
-            else:
-                size += status.st_size
+            size += status.st_blocks * 512
     return size, written
 
 

@@ -17,7 +17,7 @@ from scouthost_secrets import Secrets
 def prov(host: Host, target: str, format: str, limit: int) -> None:
     """Draw what TARGET rests on.
 
-    TARGET is a job, or a record that cites jobs or files: cortex:artifacts/NAME, cortex:conversations/NAME or kb:NAME.
+    TARGET is a file, a job, or a record that cites those: cortex:artifacts/NAME, cortex:conversations/NAME or kb:NAME.
     The record's path will do, or the end of its name.
     """
     secrets = Secrets(host)

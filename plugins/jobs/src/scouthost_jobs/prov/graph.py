@@ -9,13 +9,15 @@ from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from scouthost import Citation, Host, JobRecord, ParameterError, suggest
+from scouthost_jobs.results.checking import Checker, path_in
+from scouthost_jobs.results.claims import Claim
 from scouthost_secrets import Secrets
 
 Kind = Literal["job", "record", "file"]
 
 
 class Link(NamedTuple):
-    """How an item rests on another: a dependency's parameter, or `reads`, `ran` or `cites`."""
+    """How an item rests on another: a dependency's parameter, or `reads`, `code`, `ran`, `cites` or `made by`."""
 
     label: str
     target: str
@@ -28,6 +30,7 @@ class Item:
     Attributes:
         name: A job's id, a record's source or a file's path.
         status: A job's; `gone` for whatever is no longer there; `changed` for a file that is not as a job read it.
+        digest: That of the content that is meant, if it is a file.
         left_out: How many of its links the limit has cut.
     """
 
@@ -38,6 +41,7 @@ class Item:
     inputs: dict[str, Any] = field(default_factory=dict)
     record: JobRecord | None = None
     links: list[Link] = field(default_factory=list)
+    digest: str | None = None
     left_out: int = 0
 
     @property
@@ -59,7 +63,7 @@ Graph = dict[str, Item]
 
 
 def trace(host: Host, target: str, limit: int | None) -> Graph:
-    """The nearest items, up to a limit."""
+    """Return what a file, a job or a record rests on: the nearest items, up to a limit."""
     tracer = _Tracer(host)
     first = tracer.find(target)
     graph, pending = {first.name: first}, deque([first])
@@ -72,8 +76,6 @@ def trace(host: Host, target: str, limit: int | None) -> Graph:
                     continue
                 graph[found.name] = found
                 pending.append(found)
-            elif found.status == "changed":
-                graph[found.name].status = found.status
             item.links.append(Link(label, found.name))
     return graph
 
@@ -91,6 +93,8 @@ def without_secrets(graph: Graph, secrets: Secrets) -> Graph:
 class _Tracer:
     def __init__(self, host: Host) -> None:
         self._host = host
+        self._checker = Checker(host)
+        self._digests: dict[str, str | None] = {}
 
     def find(self, target: str) -> Item:
         if (id := self._host.jobs.id_of(target) or target).count("/") == 2 and self._host.jobs.read(id):
@@ -98,6 +102,9 @@ class _Tracer:
         wanted = self._source_of(self._host.access.relative(self._host.root / target)) or target
         if wanted in self._citations:
             return Item(wanted, "record", wanted)
+        path = self._host.access.relative(self._host.access.resolve(target, follow=False))
+        if (self._host.root / path).exists() and not self._host.jobs.id_of(path):
+            return self._file(path, self._host.digests.of(self._host.access.check_read(path)))
         if len(endings := [each for each in self._citations if each.endswith((f"/{target}", f":{target}"))]) == 1:
             return Item(endings[0], "record", endings[0])
         try:
@@ -110,14 +117,31 @@ class _Tracer:
 
     def below(self, item: Item) -> Iterator[tuple[str, Item]]:
         if item.kind == "record":
-            citation = self._citations[item.name]
-            cited = [
-                *(self._job(self._host.jobs.id_of(id) or id) for id in citation.jobs),
-                *map(self._file, citation.files),
-            ]
-            yield from (("cites", each) for each in {each.name: each for each in cited}.values())
+            yield from (("cites", cited) for cited in {cited.name: cited for cited in self._cited_by(item)}.values())
         elif item.record:
             yield from self._below_job(item.record)
+        elif item.digest:
+            yield from (("made by", maker) for maker in self._makers(item.title, item.digest))
+
+    def _cited_by(self, item: Item) -> Iterator[Item]:
+        citation = self._citations[item.name]
+        ids = [self._host.jobs.id_of(id) or id for id in citation.jobs]
+        if (claim := self._claims.get(item.name)) is None:
+            yield from (*map(self._job, ids), *map(self._file, citation.files))
+            return
+        # A citation covers all versions, but a claim rests only on the evidence of its present one.
+        store = item.name.partition(":")[0]
+        yield from (self._job(id) for id in ids if id.lower().startswith(f"{store}/"))
+        for evidence in claim.evidence:
+            path = self._host.access.relative(evidence.project / (evidence.file or f"var/jobs/{evidence.job}"))
+            yield self._file(path, evidence.digest)
+
+    def _makers(self, path: str, digest: str) -> Iterator[Item]:
+        """Yield the job that gave a file this content: the last of its recipe, or else the tool that wrote it."""
+        lineage = self._checker.lineage
+        steps = [step for step in lineage.recipe_for_file(path, digest).steps if step.writes.get(path) == digest]
+        ids = [step.job for step in steps[-1:]] or [record.id for record, _ in lineage.writers((path, digest))][:1]
+        yield from map(self._job, filter(None, ids))
 
     def _below_job(self, record: JobRecord) -> Iterator[tuple[str, Item]]:
         info = record.info
@@ -132,12 +156,16 @@ class _Tracer:
         for path, digest in record.reads.items():
             if not self._host.jobs.id_of(path):
                 yield "reads", self._file(path, digest)
+        for fact, state in info.get("written_in", {}).items():
+            is_same = self._checker.lineage.state(fact, state) == state
+            code = self._file(path := path_in(fact), self._host.digests.of(path))
+            yield "code", code if is_same else replace(code, status=code.status or "changed")
 
     def _job(self, id: str) -> Item:
         title = "#".join(id.split("/")[:2])
         if (record := self._host.jobs.read(id) if self._host.jobs.id_meant_by(id) else None) is None:
             return Item(id, "job", title, "gone")
-        return Item(id, "job", title, record.status, record.info["inputs"], record)
+        return Item(id, "job", title, record.status, record.info.get("repeat", record.info)["inputs"], record)
 
     def _file(self, path: str, digest: str | None = None) -> Item:
         if id := self._host.jobs.id_of(path):
@@ -148,13 +176,19 @@ class _Tracer:
             status = "changed" if digest and self._host.digests.of(path) != digest else ""
         if (source := self._source_of(path)) and source in self._citations:
             return Item(source, "record", source, status)
-        return Item(path, "file", path, status)
+        # A file that has had several contents is in the graph once for each.
+        is_first = self._digests.setdefault(path, digest) == digest or digest is None
+        return Item(path if is_first else f"{path}@{str(digest)[:8]}", "file", path, status, digest=digest)
 
     @staticmethod
     def _source_of(path: str) -> str | None:
         """A record that lies in `var/<store>/<name>` is cited as `<store>:<name>`."""
         parts = PurePosixPath(path).parts
         return f"{parts[1]}:{'/'.join(parts[2:])}" if len(parts) > 2 and parts[0] == "var" else None
+
+    @cached_property
+    def _claims(self) -> dict[str, Claim]:
+        return {claim.name: claim for claim in self._checker.claims.values()}
 
     @cached_property
     def _citations(self) -> dict[str, Citation]:

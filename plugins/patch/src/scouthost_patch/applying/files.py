@@ -20,6 +20,8 @@ def stage(patch: FilePatch, tree: StagedTree, warn: Callable[[str], None]) -> Ou
     is_update = patch.old == patch.new
     source = tree.resolve(patch.old, follow=is_update) if patch.old else None
     target = tree.resolve(patch.new, follow=is_update) if patch.new else None
+    if patch.new and patch.transfer == "move" and target == source and not is_update:
+        target = tree.resolve(patch.new, follow=False, as_typed=True)  # The move mends the name's spelling.
     before = _source_file(patch, source, tree) if source else None
     if before is None:
         source = None
@@ -30,7 +32,8 @@ def stage(patch: FilePatch, tree: StagedTree, warn: Callable[[str], None]) -> Ou
         raise Refusal("conflict", f"{patch.name} holds lines that the patch to delete it does not. Read it again.")
     if source == target and after == before and (patch.mode or patch.content or any(h.has("+") for h in patch.hunks)):
         raise Refusal("already applied", f"{patch.name} is as the patch would leave it. Leave the file out.")
-    if target and target != source and (present := tree.read(target)):
+    is_respelled = patch.transfer == "move" and source and target and _differ_only_in_case(source, target)
+    if target and target != source and not is_respelled and (present := tree.read(target)):
         if source is None and present.content == after.content:
             raise Refusal("already applied", f"{patch.new} exists with these very lines. Leave the file out.")
         raise Refusal("conflict", f"{patch.new} already exists. Update it with hunks, or delete it first.")
@@ -40,6 +43,12 @@ def stage(patch: FilePatch, tree: StagedTree, warn: Callable[[str], None]) -> Ou
         tree.write(target, after)
     old, new = (tree.shown(path) if path else None for path in (source, target))
     return Outcome(old, new, patch.transfer == "copy", original.mode, after.mode, revision)
+
+
+def _differ_only_in_case(source: Path, target: Path) -> bool:
+    """Tell whether a target exists only because the file system ignores case."""
+    is_same_word = str(source).casefold() == str(target).casefold()
+    return is_same_word and os.path.exists(source) and os.path.exists(target) and os.path.samefile(source, target)
 
 
 def _source_file(patch: FilePatch, source: Path, tree: StagedTree) -> File | None:

@@ -25,9 +25,10 @@ class StagedTree:
         self._staged: dict[Path, File | None] = {}
         self._prunable: set[Path] = set()
 
-    def resolve(self, name: str, *, follow: bool = True) -> Path:
-        """The real path of a name that the patch may write."""
-        real = self._access.resolve(self._access.root / name, follow=follow)
+    def resolve(self, name: str, *, follow: bool = True, as_typed: bool = False) -> Path:
+        """Return the real path of a name that the patch may write. By default it may only look like a file's."""
+        path = str(self._access.root / name)
+        real = self._access.resolve(path if as_typed else self._access.as_stored(path), follow=follow)
         self._guard(real, name)
         return Path(real)
 

@@ -1,0 +1,1 @@
+"""Results that know how they were made: recipes, and `status`, `refresh`, `reproduce` and `export`."""

@@ -1,0 +1,144 @@
+"""A recipe: the calls that make a result from its sources, in a form that means the same in any clone of the project.
+
+So nothing in it names the project's folder. In a step's inputs, `{project}` stands for that folder, and `{job:DIGEST}`
+for the id of the job whose result had that digest.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from scouthost import ParameterError
+from scouthost_jobs.text import one_line
+
+FORMAT = 1
+OWN_WORKFLOW = "."
+PROJECT = "{project}"
+MISSING = "missing"
+COMMANDS = ("bash", "python", "ruby", "r")
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Step:
+    """One call of a task, with what it used and what it gave.
+
+    Attributes:
+        workflow: Its name, or `.` for the project's own.
+        task: Its name.
+        inputs: As JSON.
+        job_inputs: The inputs that were given as jobs, not as their ids or paths.
+        reads: Facts about files with their states, as `host.facts` tells them. Those of its dependencies are included.
+        uses: The digest of each job's result that it used, with that job's id if only its code names it.
+        writes: The digest of each file that it wrote, or None for one that it removed.
+        result: The digest of its result, if that is used. For a command it is that of what it printed.
+        versions: Those of Python and of the packages that it used.
+        unpinned: What else it used, which a rerun may find otherwise.
+        is_blind: Whether it may have read files that are not listed.
+        job: The id of the job, where its record is at hand. This is not stored.
+    """
+
+    workflow: str
+    task: str
+    inputs: Mapping[str, Any]
+    job_inputs: Sequence[str] = ()
+    reads: Mapping[str, str] = attrs.field(factory=dict)
+    uses: Mapping[str, str | None] = attrs.field(factory=dict)
+    writes: Mapping[str, str | None] = attrs.field(factory=dict)
+    result: str | None = None
+    versions: Mapping[str, str] = attrs.field(factory=dict)
+    unpinned: Sequence[str] = ()
+    is_blind: bool = False
+    job: str | None = None
+
+    def __str__(self) -> str:
+        if self.is_command:
+            text = self.inputs.get("cmd") or f"{self.task} {self.inputs.get('file') or self.inputs.get('code')}"
+            return " ".join(str(text).split())
+        given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.inputs.items())
+        return f"{self.task}({', '.join(given)})"
+
+    @property
+    def is_command(self) -> bool:
+        return self.workflow == "ComputerUse" and self.task in COMMANDS
+
+    @property
+    def call(self) -> str:
+        """What all the runs of this step have in common, also when a job that it uses gave another result."""
+        text = json.dumps([self.workflow, self.task, self.inputs], sort_keys=True)
+        for digest in self.uses:
+            text = text.replace(placeholder(digest), "{job}")
+        return text
+
+    def files_read(self) -> Iterator[tuple[str, str]]:
+        """Yield the path and the digest of each file or folder whose content it used."""
+        for fact, state in self.reads.items():
+            if fact.startswith("file ") and state != MISSING:
+                yield fact.removeprefix("file "), state
+
+
+@attrs.frozen(eq=False)
+class Recipe:
+    """How one result is made.
+
+    Attributes:
+        path: The result's file, which may lie in a job's folder; None for the last step's own result.
+        digest: Of that.
+        steps: Each comes after those whose outputs it uses. A source has none.
+        value: The result itself, if it is short text.
+    """
+
+    path: str | None
+    digest: str
+    steps: Sequence[Step]
+    value: str | None = None
+
+    @property
+    def is_in_store(self) -> bool:
+        """Whether the result is a job's, and no file of the project."""
+        return self.path is None or "{job:" in self.path
+
+    def to_text(self, redact: Callable[[Any], Any]) -> str:
+        """Return it as indented JSON, without what is empty."""
+        steps = []
+        for step in self.steps:
+            fields = attrs.asdict(step, recurse=False)
+            steps.append({key: value for key, value in fields.items() if key == "inputs" or (value and key != "job")})
+        data = {"format": FORMAT, "path": self.path, "digest": self.digest, "value": self.value, "steps": steps}
+        return json.dumps(redact(json.loads(json.dumps(data))), indent=1) + "\n"
+
+    @classmethod
+    def from_text(cls, text: str | bytes) -> Recipe:
+        """Read a stored recipe. It may have been merged or edited by hand, so its shape is checked."""
+        try:
+            data = json.loads(text)
+            if data["format"] != FORMAT:
+                raise ParameterError("its recipe is from a newer scouthost. Upgrade it.")
+            recipe = cls(data["path"], data["digest"], [Step(**step) for step in data["steps"]], data["value"])
+            texts = [recipe.path or "", recipe.digest]
+            for step in recipe.steps:
+                texts += [step.workflow, step.task, *step.inputs.keys(), *step.reads.values(), *step.uses.keys()]
+                texts += [*step.unpinned, *step.job_inputs, *step.versions.values()]
+                texts += [digest or "" for digest in step.writes.values()]
+            if "\0" in "".join(texts) or not recipe.steps:
+                raise ValueError("it has no steps, or holds a NUL")
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise ParameterError(f"its recipe is damaged ({one_line(repr(error))}). Cite the evidence again.") from None
+        return recipe
+
+
+def placeholder(digest: str) -> str:
+    """Return what stands in a recipe for the id of a job with this result."""
+    return f"{{job:{digest[:12]}}}"
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Return JSON data with a function applied to each string among its values."""
+    if isinstance(value, Mapping):
+        return {key: map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -1,0 +1,192 @@
+"""From a job's record to a step of a recipe."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from scouthost import Host, JobRecord
+from scouthost_jobs.results.recipes import COMMANDS, MISSING, OWN_WORKFLOW, PROJECT, Step, map_text, placeholder
+from scouthost_secrets import is_env_file
+
+_PORTABLE_FACTS = ("file", "code", "matches", "listing")
+_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/", "/opt/", "/proc/")
+# How a command is run is up to whoever repeats it.
+_MANNERS = ("timeout", "observe", "background", "overwrite")
+_LONGEST_VALUE = 200
+_NEVER = "changed meanwhile"
+
+
+class Made(NamedTuple):
+    """A step, and the records of the jobs whose results it used."""
+
+    step: Step
+    used: list[JobRecord]
+
+
+def step_of(host: Host, record: JobRecord) -> Made:
+    """Describe a job with its dependencies as one step, since calling it again runs them too."""
+    info = record.info
+    call = info.get("repeat") or info
+    given = call["inputs"] | info.get("passed_on", {})
+    inputs = {name: value for name, value in given.items() if value is not None and name not in _MANNERS}
+    notes, job_inputs = _Notes(host), []
+    for dependency in info["dependencies"]:
+        if dependency["form"] == "input" and (source := dependency["id"] and host.jobs.read(dependency["id"])):
+            inputs[dependency["parameter"]] = source.id
+            job_inputs.append(dependency["parameter"])
+            notes.used[source.id] = source
+    for inner in _with_dependencies(host, record, notes):
+        notes.add(inner.info)
+    notes.add_jobs_named_in(inputs)
+    text = json.dumps(inputs)
+    ids = {used.id: result_digest(used) for used in notes.used.values()}
+    step = Step(
+        workflow=OWN_WORKFLOW if info["workflow"] == host.project.name else info["workflow"],
+        task=call["task"],
+        inputs=map_text(inputs, lambda value: _portable(value, str(host.root), ids)),
+        job_inputs=job_inputs,
+        reads=dict(sorted(notes.reads.items())),
+        uses={digest: None if id in text else id for id, digest in ids.items()},
+        writes={path: digest for path, digest in sorted(notes.writes.items()) if not path.startswith("/")},
+        result=result_digest(record),
+        versions=dict(sorted(notes.versions.items())),
+        unpinned=sorted(notes.unpinned),
+        is_blind=notes.is_blind,
+        job=record.id,
+    )
+    return Made(step, list(notes.used.values()))
+
+
+def is_authored(step: Step, record: JobRecord) -> bool:
+    """Return whether a job only wrote down what it was given, as `write` and `patch` do. Its files are sources."""
+    is_tool = not step.is_command and "written_in" not in record.info
+    return is_tool and not step.uses and all(path in step.writes and step.writes[path] for path, _ in step.files_read())
+
+
+def result_digest(record: JobRecord) -> str:
+    """Return the digest of a job's result; for a command, whose result names its own change, of what it printed."""
+    if _is_command(record):
+        return hashlib.sha256(_printed(record).encode(errors="replace")).hexdigest()
+    return record.digest or MISSING
+
+
+def result_value(record: JobRecord) -> str | None:
+    """Return a job's result if it is short text."""
+    return _short(_printed(record)) if _is_command(record) else file_value(record.path)
+
+
+def file_value(path: str | os.PathLike[str]) -> str | None:
+    """Return a file's content if it is short text."""
+    with suppress(OSError, UnicodeDecodeError):
+        if os.path.isfile(path) and not is_env_file(os.path.basename(path)):
+            with open(path, "rb") as file:
+                content = file.read(_LONGEST_VALUE + 1)
+            return _short(content.decode())
+    return None
+
+
+def _short(text: str) -> str | None:
+    return text.strip() if len(text.encode(errors="replace")) <= _LONGEST_VALUE and "\0" not in text else None
+
+
+def _is_command(record: JobRecord) -> bool:
+    return record.info["workflow"] == "ComputerUse" and record.info["task"] in COMMANDS
+
+
+def _printed(record: JobRecord) -> str:
+    try:
+        return str(json.loads(record.path.read_bytes())["stdout"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+
+
+def _portable(text: str, root: str, ids: Mapping[str, str]) -> str:
+    for id, digest in ids.items():
+        text = text.replace(id, placeholder(digest))
+    return text.replace(f"{root}/", f"{PROJECT}/")
+
+
+def _with_dependencies(host: Host, record: JobRecord, notes: _Notes) -> Iterator[JobRecord]:
+    """Yield a job, and all those that calling it runs."""
+    pending, seen = [record], {record.id, *notes.used}
+    while pending:
+        yield (current := pending.pop())
+        ids = [dependency["id"] for dependency in current.info["dependencies"]]
+        for id in (*ids, *current.info.get("children", ())):
+            if id not in seen:
+                seen.add(id)
+                if inner := id and host.jobs.read(id):
+                    pending.append(inner)
+                else:
+                    notes.is_blind = True
+
+
+class _Notes:
+    """What some records say that their jobs used and wrote."""
+
+    def __init__(self, host: Host) -> None:
+        self.reads: dict[str, str] = {}
+        self.writes: dict[str, str | None] = {}
+        self.versions: dict[str, str] = {}
+        self.unpinned: set[str] = set()
+        self.used: dict[str, JobRecord] = {}
+        self.is_blind = False
+        self._host = host
+
+    def add(self, info: Mapping[str, Any]) -> None:
+        code = info["code"]
+        # What the project read while it loaded is kept with the code, and the code itself by function.
+        loaded = {fact: state for fact, state in code.items() if fact.startswith(("file ", "package "))}
+        inputs = {f"file {path}": digest for path, digest in info["files"].items()}
+        for fact, state in (loaded | info.get("written_in", {}) | info.get("seen", {}) | inputs).items():
+            self._add_fact(fact, state)
+        self.writes |= info.get("wrote", {})
+        self.unpinned.update(info.get("unseen", ()), ["the network"] if info.get("network") else [])
+        if "python" in code:
+            self.versions["python"] = code["python"].split()[0]
+        is_unobserved_command = info["task"] in COMMANDS and info["workflow"] == "ComputerUse" and "seen" not in info
+        self.is_blind |= info["effect"] == "read" or is_unobserved_command
+
+    def add_jobs_named_in(self, inputs: Mapping[str, Any]) -> None:
+        """A task may take a job by its id, or by the start of it, and read its result unobserved."""
+        for value in inputs.values():
+            if isinstance(value, str) and len(value) < 400 and (id := self._host.jobs.id_meant_by(value)):
+                self._add_job(id)
+
+    def _add_job(self, id: str) -> bool:
+        if record := self._host.jobs.follow(id):
+            self.used[record.id] = record
+        return record is not None
+
+    def _add_fact(self, fact: str, state: str) -> None:
+        kind, _, subject = fact.partition(" ")
+        if kind == "package":
+            if not os.path.basename(subject).startswith("scouthost"):
+                self.versions[os.path.basename(subject)] = state.split()[0]
+        elif kind == "variable" and state != "unset" and subject not in ("PATH", "LANG", "*"):
+            self.unpinned.add(f"the variable {subject}")
+        elif kind in ("tree", "hidden"):
+            self.is_blind = True
+        elif kind == "metadata" and state == MISSING and not subject.startswith(("/", "../")):
+            self.reads[f"file {subject}"] = MISSING
+        elif kind in _PORTABLE_FACTS and not subject.startswith(_SYSTEM):
+            self._add_path_fact(kind, subject, state)
+
+    def _add_path_fact(self, kind: str, subject: str, state: str) -> None:
+        if kind == "file" and (id := self._host.jobs.id_of(subject)) and self._add_job(id):
+            return
+        if is_env_file(os.path.basename(subject)):
+            # The digest of a short password would give it away.
+            self.unpinned.update([subject] if state != MISSING else [])
+        elif subject.startswith("/") and state == MISSING:
+            return
+        elif state == _NEVER:
+            self.unpinned.add(f"{subject}, which changed while it ran")
+            self.is_blind = True
+        elif not (subject.startswith("../") and state == MISSING):
+            self.reads[f"{kind} {subject}"] = state
