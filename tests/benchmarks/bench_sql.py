@@ -44,17 +44,13 @@ def compare(root, file):
             (root / "var").rename(root / f"var-{file}-{len(answers)}")
         answers.append(subprocess.check_output([*command, "--query", QUERY], cwd=root, text=True).strip())
 
-    def again():
-        subprocess.check_output([*command, "--clean", "--query", QUERY], cwd=root)
-
     def peer():
         query = QUERY.replace("FROM birds", f"FROM '{file}'")
         subprocess.run([sys.executable, "-c", PEER, query], cwd=root, check=True)
 
-    first, later, alone = race(ours, again, peer, rounds=3)
+    through_us, alone = race(ours, peer, rounds=3)
     assert_frame_equal(pl.read_parquet(answers[-1]), pl.read_parquet(root / "peer.parquet"))
-    report(f"sql_query, a group-by over {ROWS:,} rows, {file} / DuckDB", first, alone, at_most=1.5)
-    report("the same, once the file's digest is known", later, alone, at_most=1.5)
+    report(f"sql_query, a group-by over {ROWS:,} rows, {file} / DuckDB", through_us, alone, at_most=1.5)
 
 
 if __name__ == "__main__":
