@@ -125,6 +125,7 @@ def value(cli, task="value"):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_an_edit_is_never_replayed_over(case, root, cli):
     for number in (1, 2):
         write(root, *CASES[case], number)

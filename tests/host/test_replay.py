@@ -133,6 +133,7 @@ def run(host, task="measure", **inputs):
 
 
 @pytest.mark.parametrize("change", MUST_RECOMPUTE)
+@pytest.mark.slow
 def test_recomputes_after(change, root, host):
     write_files(root, FILES)
     run(host, file="in.txt")
@@ -143,6 +144,7 @@ def test_recomputes_after(change, root, host):
 
 
 @pytest.mark.parametrize("change", MUST_REPLAY)
+@pytest.mark.slow
 def test_replays_after(change, root, host):
     write_files(root, FILES)
     first, _ = run(host, file="in.txt")
@@ -256,6 +258,7 @@ ACROSS_FILES = {
 
 
 @pytest.mark.parametrize("case", ACROSS_FILES)
+@pytest.mark.slow
 def test_what_is_set_up_while_modules_load_counts(case, root, host):
     files, source = ACROSS_FILES[case]
     for number, other in ("12", "21"):

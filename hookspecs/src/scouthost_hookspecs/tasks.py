@@ -31,7 +31,7 @@ class Dep:
 
     @staticmethod
     def each(compute: Callable[..., Iterable[Dep]]) -> DepList:
-        """A list of dependencies, computed by a function whose parameters are named after inputs."""
+        """Return a list of dependencies, computed by a function whose parameters are named after inputs."""
         return DepList(compute)
 
 
@@ -90,5 +90,5 @@ class Workflow:
     included: list[str] = attrs.field(factory=list, init=False)
 
     def include(self, path: str) -> None:
-        """In a project's workflow.py: load this file of the project too, and offer the tasks that it defines."""
+        """Load this file of the project too, and offer the tasks that it defines. It is for a project's workflow.py."""
         self.included.append(path)

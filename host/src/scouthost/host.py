@@ -98,35 +98,44 @@ class Host:
         return Job(self, workflow, task, self.caller.grant.check(workflow, task, inputs))
 
     def unlisted_job(self, workflow: str, task: str, /, **inputs: Any) -> Job:
-        """As `job`, for a plugin's own `_task`, which no door offers. The plugin answers for the caller's grant."""
+        """Return the job of a plugin's own `_task`, which no door offers. The plugin answers for the caller's grant."""
         return Job(self, workflow, task, inputs, unlisted=True)
 
     def workflows(self) -> list[str]:
-        """The workflows' names: installed ones, the project's, and those on the storage maps. It runs no code."""
+        """Return the workflows' names: installed ones, the project's, and those on the storage maps.
+
+        It runs no code.
+        """
         return self.catalog.names()
 
     def workflow(self, name: str) -> WorkflowInfo:
-        """A workflow by name, or by the path of its folder. Any but an installed one is loaded, which runs its code."""
+        """Return a workflow by name, or by the path of its folder.
+
+        Any but an installed one is loaded, which runs its code.
+        """
         self._check_loadable(name)
         return self.catalog.workflow(name)
 
     def task(self, workflow: str, name: str) -> TaskInfo:
-        """A task's description. Its workflow is loaded as by `workflow`."""
+        """Return a task's description. Its workflow is loaded as by `workflow`."""
         self._check_loadable(workflow)
         return self.catalog.task(workflow, name)
 
     def tools(self, specs: Iterable[ToolSpec | str]) -> list[Tool]:
-        """The tools that specs name, within the caller's grant. `Grant(tuple(tool.spec ...))` grants just those."""
+        """Return the tools that specs name, within the caller's grant.
+
+        `Grant(tuple(tool.spec ...))` grants just those.
+        """
         from scouthost.tasks.tools import resolve_tools
 
         return resolve_tools(self, specs)
 
     def settings(self, plugin: str) -> Mapping[str, Any]:
-        """The values of the keys that a plugin declares with `scouthost_settings`."""
+        """Return the values of the keys that a plugin declares with `scouthost_settings`."""
         return self._settings.values(["plugins", plugin], self._declared_settings().get(plugin) or ())
 
     def storage_maps(self, store: str) -> list[StorageMap]:
-        """The places for a store, such as `var/cortex`, in read order. Several may be one folder."""
+        """Return the places for a store, such as `var/cortex`, in read order. Several may be one folder."""
         maps: dict[str, StorageMap] = {}
         for plugin, given in self.plugins.contributions("scouthost_storage_maps", host=self, store=store):
             if not isinstance(given, StorageMap):
@@ -188,13 +197,13 @@ class Host:
         return diff_lines(self, self.journal.entry(number))
 
     def acting_for(self, caller: Caller) -> Host:
-        """The same host, with all that it has loaded, for another caller."""
+        """Return the same host, with all that it has loaded, for another caller."""
         view = copy.copy(self)
         view.caller = caller
         return view
 
     def to_json(self) -> dict[str, Any]:
-        """The project, the authority and the grant, from which `from_json` makes the like in another process."""
+        """Return the project, the authority and the grant, from which `from_json` makes the like in another process."""
         access, specs = self.access, self.caller.grant.specs
         return {
             "root": str(self.root),

@@ -57,6 +57,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     early_config.add_cleanup(importer.withdraw)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Load the whole project once a test has imported a part, since a draft may add to another's entity type."""
+    if host := item.config.stash.get(_HOST, None):
+        importer = host.project.importer(None)
+        if not importer.top_names.isdisjoint({"workflow", *importer.packages}):
+            host.project.load()
+
+
 def _is_project(folder: Path) -> bool:
     if (file := folder / WORKFLOW_FILE).is_file() and is_ours(file.read_bytes()):
         return True

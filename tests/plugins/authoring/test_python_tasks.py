@@ -86,6 +86,7 @@ def test_a_script_for_scout_rig_runs_in_the_projects_interpreter(coder, root, ho
         ("x: int = len('ab'), *rest, **more", "integer", False, None),
     ],
 )
+@pytest.mark.slow
 def test_a_signature_is_read_without_running_the_script(coder, root, script, parameter, type, required, default):
     script(f"{TRIPWIRE}Names = List[str]\ndef f({parameter}): ...")
     (found,) = coder.task_inputs(workflow="Demo", task="f")["recursive_inputs"]

@@ -56,7 +56,10 @@ class Autorun:
         self._git = git
 
     def is_name(self, name: str) -> bool:
-        """Whether a file or folder of this name counts. Case is folded because on macOS `.VSCode` is `.vscode`."""
+        """Return whether a file or folder of this name counts.
+
+        Case is folded because on macOS `.VSCode` is `.vscode`.
+        """
         folded = name.casefold()
         return folded in self.names or folded.endswith(_WORKSPACE_SUFFIX)
 
@@ -72,7 +75,7 @@ class Autorun:
             found += [AutorunPath(f"{folder}/{name}") for name in _AT_THE_TOP]
             if not self._git:
                 found += [AutorunPath(path, is_gits=True) for path in _git_files(folder)]
-        return [each for each in found if each.path not in self._writable]
+        return [place for place in found if place.path not in self._writable]
 
     def paths_above(self, folder: str) -> list[AutorunPath]:
         """Return the same for the repositories that hold a folder, whose hooks may lie inside it."""

@@ -60,7 +60,7 @@ class Access:
         allow_git: bool = False,
         allow_code: bool = False,
     ) -> Access:
-        """This policy with more allowed."""
+        """Return this policy with more allowed."""
         wider = copy.copy(self)
         to_read, to_write = _listed(allow_read), _listed(allow_write)
         wider.readable = self._joined(self.readable, to_read)
@@ -93,7 +93,10 @@ class Access:
     @cached_property
     def protected(self) -> tuple[ProtectedPath, ...]:
         """What stays read-only inside writable folders, besides `.git`. Paths are absolute, and may be links."""
-        return tuple(ProtectedPath(self.root / each.path, each.reason, each.kind) for each in self._list_protected())
+        return tuple(
+            ProtectedPath(self.root / protected.path, protected.reason, protected.kind)
+            for protected in self._list_protected()
+        )
 
     @cached_property
     def scratch(self) -> str:
@@ -118,11 +121,11 @@ class Access:
         return Path(self.checked(path, "read", follow=follow))
 
     def check_write(self, path: StrPath, *, follow: bool = True) -> Path:
-        """As `check_read`, for creating, changing or removing the path."""
+        """Return the path with its links resolved if it may be created, changed or removed, or raise `AccessDenied`."""
         return Path(self.checked(path, "write", follow=follow))
 
     def checked(self, path: StrPath, access: Literal["read", "write"], *, follow: bool = True) -> str:
-        """Either check, giving the path as text."""
+        """Make either check, and return the path as text."""
         real = self.resolve(path, follow=follow)
         if access == "write":
             self.write_guard()(real, path)
@@ -133,13 +136,13 @@ class Access:
         return real
 
     def write_guard(self) -> Callable[[str, StrPath], None]:
-        """A quick `check_write` for many paths, which takes each one resolved and as it was given."""
+        """Return a quick `check_write` for many paths, which takes each one resolved and as it was given."""
         # Case is folded because on macOS `.GIT` is `.git`.
         git = os.path.realpath(self.root / ".git").casefold()
         protected = [
-            (form.casefold(), each.reason)
-            for each in self.protected
-            for form in {self.resolve(each.path, follow=False), os.path.realpath(each.path)}
+            (form.casefold(), protected.reason)
+            for protected in self.protected
+            for form in {self.resolve(protected.path, follow=False), os.path.realpath(protected.path)}
         ]
         autorun = _AutorunGuard(self)
 
@@ -177,12 +180,12 @@ class Access:
         return path if stored == real else stored
 
     def relative(self, path: StrPath) -> str:
-        """An absolute path as records and results show it: relative to the root where it lies inside."""
+        """Return an absolute path as records and results show it: relative to the root where it lies inside."""
         text = os.fspath(path)
         return (text[len(self._root) :].lstrip("/") or ".") if is_within(text, self._root) else text
 
     def resolve(self, path: StrPath, *, follow: bool = True) -> str:
-        """The absolute path with its links resolved, and no check."""
+        """Return the absolute path with its links resolved, and no check."""
         if (text := os.fspath(path)) == "/tmp" or text.startswith("/tmp/"):
             path = self._as_commands_see_it(self._absolute(text))
         if follow:
@@ -207,7 +210,7 @@ class Access:
         return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in more))))
 
     def _check_is_beyond_tools(self, granted: StrPath) -> None:
-        """A grant is resolved at each start, so a link on its way that tools can replace would let them choose it."""
+        """Refuse a grant that leads through a link which tools can replace, since they could then choose the folder."""
         for link in follow_links(self._absolute(granted))[1]:
             if any(is_within(os.path.dirname(link), str(folder)) for folder in self.writable):
                 raise ParameterError(
@@ -237,7 +240,7 @@ class Access:
         return real
 
     def _is_real(self, path: str) -> bool:
-        """The usual case, told quickly: below the root, which is resolved already, by plain names and no link."""
+        """Tell quickly of the usual case: a path below the resolved root, with plain names and no link."""
         if not path.startswith(f"{self._root}/"):
             return False
         while path != self._root:
@@ -298,14 +301,14 @@ class _AutorunGuard:
         found = self._autorun.paths_of(folder)
         if Path(folder) in self._access.writable:
             found += self._autorun.paths_above(folder)
-        for each in found:
-            place = os.path.realpath(each.path)
-            self._places[place.casefold()] = each
-            links = {} if place == each.path else follow_links(each.path)[1]
+        for starter in found:
+            place = os.path.realpath(starter.path)
+            self._places[place.casefold()] = starter
+            links = {} if place == starter.path else follow_links(starter.path)[1]
             for way in links:
-                self._ways[way.casefold()] = each
+                self._ways[way.casefold()] = starter
             while (place := os.path.dirname(place)) != "/":
-                self._ways[place.casefold()] = each
+                self._ways[place.casefold()] = starter
 
     def _refusal(self, real: str, place: str, is_gits: bool) -> AccessDenied:
         shown = self._access.relative(place)

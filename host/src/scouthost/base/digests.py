@@ -34,7 +34,10 @@ class Digests:
         self._known: dict[str, tuple[Stamp, str]] = {}
 
     def of(self, path: str | os.PathLike[str]) -> str:
-        """The digest of a file or of all that a folder holds, or `missing`. A path is relative to the project."""
+        """Return the digest of a file or of all that a folder holds, or `missing`.
+
+        A path is relative to the project.
+        """
         return self._digest(os.path.join(self._root, path), ())
 
     def _digest(self, path: str, ancestors: tuple[tuple[int, int], ...]) -> str:

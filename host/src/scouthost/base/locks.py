@@ -78,7 +78,7 @@ class FileLock:
         self._descriptor = -1
 
     def is_held(self) -> bool:
-        """Whether anyone holds the lock now."""
+        """Return whether anyone holds the lock now."""
         try:
             descriptor = os.open(self._path, os.O_RDONLY)
         except FileNotFoundError:

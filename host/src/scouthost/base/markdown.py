@@ -25,7 +25,7 @@ class Section(NamedTuple):
 
 
 def markdown_sections(text: str) -> list[Section]:
-    """The sections in order, as CommonMark reads them: a `#` in a code fence or a quote opens none."""
+    """Return the sections in order, as CommonMark reads them: a `#` in a code fence or a quote opens none."""
     from markdown_it import MarkdownIt
 
     starts = [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]

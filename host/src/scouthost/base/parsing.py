@@ -7,7 +7,7 @@ _ATTEMPTS = 20
 
 
 def parse_python(source: str | bytes) -> ast.Module:
-    """As `ast.parse`, but safe while other threads parse, and without the warnings that compiling the source gives."""
+    """Parse as `ast.parse` does, but safely while other threads parse, and without the compiler's warnings."""
     with warnings.catch_warnings():
         # Only for this source: two threads in here at once can leave the filter in place.
         warnings.filterwarnings("ignore", module="<unknown>")

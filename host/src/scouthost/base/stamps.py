@@ -14,6 +14,9 @@ def stamp_of(status: os.stat_result) -> Stamp:
 
 
 def is_settled(status: os.stat_result) -> bool:
-    """Whether any later write must change the stamp. Two writes within one tick of the file system's clock do not."""
+    """Return whether any later write must change the stamp.
+
+    Two writes within one tick of the file system's clock do not.
+    """
     tick = _SECOND // 20 if status.st_ctime_ns % _SECOND else 2 * _SECOND
     return time.time_ns() - status.st_ctime_ns > tick

@@ -54,7 +54,7 @@ def make_ignored_folder(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
-        obstacle = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+        obstacle = next(parent for parent in (folder, *folder.parents) if os.path.lexists(parent))
         raise ParameterError(
             f"scouthost keeps its records in {folder}, but {obstacle} is not a folder. Rename or remove it."
         ) from None

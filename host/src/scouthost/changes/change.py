@@ -60,7 +60,7 @@ class Change:
         self._want_file(target, digest.hexdigest(), mode)
 
     def create(self, path: StrPath, content: str | bytes | Iterable[bytes], *, mode: int | None = None) -> None:
-        """As `write`, but the change fails with `FileExistsError` if anything is there, however late it came."""
+        """Write a new file. The change fails with `FileExistsError` if anything is there, however late it came."""
         if os.path.lexists(target := self._allowed(path, follow=False)):
             raise occupied(target)
         self._new.add(target)
@@ -75,11 +75,12 @@ class Change:
             raise AccessDenied(
                 f"{target} is a root of the tools' reach, and cannot be removed. Remove what is inside it."
             )
-        for each in self._access.protected if not self._store_of(target) else ():
-            if is_within(str(each.path), target):
+        for protected in self._access.protected if not self._store_of(target) else ():
+            if is_within(str(protected.path), target):
                 raise AccessDenied(
-                    f"{self._access.relative(target)} cannot be removed: it holds {self._access.relative(each.path)}, "
-                    f"which is read-only to tools because {each.reason}. Remove what is inside it instead."
+                    f"{self._access.relative(target)} cannot be removed: it holds "
+                    f"{self._access.relative(protected.path)}, which is read-only to tools because "
+                    f"{protected.reason}. Remove what is inside it instead."
                 )
         for entry in _tree(target):
             self._check(entry, entry)
@@ -208,7 +209,7 @@ def restore(change: Change, target: str, step: Step, content: Path) -> None:
 
 
 def plan(change: Change, warn: Callable[[str], object]) -> list[Step]:
-    """The steps that a change comes to, with a copy kept of each file that they replace or remove."""
+    """Return the steps that a change comes to, with a copy kept of each file that they replace or remove."""
     removed = {path.casefold(): path for path, state in change._wanted.items() if state is None}
 
     def is_vacated(path: str) -> bool:

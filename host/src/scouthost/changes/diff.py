@@ -54,7 +54,7 @@ def _compare(step: Step, old: list[str] | None, new: list[str] | None) -> Iterat
 
 
 def _later_content(host: Host, entry: JournalEntry, step: Step) -> Path | None:
-    """The journal keeps only what changes replace, so what a step wrote is the file itself or a later step's copy."""
+    """Find what a step wrote. The journal keeps only what changes replace, so it is the file or a later step's copy."""
     if holds(host.root / step.path, step.after):
         return host.root / step.path
     for number in sorted(number for number in host.journal.numbers() if number > entry.number):

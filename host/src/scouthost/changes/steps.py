@@ -58,7 +58,7 @@ class Step(NamedTuple):
     @property
     def clears_first(self) -> bool:
         """Whether the old entry must go before the new one comes. A rename replaces a file or link, not a folder."""
-        kinds = {each.kind for each in (self.before, self.after) if each}
+        kinds = {state.kind for state in (self.before, self.after) if state}
         return self.before is not None and (self.after is None or ("folder" in kinds and len(kinds) > 1))
 
     @property
@@ -91,7 +91,10 @@ def is_respelling(path: str | Path, other: str | Path) -> bool:
 
 
 def holds(path: Path, state: State | None, copy: Path | None = None) -> bool:
-    """Whether a path is in a state. A file's content is compared with `copy`, or else with the state's digest."""
+    """Return whether a path is in a state.
+
+    A file's content is compared with `copy`, or else with the state's digest.
+    """
     now = state_at(path)
     if now is None or state is None or now.kind != state.kind:
         return now is state
@@ -192,7 +195,10 @@ def _is_as_before(step: Step, path: Path, copy: Path) -> bool:
 
 
 def _earlier_state(step: Step, now: State | None) -> State | None:
-    """Permissions that someone has given the file since are theirs to keep, unless the step set them."""
+    """Return the state to go back to.
+
+    Permissions that someone has given the file since are theirs to keep, unless the step set them.
+    """
     if step.before and now and step.before.kind == now.kind == "file" and not step.changes_mode:
         return step.before._replace(mode=now.mode)
     return step.before
@@ -242,7 +248,7 @@ def occupied(path: str | Path) -> FileExistsError:
 
 
 def _move_to_new(source: Path, target: Path) -> None:
-    """A rename would replace a file that another program has just made, and of which no copy is kept."""
+    """Move a file to a path that must be free. A rename would replace one that another program has just made."""
     try:
         os.link(source, target)
     except OSError:  # also where there are no hard links

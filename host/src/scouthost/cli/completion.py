@@ -10,7 +10,7 @@ _MOST_JOBS = 200
 
 
 def complete_job(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
-    """For `shell_complete=`: the ids of the newest jobs that start so."""
+    """Return the ids of the newest jobs that start so, for click's `shell_complete=`."""
     return Session.of(context).host().jobs.newest(prefix=start)[:_MOST_JOBS]
 
 

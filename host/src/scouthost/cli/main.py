@@ -64,20 +64,22 @@ class LazyGroup(click.Group):
             return _GROUP_HELP.get(word) or f"{', '.join(LazyGroup((*self._words, word), '', []).list_commands(ctx))}."
 
         with formatter.section("Commands"):
-            formatter.write_dl([(word, help_of(word, each)) for word, each in sorted(self._below(ctx).items())])
+            formatter.write_dl([(word, help_of(word, command)) for word, command in sorted(self._below(ctx).items())])
 
     def _below(self, context: click.Context | None) -> dict[str, Command | CommandGroup]:
         declared: list[Command | CommandGroup] = list(_OWN_COMMANDS)
         if context:
             plugins = Session.of(context).host().plugins
             for name, (plugin, command) in plugins.by_name("scouthost_commands", "command").items():
-                if any(f"{each.name} ".startswith(f"{name} ") for each in _OWN_COMMANDS):
+                if any(f"{command.name} ".startswith(f"{name} ") for command in _OWN_COMMANDS):
                     plugins.clash(f"The command {name}", "scouthost", plugin)
                 declared.append(command)
         depth = len(self._words)
-        found = ((each.name.split(), each) for each in reversed(declared))
+        found = ((command.name.split(), command) for command in reversed(declared))
         return {
-            words[depth]: each for words, each in found if len(words) > depth and tuple(words[:depth]) == self._words
+            words[depth]: command
+            for words, command in found
+            if len(words) > depth and tuple(words[:depth]) == self._words
         }
 
 

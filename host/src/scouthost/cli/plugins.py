@@ -40,7 +40,9 @@ def _describe(host: Host, name: str) -> dict[str, Any]:
     }
     for what in _NAMED_CONTRIBUTIONS:
         given = plugins.contributions(f"scouthost_{what}")
-        contributes[what.replace("_", " ")] = list(dict.fromkeys(each.name for plugin, each in given if plugin == name))
+        contributes[what.replace("_", " ")] = list(
+            dict.fromkeys(value.name for plugin, value in given if plugin == name)
+        )
     contributes["hooks"] = sorted(plugins.hooks_of(name)) if name in plugins else []
     return {
         "name": name,

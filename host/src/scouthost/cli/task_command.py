@@ -21,7 +21,7 @@ from scouthost.tasks.signature import Input
 
 
 def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
-    """The host's options for running a task, but for those whose names a task's inputs have taken."""
+    """Return the host's options for running a task, but for those whose names a task's inputs have taken."""
     options = [
         session_option("--json", is_flag=True, help="Print the result as one JSON value."),
         session_option("--inputs", metavar="JSON", help="Inputs as one JSON object; - reads it from stdin."),
@@ -44,7 +44,9 @@ class TaskCommand(click.Command):
     def __init__(self, name: str, workflow: str, task: TaskInfo) -> None:
         self._workflow = workflow
         self._task = task
-        self._options = {name: _input_option(index, each) for index, (name, each) in enumerate(task.inputs.items())}
+        self._options = {
+            name: _input_option(index, declared) for index, (name, declared) in enumerate(task.inputs.items())
+        }
         self._negations = {
             name: click.Option([*_spellings(f"no_{name}"), f"not_{option.name}"], is_flag=True, hidden=True)
             for name, option in self._options.items()
@@ -64,7 +66,7 @@ class TaskCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if inputs := self._task.describe_inputs():
             with formatter.section("Inputs"):
-                formatter.write_dl([_help_row(each) for each in inputs])
+                formatter.write_dl([_help_row(declared) for declared in inputs])
         with formatter.section("Options"):
             formatter.write_dl([row for option in self._host_options if (row := option.get_help_record(ctx))])
 
@@ -134,9 +136,9 @@ def _print_plan(job: Job, options: Mapping[str, Any]) -> None:
     with prints_diverted():
         plan = job.plan(clean="clean" in options or "exec" in options)
     if "json" in options:
-        print_json([each._asdict() for each in plan])
+        print_json([planned._asdict() for planned in plan])
     else:
-        print_table(("run" if each.runs else "replay", each.id, each.reason) for each in plan)
+        print_table(("run" if planned.runs else "replay", planned.id, planned.reason) for planned in plan)
 
 
 def _value(declared: Input, texts: Sequence[str], from_stdin: bool) -> Any:
@@ -184,7 +186,7 @@ def _input_option(index: int, declared: Input) -> click.Option:
     def complete(_context: click.Context, _option: click.Parameter, start: str) -> list[CompletionItem]:
         if holds_path(declared.type):
             return [CompletionItem(start, type="file")]
-        return [CompletionItem(each) for each in declared.type.schema().get("enum", ()) if each.startswith(start)]
+        return [CompletionItem(choice) for choice in declared.type.schema().get("enum", ()) if choice.startswith(start)]
 
     # A boolean may stand alone or take a value.
     bare: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if declared.type.label == "boolean" else {}

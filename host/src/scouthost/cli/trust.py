@@ -19,7 +19,11 @@ def trust(context: click.Context, revoke: bool) -> None:
     session = Session.of(context)
     session.terminal.is_muted = True  # or it would first advise running this very command
     host = session.host()
-    files = [each.path for each in host.access.protected if each.kind == "settings" and each.path.is_file()]
+    files = [
+        protected.path
+        for protected in host.access.protected
+        if protected.kind == "settings" and protected.path.is_file()
+    ]
     for file in files:
         if revoke:
             approvals.revoke(file)

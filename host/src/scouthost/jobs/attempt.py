@@ -56,7 +56,7 @@ def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, *, for_a
 
 
 def attempt_in_worker(host: Host, order: Order, began_as: str) -> dict[str, Any]:
-    """What a worker's fork runs: `attempt`, with the outcome as JSON."""
+    """Attempt a job in a worker's fork, and return its outcome as JSON."""
     assert host.catalog.resident
     code = host.catalog.resident.load()
     is_installed = order["workflow"] in host.catalog.installed
@@ -69,7 +69,7 @@ def attempt_in_worker(host: Host, order: Order, began_as: str) -> dict[str, Any]
 
 
 def fail(outcome: Outcome, error: BaseException, task: TaskInfo, root: Path) -> None:
-    """The one error mapping: bad input stays what it is, and anything else is the task's failure."""
+    """Record an exception as an outcome. Bad input stays what it is, and anything else is the task's failure."""
     from scouthost.projects.faults import describe_exception, format_traceback
 
     failure: ScouthostError

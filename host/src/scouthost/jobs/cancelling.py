@@ -102,6 +102,6 @@ def _is_requested(lock_path: str, start: float) -> bool:
 
 
 def _stop_if_cancelled(*_: object) -> None:
-    """The job may have ended since the signal was sent, and then nothing happens."""
+    """Stop the main thread's job if it was cancelled. It may have ended since the signal was sent."""
     if context := Context.current():
         context.check_cancelled()

@@ -7,9 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from scouthost.jobs.record import UsedJob
 from scouthost.observations.facts import describe_change
 
 Kind = Literal["name", "input", "file", "code", "seen", "dependency"]
+NOT_YET_KNOWN = "not yet known"
+"""Stands in a planned job for the digest of a dependency's result."""
+
 _FACTS = ("file ", "metadata ", "listing ", "variable ", "tree ", "hidden ")
 
 
@@ -45,16 +49,20 @@ class Difference(NamedTuple):
 
 
 def differences(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[Difference]:
-    """Between two records. In a planned job's, a dependency has no digest yet."""
+    """Return how two records differ."""
     old, new = _parts(earlier), _parts(later)
     changed = [Difference(*key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)]
     # The path of a file is an input, and to name it as a file too would say the same twice.
-    has_new_input = any(each.kind == "input" for each in changed)
-    own = [each for each in changed if not (has_new_input and each.kind == "file" and None in each[2:])]
+    has_new_input = any(difference.kind == "input" for difference in changed)
+    own = [
+        difference
+        for difference in changed
+        if not (has_new_input and difference.kind == "file" and None in difference[2:])
+    ]
     # Two runs go the same way until they find something different, so the cause is among what both looked at.
     was, now = earlier.get("seen", {}), later.get("seen", {})
     own += [Difference("seen", fact, was[fact], now[fact]) for fact in was if now.get(fact, was[fact]) != was[fact]]
-    return [*own, *_among_dependencies(earlier["dependencies"], later["dependencies"])]
+    return [*own, *_among_dependencies(UsedJob.all_in(earlier), UsedJob.all_in(later))]
 
 
 def _parts(info: Mapping[str, Any]) -> dict[tuple[Kind, str], str]:
@@ -64,15 +72,15 @@ def _parts(info: Mapping[str, Any]) -> dict[tuple[Kind, str], str]:
     return parts | {("code", name): digest for name, digest in info["code"].items()}
 
 
-def _among_dependencies(earlier: list[dict[str, Any]], later: list[dict[str, Any]]) -> Iterator[Difference]:
-    for parameter in dict.fromkeys(each["parameter"] for each in (*later, *earlier)):
-        old, new = ([each for each in side if each["parameter"] == parameter] for side in (earlier, later))
+def _among_dependencies(earlier: list[UsedJob], later: list[UsedJob]) -> Iterator[Difference]:
+    for parameter in dict.fromkeys(used.parameter for used in (*later, *earlier)):
+        old, new = ([used for used in side if used.parameter == parameter] for side in (earlier, later))
         old_names, new_names = list(map(_name, old)), list(map(_name, new))
         if old_names != new_names and Counter(old_names) == Counter(new_names):
             yield Difference("dependency", f"{parameter} (its order)", "", "reordered")
-        digests = {_name(each): each["digest"] for each in old}
-        for name, each in zip(new_names, new, strict=True):
-            if name in digests and each.get("digest", digests[name]) != digests[name]:
+        digests = {_name(used): used.digest for used in old}
+        for name, used in zip(new_names, new, strict=True):
+            if name in digests and used.digest not in (NOT_YET_KNOWN, digests[name]):
                 yield Difference("dependency", parameter, name, name)
         # One more item in a list must not make all that follow it look changed.
         gone = list((Counter(old_names) - Counter(new_names)).elements())
@@ -84,9 +92,9 @@ def _among_dependencies(earlier: list[dict[str, Any]], later: list[dict[str, Any
             yield from (Difference("dependency", parameter, None, name) for name in come)
 
 
-def _name(dependency: Mapping[str, Any]) -> str:
-    """A `read` job that left no record has no id."""
-    return str(dependency["id"] or f"{dependency['task']}({json.dumps(dependency['inputs'], ensure_ascii=False)})")
+def _name(dependency: UsedJob) -> str:
+    """Return a dependency's id, or its call if it was a `read` job that left no record."""
+    return dependency.id or f"{dependency.task}({json.dumps(dependency.inputs, ensure_ascii=False)})"
 
 
 def _brief(text: str | None) -> str | None:

@@ -30,7 +30,7 @@ _Steps = Generator[Request, Node, Node]
 
 
 def build_graph(host: Host, request: Request) -> list[Node]:
-    """The jobs behind a request, each once, each after those that it uses; the requested one is last."""
+    """Return the jobs behind a request, each once, each after those that it uses; the requested one is last."""
     with ExitStack() as sessions:
         return _Builder(host, sessions).build(request)
 
@@ -72,7 +72,7 @@ class _Builder:
         return list(self._by_prefix.values())
 
     def _find(self, request: Request) -> Node | _Steps:
-        """A request's node; or, if that takes other nodes first, the steps that make it."""
+        """Return a request's node; or, if that takes other nodes first, the steps that make it."""
         task, takes_jobs = request.task, False
         for value in request.inputs.values():
             if isinstance(value, Request):
@@ -100,8 +100,8 @@ class _Builder:
             if isinstance(dep := dependency.declared, Dep):
                 edges.append(Edge(parameter, "one", (yield _request_for(dep, task, inputs)), dep.may_fail))
                 continue
-            for each in self._ask(task, parameter, inputs):
-                edges.append(Edge(parameter, "each", (yield _request_for(each, task, inputs)), each.may_fail))
+            for listed in self._ask(task, parameter, inputs):
+                edges.append(Edge(parameter, "each", (yield _request_for(listed, task, inputs)), listed.may_fail))
         del self._unfinished[identity]
         if task.declaration.alias_of:
             node = edges[0].node
@@ -145,7 +145,7 @@ def _link(request: Request) -> _Steps:
 
 
 def _request_for(dep: Dep, user: TaskInfo, inputs: Mapping[str, Any]) -> Request:
-    """The inputs of its user that a dependency takes, then those that it fixes."""
+    """Return the inputs of its user that a dependency takes, then those that it fixes."""
     task, given = user.resolve(dep), {}
     for name in task.inputs:
         if name in inputs:
@@ -157,8 +157,8 @@ def _request_for(dep: Dep, user: TaskInfo, inputs: Mapping[str, Any]) -> Request
 
 def _cycle(loop: list[Request]) -> DefinitionError:
     steps = [
-        f"{each.task}({json.dumps(each.inputs, default=lambda node: node.id())[1:-1][:80]})"
-        for each in (*loop, loop[0])
+        f"{request.task}({json.dumps(request.inputs, default=lambda node: node.id())[1:-1][:80]})"
+        for request in (*loop, loop[0])
     ]
     shown = steps if len(steps) <= 12 else [*steps[:6], "...", *steps[-5:]]
     return DefinitionError(f"Jobs depend on each other in a cycle: {' -> '.join(shown)}. Remove one dependency.")

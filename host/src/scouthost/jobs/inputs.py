@@ -14,7 +14,7 @@ from scouthost.tasks.values import Scope
 
 
 def check_inputs(task: TaskInfo, given: Mapping[str, Any], access: Access) -> tuple[dict[str, Any], Scope]:
-    """The given inputs and the task's own defaults as JSON, and the paths among its own inputs."""
+    """Return the given inputs and the task's own defaults as JSON, and the paths among its own inputs."""
     declared_inputs, own_inputs = task.inputs, task.own_inputs
     for name in given:
         if name not in declared_inputs:
@@ -26,7 +26,7 @@ def check_inputs(task: TaskInfo, given: Mapping[str, Any], access: Access) -> tu
         # Models often send null for an input that they mean to leave out.
         if value is None and not (name in given and declared.type.is_nullable):
             if declared.required:
-                about = next(each.description for each in task.describe_inputs() if each.name == name)
+                about = next(declared.description for declared in task.describe_inputs() if declared.name == name)
                 raise ParameterError(f"{task.name} needs the input {name} ({declared.type.label}). {about}".strip())
             if name not in own_inputs:
                 continue

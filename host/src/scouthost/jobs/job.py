@@ -64,7 +64,7 @@ class Job:
         return f"<Job {'#'.join(self._address)}>"
 
     def named(self, name: str) -> Job:
-        """The same job under a name of its own, in place of `Default`."""
+        """Return the same job under a name of its own, in place of `Default`."""
         if not re.fullmatch(r"\w[\w.-]*", name) or len(name.encode()) > 120:
             raise ParameterError(f"{name[:130]!r} is not a job name. Use up to 120 letters, digits, _, - and dots.")
         return Job(self._host, *self._address, self._inputs, name, self._unlisted)
@@ -139,7 +139,7 @@ class Job:
         self._has_result = True
 
     def plan(self, *, clean: bool = False) -> list[PlannedJob]:
-        """What `run` would replay and what it would compute, and why; dependencies first."""
+        """Return what `run` would replay and what it would compute, and why; dependencies first."""
         return describe_plan(self._host, self._graph(), clean)
 
     def clean(self) -> None:
@@ -192,7 +192,7 @@ class Job:
         return self._host.jobs.read(self.id)
 
     def text(self, limit: int | None = None) -> str | None:
-        """The last run's result as it is stored, or its preview, up to `limit` characters; None if it is not text."""
+        """Return the last result as it is stored, or its preview, up to `limit` characters; None if it is no text."""
         if (outcome := self._outcome) is None or outcome.error or outcome.info["type"] == "bytes":
             return None
         if (text := outcome.as_text()) is not None:
@@ -240,15 +240,14 @@ class Job:
 
 
 def _warnings(root: Node, outcomes: Mapping[Node, Outcome]) -> list[str]:
+    """Return the job's own warnings, then those of its dependencies, each once."""
     found = dict.fromkeys(outcomes[root].info.get("warnings", ()) if root in outcomes else ())
     for node, outcome in outcomes.items():
         if node is not root:
-            found |= dict.fromkeys(f"{node.task.name}: {each}" for each in outcome.info.get("warnings", ()))
+            found |= dict.fromkeys(f"{node.task.name}: {warning}" for warning in outcome.info.get("warnings", ()))
             if outcome.failed and root in outcomes and not outcomes[root].failed:
                 found[f"{outcome.id} was allowed to fail: {outcome.info['error']['message']}"] = None
-    more = (
-        [f"{len(found) - _MOST_WARNINGS} more warnings are in the jobs' records."]
-        if len(found) > _MOST_WARNINGS
-        else []
-    )
-    return [*list(found)[:_MOST_WARNINGS], *more]
+    warnings = list(found)[:_MOST_WARNINGS]
+    if len(found) > _MOST_WARNINGS:
+        warnings.append(f"{len(found) - _MOST_WARNINGS} more warnings are in the jobs' records.")
+    return warnings

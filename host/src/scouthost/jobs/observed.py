@@ -9,7 +9,7 @@ from scouthost.base.errors import TaskError
 from scouthost.base.paths import is_within
 from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.record import with_tail
+from scouthost.jobs.record import UsedJob, with_tail
 from scouthost.projects.revision import DescribedTask, is_code
 from scouthost.projects.worker import LastAnswer, Session, Watching, Worker, WorkerLost
 from scouthost.tasks.info import TaskInfo
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
-    """Return the outcome of a job that is recorded as running, or would be."""
+    """Have a fork of the project's worker attempt a job, and return its outcome with what it was seen to use."""
     revision = task.revision if isinstance(task, DescribedTask) else host.project.describe()
     is_pure = order["effect"] == "pure"
     arguments = {"order": order | {"own_id": with_tail(running.id)} if is_pure else order, "began_as": running.id}
@@ -52,6 +52,7 @@ def _watch_for(task: TaskInfo) -> Watching:
 
 
 def _note_written(host: Host, outcome: Outcome, declared: list[str]) -> None:
+    """Add to a job's record the project's files that it wrote, whether it was given their paths or was seen to."""
     seen = (fact.removeprefix("output ") for fact in outcome.info["seen"] if fact.startswith("output "))
     files = [path for path in (*declared, *seen) if not path.startswith("/") and (host.root / path).is_file()]
     if wrote := {path: host.digests.of(path) for path in files} | outcome.info.get("wrote", {}):
@@ -59,10 +60,11 @@ def _note_written(host: Host, outcome: Outcome, declared: list[str]) -> None:
 
 
 def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, worker: Worker) -> None:
+    """Add to a job's record the facts that it rests on, beyond those that its id already stands for."""
     info, facts = outcome.info, host.facts
     # Its input files, its dependencies and its own folder count already, and by content rather than by name.
     declared = {form for path in info["files"] for form in (facts.path_of(path), host.access.resolve(path))}
-    jobs = {outcome.id, *(each["id"] for each in info["dependencies"])}
+    jobs = {outcome.id, *(used.id for used in UsedJob.all_in(info))}
     has_version = task.declaration.version is not None and "code" in task.data
     imported = set(answer.imported) if has_version else set()
     with_times = task.data.get("with_times", False)

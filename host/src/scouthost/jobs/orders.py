@@ -56,7 +56,9 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Orde
 def record_of(order: Order) -> dict[str, Any]:
     """Return the record of a job that begins now."""
     info = {key: value for key, value in order.items() if key not in _ORDER_ONLY}
-    info["dependencies"] = [{key: each[key] for key in each if key != "text"} for each in order["dependencies"]]
+    info["dependencies"] = [
+        {key: value for key, value in used.items() if key != "text"} for used in order["dependencies"]
+    ]
     return info | {"status": "running", "start": time.time(), "pid": os.getpid(), "hostname": os.uname().nodename}
 
 
@@ -65,7 +67,7 @@ def files_of(host: Host, node: Node) -> dict[str, str]:
 
 
 def _files_of_write(host: Host, node: Node) -> dict[str, str]:
-    """What a `write` job reads is the source of what it writes. A whole project would take too long to digest."""
+    """Return the digests of a `write` job's input files, but not of the whole project, which would take too long."""
     return {path: host.digests.of(path) for path in node.reads if path != "." and node.effect == "write"}
 
 

@@ -48,6 +48,7 @@ def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
 
 @explaining_storage_faults()
 def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
+    """Answer an order under its slot's lock: by a result that someone has stored meanwhile, or by running the job."""
     store, slot = host.jobs, order["id"]
     enclosing = notes_of(context).slots if (context := Context.current()) else []
     if slot in enclosing:
@@ -74,7 +75,10 @@ def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
 
 
 def _checked_against(task: TaskInfo, order: Order) -> Order:
-    """Another machine may have other code, or may have found other files and variables while the project loaded."""
+    """Refuse an order whose code is not this machine's.
+
+    Another machine may have other code, or may have found other files and variables while the project loaded.
+    """
     ours, theirs = task.code.parts, order["code"]
     differing = [name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)]
     if any(name.startswith(("package ", "version")) or ":" in name.partition(" ")[0] for name in differing):
@@ -89,7 +93,10 @@ def _reason(host: Host, order: Order) -> str:
 
 
 def _delivered_before(store: JobStore, order: Order) -> Outcome | None:
-    """A cluster that loses a worker sends its orders again, but what a `write` job did must not be done twice."""
+    """Return the outcome of a `write` job that has begun before.
+
+    A cluster that loses a worker sends its orders again.
+    """
     if order["effect"] != "write" or (record := store.read(order["id"])) is None:
         return None
     outcome = Outcome(store, record.info, is_recorded=True)
@@ -102,7 +109,7 @@ def _delivered_before(store: JobStore, order: Order) -> Outcome | None:
 
 
 def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
-    """`job cancel` stops this job alone, so to its caller, which may be a server, that is just a failure."""
+    """Run a job that `job cancel` may stop. To its caller, which may be a server, that is just a failure."""
     store, cancel = host.jobs, JobCancel(host.caller.cancel)
     try:
         with store.cancel_watch.watching(f"{store.location(running.id)}.lock", running.info["start"], cancel):
@@ -117,6 +124,7 @@ def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, running: Outc
 
 
 def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
+    """Attempt a job and record how it ended. A `read` job is recorded only if it has left files."""
     try:
         outcome = _attempt_where_its_code_is(host, task, order, running)
     except BaseException:
@@ -139,6 +147,7 @@ def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
 
 
 def _attempt_where_its_code_is(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
+    """A plugin's task runs in this process, and a project's in a fork of its worker, unless this is a test."""
     has_project_here = host.project.runs_here or host.catalog.resident is host.project
     if isinstance(task, DescribedTask) or (task.declaration.in_project and not has_project_here):
         from scouthost.jobs.observed import attempt_in_fork

@@ -63,7 +63,7 @@ def describe_plan(host: Host, graph: Sequence[Node], clean: bool) -> list[Planne
 
 
 def _why_new(host: Host, node: Node, earlier: JobRecord | None, replays: Mapping[Node, Outcome]) -> str:
-    from scouthost.jobs.differences import differences
+    from scouthost.jobs.differences import NOT_YET_KNOWN, differences
 
     if earlier is None:
         return "no job has these inputs"
@@ -74,7 +74,11 @@ def _why_new(host: Host, node: Node, earlier: JobRecord | None, replays: Mapping
         "code": node.code.parts if node.code else {},
         "seen": {fact: host.facts.state(fact) for fact in earlier.info.get("seen", ())},
         "dependencies": [
-            {"parameter": edge.parameter, "id": replays[edge.node].id if edge.node in replays else edge.node.id()}
+            {
+                "parameter": edge.parameter,
+                "id": replays[edge.node].id if edge.node in replays else edge.node.id(),
+                "digest": NOT_YET_KNOWN,
+            }
             for edge in node.edges
         ],
     }

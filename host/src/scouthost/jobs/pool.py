@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def process_pool(host: Host, size: int) -> Iterator[Submit]:
-    """A project's job has a fork of its own. A plugin's gets a worker without the project, which is used again."""
+    """Run jobs on a pool of workers.
+
+    A project's job has a fork of its own. A plugin's gets a worker without the project, which is used again.
+    """
     closing = threading.Event()
     host = host.acting_for(attrs.evolve(host.caller, cancel=closing))
     idle: queue.SimpleQueue[Session] = queue.SimpleQueue()

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import attrs
 
 from scouthost.base.digests import digest_file
 from scouthost.tasks.declare import Recorded
@@ -21,6 +25,36 @@ HEAD_DIGITS, TAIL_DIGITS = 20, 12
 Status = Literal["waiting", "running", "done", "error", "aborted", "missing"]
 
 
+class UsedJob(NamedTuple):
+    """A dependency, as the record of the job that used it names it.
+
+    Attributes:
+        parameter: The one that it filled.
+        form: `input` if the caller gave it, `one` for a `Dep`, or `each` for an item of `Dep.each`.
+        task: `Workflow#task`.
+        id: None for a `read` job that left no record.
+        digest: That of its result; None if it failed.
+        type: Its result's type.
+        inputs: Its inputs, if it has no id to look them up by.
+        text: In a work order, the result of a job that has no id.
+    """
+
+    parameter: str
+    form: Literal["input", "one", "each"]
+    task: str
+    id: str | None
+    digest: str | None
+    type: str
+    inputs: Mapping[str, Any] | None = None
+    text: str | None = None
+
+    @classmethod
+    def all_in(cls, info: Mapping[str, Any]) -> list[UsedJob]:
+        """Parse the dependencies of a record or a work order."""
+        return [cls._make(map(stored.get, cls._fields)) for stored in info["dependencies"]]
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
 class JobRecord(Recorded):
     """A recorded job, as it stood when it was read.
 
@@ -29,10 +63,14 @@ class JobRecord(Recorded):
         info: The content of its `.info` file.
     """
 
-    def __init__(self, id: str, location: str, info: dict[str, Any]) -> None:
-        self.id = id
-        self.info = info
-        self._location = location
+    id: str
+    _location: str
+    info: dict[str, Any]
+
+    @cached_property
+    def dependencies(self) -> list[UsedJob]:
+        """The jobs that filled its parameters, in order."""
+        return UsedJob.all_in(self.info)
 
     @property
     def path(self) -> Path:
@@ -57,13 +95,13 @@ class JobRecord(Recorded):
 
     @property
     def digest(self) -> str | None:
-        """Of its result."""
+        """The SHA-256 of its result, or None if it has none."""
         return str(self.info["result"]["digest"]) if "result" in self.info else None
 
     @property
     def links(self) -> list[str]:
         """The ids of the jobs that it used: dependencies, jobs whose files were inputs, and jobs that it started."""
-        dependencies = (each["id"] for each in self.info["dependencies"] if each["id"])
+        dependencies = (used.id for used in self.dependencies if used.id)
         return list(dict.fromkeys([*dependencies, *self.info.get("sources", ()), *self.info.get("children", ())]))
 
     @property
@@ -80,13 +118,13 @@ class JobRecord(Recorded):
         return self.status == "done" and self.info.get("replayable", True) is True
 
     def differences_from(self, earlier: JobRecord) -> list[Difference]:
-        """The inputs, files, code and dependencies in which it differs from another job of its task."""
+        """Return the inputs, files, code and dependencies in which it differs from another job of its task."""
         from scouthost.jobs.differences import differences
 
         return differences(earlier.info, self.info)
 
     def has_current_code(self, host: Host) -> bool:
-        """Whether its task's code is still what it was computed with, which holds for any job that is not pure.
+        """Return whether its task's code is still what it was computed with, which holds for any job that is not pure.
 
         This loads the task's workflow, and raises `ParameterError` if the task is not there.
         """
@@ -115,7 +153,7 @@ def with_tail(id: str, tail: str | None = None) -> str:
 
 
 def facts_of(path: str, digest: str | None) -> dict[str, Any]:
-    """What is recorded of an output, to tell later that it is whole."""
+    """Return what is recorded of an output, to tell later that it is whole."""
     status = os.lstat(path)
     return {"size": status.st_size, "mtime_ns": status.st_mtime_ns} | ({"digest": digest} if digest else {})
 

@@ -89,7 +89,7 @@ def relink(store: JobStore, node: Node, outcomes: Mapping[Node, Outcome]) -> Non
 
 
 def show_to_enclosing_job(host: Host, outcomes: Mapping[Node, Outcome]) -> None:
-    """A job that runs other jobs rests on all that they do. Its observer sees that as this process checks it."""
+    """Check these jobs' facts again, so that the observer of the job which ran them sees that it rests on the same."""
     for node, outcome in outcomes.items():
         if isinstance(node.task, DescribedTask):
             remark("reflection")

@@ -55,6 +55,7 @@ class Scheduler:
         self._todo = [node for node in graph if node not in self.outcomes]
         self._ended = 0
         self._attempts: dict[Node, int] = {}
+        # For each job, who waits for it: that one's position, and whether it allows this one to fail.
         self._dependents: dict[Node, list[tuple[int, bool]]] = {node: [] for node in self._todo}
         self._unmet = [0] * len(self._todo)
         for index, node in enumerate(self._todo):
@@ -62,12 +63,14 @@ class Scheduler:
                 if edge.node in self._dependents:
                     self._dependents[edge.node].append((index, edge.may_fail))
                     self._unmet[index] += 1
+        # The jobs whose failure is the run's, since no dependency on the way to them allows it.
         self._essential = {self._root}
         for node in reversed(self._todo):
             if node in self._essential:
                 self._essential.update(edge.node for edge in node.edges if not edge.may_fail)
         # A heap of positions, so that jobs start in the order in which they were declared.
         self._ready = [index for index, count in enumerate(self._unmet) if not count]
+        # The jobs that cannot run, each with the failure that keeps it from doing so.
         self._doomed: dict[int, Outcome] = {}
         self._in_flight: set[Future[dict[str, Any]]] = set()
         self._answers: queue.SimpleQueue[tuple[int, Order, Future[dict[str, Any]]]] = queue.SimpleQueue()
@@ -75,6 +78,7 @@ class Scheduler:
         self._resources = ExitStack()
 
     def run(self) -> None:
+        """Start each job that is ready, as far as the limit allows, until none is ready or under way."""
         options = self._options
         limit = options.jobs or (_MOST_IN_FLIGHT if options.executor else 1)
         self._report_progress()
@@ -92,15 +96,18 @@ class Scheduler:
                 relink(self._host.jobs, node, self.outcomes)
 
     def error(self) -> ScouthostError | None:
-        """What to raise, unless the requested job has a result."""
+        """Return what to raise, unless the requested job has a result."""
         if (own := self.outcomes.get(self._root)) and own.error is None:
             return None
         errors = [
-            each.error or TaskError(f"{each.id} failed: {each.info['error']['message']}") for each in self.failures
+            failure.error or TaskError(f"{failure.id} failed: {failure.info['error']['message']}")
+            for failure in self.failures
         ]
         if len(errors) == 1:
             return errors[0]
-        listed = "".join(f"\n  {each.id}: {error}" for each, error in zip(self.failures[:20], errors, strict=False))
+        listed = "".join(
+            f"\n  {failure.id}: {error}" for failure, error in zip(self.failures[:20], errors, strict=False)
+        )
         return TaskError(f"{len(errors)} jobs failed{'; the first 20' if len(errors) > 20 else ''}:{listed}")
 
     def _start(self, index: int) -> None:
@@ -122,6 +129,7 @@ class Scheduler:
             future.add_done_callback(lambda _: self._answers.put((index, order, future)))
 
     def _runs_elsewhere(self, node: Node) -> bool:
+        """A plugin that was edited after this process began runs elsewhere too, since this one holds its old code."""
         in_parallel = (self._options.jobs or 1) > 1 and len(self._todo) > 1
         return bool(self._options.executor or in_parallel or (node.code and node.code.outdated))
 
@@ -154,6 +162,7 @@ class Scheduler:
         self._settle(index, outcome)
 
     def _settle(self, index: int, outcome: Outcome) -> None:
+        """Deal with an attempt that has ended: try it again, or let its dependents know."""
         node = self._todo[index]
         attempt = self._attempts[node] = self._attempts.get(node, 0) + 1
         was_cancelled = outcome.info.get("cancelled")

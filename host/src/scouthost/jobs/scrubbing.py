@@ -18,7 +18,7 @@ Redact = Callable[[str], str]
 
 
 def scrub(store: JobStore, id: str, redact: Redact, draft: str) -> None:
-    """The caller holds the job's lock."""
+    """Take secrets out of a job's record, log and outputs. The caller holds the job's lock."""
     if (record := store.read(id)) is None:
         return
     info, location = redacted(record.info, redact), store.location(id)

@@ -44,7 +44,7 @@ class JobStore:
         self._result_types = result_types
 
     def get(self, reference: str | os.PathLike[str]) -> JobRecord:
-        """A job by its id, by the path of any of its files, or by the start of its id if that is unique."""
+        """Return a job by its id, by the path of any of its files, or by the start of its id if that is unique."""
         text = os.fspath(reference)
         if id := self.id_meant_by(text):
             if record := self.follow(id):
@@ -57,7 +57,7 @@ class JobStore:
                 )
                 raise ParameterError(f"The job {id} {state}. `scouthost job log` shows how far that has come.")
             siblings = list(self.ids(*id.split("/")[:2]))
-            if len(longer := [each for each in siblings if each.startswith(id)]) == 1 and (
+            if len(longer := [sibling for sibling in siblings if sibling.startswith(id)]) == 1 and (
                 record := self.read(longer[0])
             ):
                 return record
@@ -66,12 +66,12 @@ class JobStore:
         raise ParameterError(f"There is no job {text[:200]}. `scouthost job list` shows the recorded ones.")
 
     def id_meant_by(self, reference: str) -> str | None:
-        """The id in an id or a path, if it has the form of one."""
+        """Return the id in an id or a path, if it has the form of one."""
         id = self.id_of(reference) or reference.strip("/")
         return id if len(parts := id.split("/")) == 3 and ".." not in parts and "\0" not in id else None
 
     def id_of(self, path: str | os.PathLike[str]) -> str | None:
-        """The job to which a file belongs, by an absolute path or one relative to the project."""
+        """Return the job to which a file belongs, by an absolute path or one relative to the project."""
         text = os.path.normpath(path).removeprefix(f"{self.folder.parent.parent}/")
         parts = text.removeprefix(f"{JOBS}/").split("/")
         if not text.startswith(f"{JOBS}/") or len(parts) < 3:
@@ -81,7 +81,7 @@ class JobStore:
         return stem if suffix in _SIDECARS and not os.path.exists(f"{self.location(id)}.info") else id
 
     def read(self, id: str) -> JobRecord | None:
-        """The record, or None if there is none that can be read."""
+        """Return the record, or None if there is none that can be read."""
         info = self._read_info(id)
         # The job may end between the first read and the test of its lock, so the record is read again.
         if info and info["status"] == "running" and not FileLock(f"{self.location(id)}.lock").is_held():
@@ -91,7 +91,7 @@ class JobStore:
         return JobRecord(id, self.location(id), info) if info else None
 
     def follow(self, id: str) -> JobRecord | None:
-        """As `read`, but also by the id under which a job ran, before what it read had given it its own."""
+        """Return a record by its id, or by the id under which it ran before what it read had given it its own."""
         if record := self.read(id):
             return record
         workflow, task, _ = id.split("/")
@@ -109,8 +109,10 @@ class JobStore:
 
     def list_result(self, slot: str, id: str | None) -> None:
         """Add a result to a slot's list, and drop those that are gone. The caller holds the slot's lock."""
-        ids = [each for each in self._listed(slot) if each != id and os.path.exists(f"{self.location(each)}.info")]
-        names = [os.path.basename(each) for each in [*ids, id] if each]
+        ids = [
+            listed for listed in self._listed(slot) if listed != id and os.path.exists(f"{self.location(listed)}.info")
+        ]
+        names = [os.path.basename(listed) for listed in [*ids, id] if listed]
         if set(names) - {os.path.basename(slot)}:
             _overwrite(f"{self.location(slot)}.runs", "\n".join(names).encode())
         else:
@@ -133,16 +135,16 @@ class JobStore:
                     yield id, wrote
 
     def entries(self, workflow: str | None = None, task: str | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Each job's id with the directory entry of its `.info`, in no order. It reads no record."""
+        """Yield each job's id with the directory entry of its `.info`, in no order. It reads no record."""
         for prefix in self.task_folders(workflow, task):
             with suppress(FileNotFoundError), os.scandir(f"{self._folder}/{prefix}") as found:
-                yield from ((prefix + each.name[:-5], each) for each in found if each.name.endswith(".info"))
+                yield from ((prefix + entry.name[:-5], entry) for entry in found if entry.name.endswith(".info"))
 
     def ids(self, workflow: str | None = None, task: str | None = None) -> Iterator[str]:
         return (id for id, _ in self.entries(workflow, task))
 
     def newest(self, workflow: str | None = None, task: str | None = None, prefix: str = "") -> list[str]:
-        """The ids that start with a prefix, most recently changed first."""
+        """Return the ids that start with a prefix, most recently changed first."""
         times = []
         for id, entry in self.entries(workflow, task):
             if id.startswith(prefix):
@@ -158,7 +160,7 @@ class JobStore:
             yield from (f"{workflow_name}/{name}/" for name in _folders(f"{self._folder}/{workflow_name}", task))
 
     def locked(self) -> set[str]:
-        """The ids that have a lock file, which every running job has. It reads no record."""
+        """Return the ids that have a lock file, which every running job has. It reads no record."""
         return {
             prefix + name.removesuffix(".lock")
             for prefix in self.task_folders()
@@ -167,7 +169,7 @@ class JobStore:
         }
 
     def load(self, record: JobRecord) -> Any:
-        """A job's result."""
+        """Return a job's result."""
         format = self.format_named(record.info["type"])
         return format.decode(record.path.read_bytes()) if isinstance(format, Encoding) else format.load(record.path)
 
@@ -211,7 +213,7 @@ class JobStore:
         return f"{self._folder}/{id}"
 
     def lock(self, id: str, while_waiting: Callable[[], object] | None = None) -> FileLock:
-        """The lock that whoever computes or removes a job holds."""
+        """Return the lock that whoever computes or removes a job holds."""
         self.prepare(id)
         return FileLock(f"{self.location(id)}.lock", while_waiting)
 
@@ -259,7 +261,7 @@ class JobStore:
 
 
 def partial_path(location: str) -> str:
-    """Where a result is written before it is whole. It keeps its extension, which a writer may go by."""
+    """Return where a result is written before it is whole. It keeps its extension, which a writer may go by."""
     folder, _, name = location.rpartition("/")
     return f"{folder}/.partial-{name}"
 
@@ -274,6 +276,6 @@ def _overwrite(path: str, content: bytes) -> None:
 
 def _folders(parent: str, only: str | None) -> list[str]:
     try:
-        return [each.name for each in os.scandir(parent) if only in (None, each.name) and each.is_dir()]
+        return [entry.name for entry in os.scandir(parent) if only in (None, entry.name) and entry.is_dir()]
     except FileNotFoundError:
         return []

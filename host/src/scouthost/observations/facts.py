@@ -116,7 +116,7 @@ class Facts:
         return self._digests.of(path)
 
     def _output(self, path: str) -> str:
-        """A folder that a job moved into place counts with all that it holds."""
+        """Return an output's digest. A folder that a job moved into place counts with all that it holds."""
         return self._digests.of(path) if os.path.isdir(path) else self._content(path)
 
     def _metadata(self, path: str) -> str:
@@ -143,7 +143,7 @@ class Facts:
         return f"{version_of(record)} ({self._digests.of(record / 'RECORD')[:8]})"
 
     def _tree(self, _: str) -> str:
-        """The stamps of all the project's files, which stand in for reads that could not be seen."""
+        """Return the stamps of all the project's files, which stand in for reads that could not be seen."""
         stamps = [
             (path.removeprefix(self.root), None if stat.S_ISDIR(status.st_mode) else stamp_of(status))
             for path, status in self.walk()
@@ -151,7 +151,7 @@ class Facts:
         return digest_json(stamps)[:_DIGITS]
 
     def _variable(self, name: str, environment: Mapping[str, str]) -> str:
-        """A value may be a secret, so only a salted digest of it is ever kept."""
+        """Return a salted digest of a variable's value, since the value may be a secret."""
         if name == "*":
             names = (key for key in environment if key not in _SESSION_VARIABLES)
             value = repr(sorted((key, environment[key]) for key in names if not key.startswith(_SESSION_PREFIXES)))

@@ -121,7 +121,7 @@ class Recorder:
 
 
 def fetch_report() -> Report:
-    """In a traced process: take its notes from the `Recorder`, which writes them while this process is stopped."""
+    """Take this traced process's notes from the `Recorder`, which writes them while the process is stopped."""
     with open(_file_in_memory(), "rb") as file:
         remark(f"report {file.fileno()}")
         report: Any = json.load(file)
@@ -138,7 +138,10 @@ def _file_in_memory() -> int:
 
 
 def _normalized(path: str) -> str:
-    """Links stay in a path, so that it leads elsewhere once one is changed. Only a `..` needs them resolved."""
+    """Return a path without `.` and `..`.
+
+    Links stay in a path, so that it leads elsewhere once one is changed. Only a `..` needs them resolved.
+    """
     if "/../" in f"{path}/":
         start, _, rest = f"{path}/".rpartition("/../")
         path = f"{os.path.realpath(f'{start}/..')}/{rest}"

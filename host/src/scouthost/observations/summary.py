@@ -144,14 +144,14 @@ class Summary:
         return touch is not None and touch["stamp"] is None and not {"write", "edit"}.isdisjoint(touch["uses"])
 
     def _is_in_own_folder(self, path: str) -> bool:
-        """Whether the job made a folder above the path, so that nothing could have been there before."""
+        """Return whether the job made a folder above the path, so that nothing could have been there before."""
         while (path := os.path.dirname(path)) != "/":
             if self._is_own(path):
                 return True
         return False
 
     def _is_temporary(self, path: str) -> bool:
-        """Whether it lies in something that the job made for itself among the temporary files."""
+        """Return whether it lies in something that the job made for itself among the temporary files."""
         for folder in (self._environment.get("TMPDIR", "/tmp").rstrip("/"), "/dev/shm"):
             if path.startswith(f"{folder}/") and not is_within(path, self._root):
                 return self._is_own(f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}")
@@ -187,7 +187,7 @@ class Summary:
         return names
 
     def _tree_since(self, start: int) -> str:
-        """The state of all the project's files, unless one changed during the job and the job was not seen to do it."""
+        """Return the state of all the project's files, unless something else changed one during the job."""
         state = self._facts.state("tree .")
         written = {path for path, touch in self._touches.items() if not {"write", "edit"}.isdisjoint(touch["uses"])}
         explained = {*written, *map(os.path.dirname, written), f"{self._root}/var"}
@@ -204,7 +204,10 @@ class Summary:
             self.seen.update((f"{kind} {name}", state) for name in (names[:1] if kind == "package" else names))
 
     def _names_of(self, path: str) -> list[str]:
-        """A path near the project may have been spelled from it or from `/`. After a move, both must still hold."""
+        """Return a path as facts name it.
+
+        One near the project has two spellings, and after a move both must still hold.
+        """
         if is_within(path, self._root):
             return [path[len(self._root) + 1 :] or "."]
         is_near = os.path.commonpath([path, self._root]) != "/"

@@ -66,11 +66,14 @@ class Watch:
         return self._audit.take() if self._audit else fetch_report()
 
     def end_loading(self) -> None:
-        """From now on, project code that runs for the first time is code that the analysis has not seen."""
+        """Note that loading is over.
+
+        Project code that first runs from now on is code that the analysis has not seen.
+        """
         self._is_loaded = True
 
     def _watch_imports_by_name(self) -> None:
-        """Whoever gets a module by its name can take anything from it. For a loaded one, Python raises no event."""
+        """Watch imports by name, which can take anything from a module. For a loaded one Python raises no event."""
         machinery: Any = importlib._bootstrap
         import_by_name = machinery._gcd_import
 
@@ -162,7 +165,7 @@ class _Audit:
             self._notebook.note("connect", ":".join(map(str, arguments[1][:2])))
 
     def _watch_function(self, name: str) -> None:
-        """These raise no audit event, or none that names the folder in which a relative path starts."""
+        """Watch a function of `os` that raises no audit event, or none that names the folder where a path starts."""
         function: Callable[..., Any] = getattr(os, name)
 
         @functools.wraps(function)
@@ -180,7 +183,7 @@ class _Audit:
                 able.add(watched)
 
     def _watch_spawning(self) -> None:
-        """Process pools start their children by a call that raises no event."""
+        """Watch the call by which process pools start their children, which raises no audit event."""
         fork_exec = _posixsubprocess.fork_exec
 
         def watched(*arguments: Any) -> int:
@@ -190,7 +193,7 @@ class _Audit:
         _posixsubprocess.fork_exec = watched
 
     def _watch_scandir(self) -> None:
-        """An entry's own `stat` cannot be watched, so that of every entry counts."""
+        """Count the metadata of every entry of a listing, since an entry's own `stat` cannot be watched."""
         scandir = os.scandir
 
         @functools.wraps(scandir)

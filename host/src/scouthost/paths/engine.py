@@ -41,13 +41,13 @@ class PathEngine:
         return kinds
 
     def workflows(self) -> list[tuple[str, Workflow]]:
-        """The tasks, each with the plugin that first registered its operation. There are none without a kind."""
+        """Return the tasks, each with the plugin that first registered its operation. There are none without a kind."""
         if not self.kinds:
             return []
         parts = [(HOST, Workflow(WORKFLOW, [Task(self._path_kinds, "path_kinds", "read")]))]
         for name, (plugin, served) in self._operations.items():
             function = _OperationFunction(name, served, self.kinds)
-            effect = max(each.effect or each.access for each in served.values())
+            effect = max(operation.effect or operation.access for operation in served.values())
             parts.append((plugin, Workflow(WORKFLOW, [Task(function, function.task_name, effect)])))
         return parts
 
@@ -62,16 +62,16 @@ class PathEngine:
         workflow = context.host.project.name
         return {
             name: {
-                "description": each.description,
-                "locations": list(each.roots),
-                "default_location": next(iter(each.roots)),
-                "roots": {location: root.format(workflow=workflow) for location, root in each.roots.items()},
+                "description": path_kind.description,
+                "locations": list(path_kind.roots),
+                "default_location": next(iter(path_kind.roots)),
+                "roots": {location: root.format(workflow=workflow) for location, root in path_kind.roots.items()},
                 "sandbox": False,  # smoke runs, tests, probes and loaded drafts all run with the user's own rights
                 "capabilities": dict.fromkeys(_PREFIXED, False)
                 | {operation: True for operation, (_, served) in self._operations.items() if name in served},
-                "template": each.template,
+                "template": path_kind.template,
             }
-            for name, each in self.kinds.items()
+            for name, path_kind in self.kinds.items()
             if kind in (None, name)
         }
 
@@ -82,7 +82,7 @@ class PathEngine:
         owners: dict[tuple[str, str, bool], str] = {}
         registered = self._plugins.contributions("scouthost_operations")
         for plugin, operation in sorted(registered, key=lambda each: each.value.kinds is not None):
-            for kind in (name for name, each in self.kinds.items() if _serves(operation, each)):
+            for kind in (name for name, path_kind in self.kinds.items() if _serves(operation, path_kind)):
                 if (claim := (operation.name, kind, operation.kinds is None)) in owners:
                     self._plugins.clash(f"The operation {operation.name} of the kind {kind}", owners[claim], plugin)
                 else:
@@ -123,7 +123,10 @@ class _OperationFunction:
             keyword("kind", literal[kinds], kinds[0] if len(kinds) == 1 else empty),
             keyword("path", str, "." if self._first.folders else empty),
             keyword("location", literal[locations] | None, None),
-            *(keyword(each.name, each.annotation, each.default) for each in _inputs_of(self._first)),
+            *(
+                keyword(parameter.name, parameter.annotation, parameter.default)
+                for parameter in _inputs_of(self._first)
+            ),
         ]
         return inspect.Signature(
             parameters, return_annotation=resolved_signature(self._first.function).return_annotation
@@ -149,8 +152,8 @@ class _OperationFunction:
 
     def _check_agreement(self) -> None:
         def shape(operation: Operation) -> dict[str, Any]:
-            inputs = (read_input(each, lambda _: None) for each in _inputs_of(operation))
-            return {each.name: (each.type.schema(), each.default) for each in inputs}
+            inputs = (read_input(parameter, lambda _: None) for parameter in _inputs_of(operation))
+            return {declared.name: (declared.type.schema(), declared.default) for declared in inputs}
 
         first = shape(self._first)
         if reserved := first.keys() & {"kind", "path", "location"}:
@@ -166,4 +169,4 @@ class _OperationFunction:
 
 def _inputs_of(operation: Operation) -> list[inspect.Parameter]:
     parameters = list(resolved_signature(operation.function).parameters.values())[1:]
-    return [each for each in parameters if bare(each.annotation) is not Context]
+    return [parameter for parameter in parameters if bare(parameter.annotation) is not Context]

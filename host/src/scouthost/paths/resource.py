@@ -67,7 +67,7 @@ class Resource:
         return Resource(self._context, self.kind, name, location or self.location, self._access)
 
     def members(self) -> list[Resource]:
-        """The existing resources that have this name or lie below it, sorted by name."""
+        """Return the existing resources that have this name or lie below it, sorted by name."""
         extension, names = self.kind.extension, set()
         for parent, folders, files in os.walk(self.folder):
             folders[:] = [name for name in folders if name != "__pycache__"]
@@ -78,13 +78,18 @@ class Resource:
         return [member for name in sorted(below) if (member := self._if_usable(name))]
 
     def require(self) -> Path:
-        """Its file, or an error that says where it or its like can be found."""
+        """Return its file, or an error that says where it or its like can be found."""
         if self.file.is_file():
             return self.file
         other = next(
-            (each for each in self.kind.roots if each != self.location and self._if_usable(self.name, each)), None
+            (
+                location
+                for location in self.kind.roots
+                if location != self.location and self._if_usable(self.name, location)
+            ),
+            None,
         )
-        near = suggest(self.name, (each.name for each in self.at(".").members()))
+        near = suggest(self.name, (member.name for member in self.at(".").members()))
         hint = f"It is at the location {other}. Pass that as location." if other else near
         raise ParameterError(f"There is no {self.kind.name} {self.name} at the location {self.location}. {hint}")
 
@@ -96,7 +101,7 @@ class Resource:
         return self.file.read_bytes()
 
     def read_text(self) -> str:
-        """Its text, without a byte order mark, and with its line ends as they are."""
+        """Return its text, without a byte order mark, and with its line ends as they are."""
         return self._decode(self.read_bytes())
 
     def rewrite(self, transform: Callable[[str], str], expected_hash: str | None = None) -> dict[str, Any]:
@@ -117,7 +122,7 @@ class Resource:
         }
 
     def identity(self) -> dict[str, Any]:
-        """The keys with which results name it."""
+        """Return the keys with which results name it."""
         return {
             "doc_id": f"{self.kind.name}::{self.name}",
             "kind": self.kind.name,

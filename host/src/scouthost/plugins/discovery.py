@@ -1,6 +1,6 @@
 """Finding plugins and their hooks quickly, since every command pays for it.
 
-Importing `importlib.metadata` and letting it parse every distribution would take a quarter of a short command.
+Importing `importlib.metadata` and letting it parse every distribution would take a sixth of a short command.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ class InstalledPlugin(NamedTuple):
 
 
 def find_plugins(group: str) -> list[InstalledPlugin]:
-    """The entry points of a group, by name."""
+    """Return the entry points of a group, by name."""
     seen: set[str] = set()
     found: list[InstalledPlugin] = []
     for folder, record in _distribution_records():

@@ -71,7 +71,7 @@ class Plugins:
                 self.fault(f"The hooks of plugin {plugin} could not be added: {error}")
 
     def __contains__(self, name: str) -> bool:
-        """Whether the plugin is installed, enabled and loaded."""
+        """Return whether the plugin is installed, enabled and loaded."""
         return self._manager.has_plugin(name)
 
     def collect(self, hook: str, /, **arguments: Any) -> list[Any]:
@@ -79,7 +79,7 @@ class Plugins:
         return [value for _, value in self.contributions(hook, **arguments)]
 
     def contributions(self, hook: str, /, **arguments: Any) -> list[Contribution]:
-        """As `collect`, with the plugin that gave each value."""
+        """Call a hook as `collect` does, and return each value with the plugin that gave it."""
         return self.gather(hook, **arguments).contributions
 
     def gather(self, hook: str, /, **arguments: Any) -> Gathered:
@@ -95,15 +95,15 @@ class Plugins:
         return gathered
 
     def by_name(self, hook: str, noun: str) -> dict[str, Contribution]:
-        """A hook's values by their `name`. Of two with one name, the second is reported and left out."""
+        """Return a hook's values by their `name`. Of two with one name, the second is reported and left out."""
         named: dict[str, Contribution] = {}
-        for each in self.contributions(hook):
-            if (name := getattr(each.value, "name", None)) is None:
-                self.fault(f"Plugin {each.plugin} gave a {type(each.value).__name__} in {hook}, not a {noun}.")
+        for given in self.contributions(hook):
+            if (name := getattr(given.value, "name", None)) is None:
+                self.fault(f"Plugin {given.plugin} gave a {type(given.value).__name__} in {hook}, not a {noun}.")
             elif name in named:
-                self.clash(f"The {noun} {name}", named[name].plugin, each.plugin)
+                self.clash(f"The {noun} {name}", named[name].plugin, given.plugin)
             else:
-                named[name] = each
+                named[name] = given
         return named
 
     def call(self, hook: str, /, **arguments: Any) -> Any:
@@ -127,10 +127,11 @@ class Plugins:
             raise TaskError(f"Plugin {plugin} failed in scouthost_call: {type(error).__name__}: {error}") from error
 
     def hooks_of(self, plugin: str) -> dict[str, bool]:
-        """The hooks that a plugin implements, each with whether it is declared anywhere or marked optional."""
+        """Return the hooks that a plugin implements, each with whether it is declared anywhere or marked optional."""
         module = self._manager.get_plugin(plugin)
         return {
-            caller.name: caller.has_spec() or any(each.optionalhook for each in caller.get_hookimpls())
+            caller.name: caller.has_spec()
+            or any(implementation.optionalhook for implementation in caller.get_hookimpls())
             for caller in self._manager.get_hookcallers(module) or ()
         }
 
@@ -149,7 +150,10 @@ class Plugins:
         import traceback
 
         implementations = self._manager.hook.scouthost_call.get_hookimpls()
-        plugins = {getattr(each.function, "__code__", None): each.plugin_name for each in implementations}
+        plugins = {
+            getattr(implementation.function, "__code__", None): implementation.plugin_name
+            for implementation in implementations
+        }
         raiser = HOST
         for frame, _ in traceback.walk_tb(error.__traceback__):
             raiser = plugins.get(frame.f_code, raiser)

@@ -65,7 +65,7 @@ class Capture:
                 writer.write(_gap(self.size - self._spilled - rest) + self._tail[len(self._tail) - rest :])
 
     def data(self) -> bytes:
-        """What was kept, with a marker where bytes were dropped."""
+        """Return what was kept, with a marker where bytes were dropped."""
         return bytes(self._head + _gap(self.dropped) + self._tail)
 
     def text(self) -> str:

@@ -11,13 +11,13 @@ from scouthost.processes.process import Process
 
 
 def git_ignore_warning(root: Path, path: Path) -> str | None:
-    """A warning with its cure, if git ignores this existing file or folder of a project."""
+    """Return a warning with its cure, if git ignores this existing file or folder of a project."""
     # The system's git: a command could have planted one on the project's PATH.
     git = shutil.which("git", path=os.defpath)
     if not git or root not in path.parents or not find_repository(root):
         return None
     relative = path.relative_to(root)
-    names = [str(each) for each in (*reversed(relative.parents), relative)]
+    names = [str(folder) for folder in (*reversed(relative.parents), relative)]
     # Without the index, git starts no helper that the repository's settings name.
     command = [git, "-c", "core.fsmonitor=false", "check-ignore", "--no-index", "--stdin", "-z"]
     process = Process(command, cwd=root, input=os.fsencode("\0".join(names)))

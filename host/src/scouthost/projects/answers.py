@@ -48,7 +48,7 @@ class Answers:
             self._recall(key)
         if key not in self._known:
             self._known[key] = self._ask_worker(task, question)
-        return self._known[key] if parameter is None else [dep_from(each) for each in self._known[key]]
+        return self._known[key] if parameter is None else [dep_from(dep) for dep in self._known[key]]
 
     def keep(self) -> None:
         """Store the answers, if any is new, with what the functions were seen to read."""

@@ -42,7 +42,10 @@ def input_from(data: Mapping[str, Any], catalog: Catalog) -> Input:
 
 
 def dep_data(dep: Dep, code: ProjectCode) -> dict[str, Any]:
-    """A task that is given as an object goes by its name, and one that cannot be found by what it is called."""
+    """Return a dependency as JSON.
+
+    A task that is given as an object goes by its name, and one that cannot be found by what it is called.
+    """
     data: dict[str, Any] = {"task": dep.task}
     if not isinstance(dep.task, str):
         name = str(getattr(dep.task, "name", None) or getattr(dep.task, "__name__", dep.task))
@@ -58,7 +61,9 @@ def dep_data(dep: Dep, code: ProjectCode) -> dict[str, Any]:
 
 
 def dep_from(data: Mapping[str, Any]) -> Dep:
-    inputs = {name: dep_from(each["dep"]) if "dep" in each else each["value"] for name, each in data["inputs"].items()}
+    inputs = {
+        name: dep_from(given["dep"]) if "dep" in given else given["value"] for name, given in data["inputs"].items()
+    }
     return Dep(data.get("task") or Task(print, data["unknown"]), inputs, may_fail="may_fail" in data)
 
 
@@ -78,7 +83,7 @@ def annotation_data(annotation: Any) -> list[Any]:
 
 
 def annotation_from(data: list[Any], import_module: Callable[[str], types.ModuleType]) -> Any:
-    """Only a class from outside the standard library makes `import_module` load any code."""
+    """Rebuild an annotation. Only a class from outside the standard library makes `import_module` load any code."""
     name, *arguments = data
     module, _, attributes = name.partition(":")
     if module.partition(".")[0] in sys.stdlib_module_names:
@@ -87,7 +92,7 @@ def annotation_from(data: list[Any], import_module: Callable[[str], types.Module
         found = import_module(module)
         for attribute in attributes.split("."):
             found = getattr(found, attribute)
-    return found[tuple(annotation_from(each, import_module) for each in arguments)] if arguments else found
+    return found[tuple(annotation_from(argument, import_module) for argument in arguments)] if arguments else found
 
 
 def _type_data(kind: ValueType) -> list[Any]:
@@ -106,14 +111,14 @@ def _type_data(kind: ValueType) -> list[Any]:
             return ["list" if isinstance(kind, values.ListOf) else "mapping", _type_data(kind.item)]
         case values.Structure():
             fields = {
-                name: [each.attribute, _type_data(each.type), each.required] for name, each in kind.fields.items()
+                name: [field.attribute, _type_data(field.type), field.required] for name, field in kind.fields.items()
             }
             return ["structure", kind.cls.__qualname__, fields]
     return [kind.label]
 
 
 def _type_from(data: list[Any], catalog: Catalog) -> ValueType:
-    """The types that come back check a value as the task's own do. Only the worker builds arguments of it."""
+    """Rebuild a type that checks values as the task's own does. Only the worker builds arguments with it."""
     match data:
         case ["stored", name]:
             return StoredValue(catalog.result_types()[name])

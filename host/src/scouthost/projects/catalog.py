@@ -52,12 +52,12 @@ class Catalog:
         workflows: dict[str, WorkflowInfo] = {}
         for plugin, part in self._parts:
             so_far = workflows.get(part.name) or WorkflowInfo(part.name, "", {}, {})
-            offered = (self._by_declaration.get(each) for each in part.tasks)
+            offered = (self._by_declaration.get(task) for task in part.tasks)
             description = "" if part.description in so_far.description else part.description
             workflows[part.name] = WorkflowInfo(
                 part.name,
                 f"{so_far.description} {description}".strip(),
-                {**so_far.tasks, **{each.name: each for each in offered if each and each.name[0] != "_"}},
+                {**so_far.tasks, **{task.name: task for task in offered if task and task.name[0] != "_"}},
                 {**so_far.instructions, **({plugin: part.instructions} if part.instructions else {})},
             )
         return workflows
@@ -70,7 +70,7 @@ class Catalog:
         return self.installed.get(name) or self.project_of(name).tasks().workflow
 
     def project_of(self, name: str) -> Project:
-        """The folder behind a workflow that is not installed, by its name or its path."""
+        """Return the folder behind a workflow that is not installed, by its name or its path."""
         if name in (".", self.project.name, self.project.root.name):
             return self.project
         if "/" in name:
@@ -78,7 +78,7 @@ class Catalog:
             folders = [path.parent if path.name == WORKFLOW_FILE else path]
         else:
             folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []
-        folder = next((each.resolve() for each in folders if (each / WORKFLOW_FILE).is_file()), None)
+        folder = next((candidate.resolve() for candidate in folders if (candidate / WORKFLOW_FILE).is_file()), None)
         if folder is None:
             raise ParameterError(
                 f"There is no workflow {name[:200]}. {suggest(name, self.names())}{self._unread_file()}"
@@ -90,7 +90,7 @@ class Catalog:
         return self._elsewhere[name]
 
     def task(self, workflow: str, name: str, *, hidden: bool = False) -> TaskInfo:
-        """A task by name. With `hidden`, also one that exists only as a dependency."""
+        """Return a task by name. With `hidden`, also one that exists only as a dependency."""
         info = self.workflow(workflow)
         if found := info.tasks.get(name):
             return found
@@ -104,7 +104,7 @@ class Catalog:
         )
 
     def installed_task(self, name: str) -> TaskInfo | None:
-        return next((each for each in self._by_declaration.values() if each.name == name), None)
+        return next((task for task in self._by_declaration.values() if task.name == name), None)
 
     def is_installed(self, task: Task[..., Any]) -> bool:
         return task in self._by_declaration
@@ -114,11 +114,13 @@ class Catalog:
 
     def result_types(self) -> dict[str, ResultType]:
         return {
-            name: each.value for name, each in self.plugins.by_name("scouthost_result_types", "result type").items()
+            name: given.value for name, given in self.plugins.by_name("scouthost_result_types", "result type").items()
         }
 
     def find_result_type(self, annotation: Any) -> ResultType | None:
-        return next((each for each in self.result_types().values() if annotation in each.classes), None)
+        return next(
+            (result_type for result_type in self.result_types().values() if annotation in result_type.classes), None
+        )
 
     def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
         if isinstance(reference, str):
@@ -144,7 +146,7 @@ class Catalog:
         return self.installed_code(task.function, self._by_declaration[task].plugin)
 
     def installed_code(self, function: Callable[..., Any], plugin: str | None = None) -> Code:
-        """What stands for an installed function: its package, and for a plugin's, all that the plugin requires."""
+        """Return what stands for an installed function: its package, and all that its plugin requires."""
         from scouthost.projects.fingerprint import installed_code
 
         top = function.__module__.partition(".")[0]
@@ -187,17 +189,17 @@ class Catalog:
         # Names are unique across workflows, since a tool is named after its task alone.
         named: dict[str, TaskInfo] = {}
         for plugin, part in self._parts:
-            for each in part.tasks:
-                if first := named.get(each.name):
-                    self.plugins.clash(f"The task name {each.name}", str(first.plugin), plugin)
+            for task in part.tasks:
+                if first := named.get(task.name):
+                    self.plugins.clash(f"The task name {task.name}", str(first.plugin), plugin)
                 else:
-                    named[each.name] = TaskInfo(part.name, each, self, plugin, part.name)
-                    named[each.name].gives_way = part.gives_way
+                    named[task.name] = TaskInfo(part.name, task, self, plugin, part.name)
+                    named[task.name].gives_way = part.gives_way
         return {info.declaration: info for info in named.values()}
 
 
 def _promoted_file(workflow: WorkflowInfo, name: str) -> str | None:
-    """One that has a task's name, or seems to define it."""
+    """Return a promoted file that has a task's name, or seems to define it."""
     if not workflow.directory or not re.fullmatch(_SHELVED, name):
         return None
     definition = re.compile(rb"(?m)^def " + re.escape(name.encode()) + rb"\(")
@@ -209,7 +211,7 @@ def _promoted_file(workflow: WorkflowInfo, name: str) -> str | None:
 
 
 def _hint(workflow: WorkflowInfo, name: str, unlisted: TaskInfo | None) -> str:
-    """How to get at a task that a workflow does not offer."""
+    """Return how to get at a task that a workflow does not offer."""
     if unlisted and unlisted.workflow != workflow.name:
         return f"It belongs to the workflow {unlisted.workflow}."
     if promoted := _promoted_file(workflow, name):

@@ -39,6 +39,7 @@ class ProjectCode:
         root: The project's folder.
         name: Its workflow's name.
         host: The host that loaded it. Inside a job, prefer the context's, which acts for the job's caller.
+        has_begun: Whether its modules have been run, or are running.
         faults: What failed to load, each starting with its file and line.
         workflow: The tasks that did load.
         tasks: Those, and the ones that can only be dependencies.
@@ -54,6 +55,7 @@ class ProjectCode:
         self.name = project.name
         self.host = project.catalog.host
         self.importer = importer
+        self.has_begun = False
         self.faults: list[str] = []
         self.seen: Seen = {}
         self.tasks: dict[AnyTask, TaskInfo] = {}
@@ -65,7 +67,9 @@ class ProjectCode:
         self._digests: dict[tuple[str, str], str] = {}
         importer.owner = self
         self._has_workflow_file = is_ours(self.read(WORKFLOW_FILE))
-        self._draft_files = [file for each in self._catalog.draft_folders() for file in self.files(each.drafts, ".py")]
+        self._draft_files = [
+            file for folder in self._catalog.draft_folders() for file in self.files(folder.drafts, ".py")
+        ]
         # Whether one of these holds a file decides what an import of its package means.
         for places in importer.packages.values():
             for place in places:
@@ -81,6 +85,7 @@ class ProjectCode:
 
     def run_modules(self) -> None:
         """Run workflow.py, the files that it includes, and the drafts. This is all of loading that is project code."""
+        self.has_begun = True
         with self.importer.priority():
             self._declared = self._load_workflow_file() if self._has_workflow_file else Workflow(self.name)
             self._included = [self._load_file(self.root / os.path.normpath(path)) for path in self._declared.included]
@@ -183,7 +188,7 @@ class ProjectCode:
         return None if task in self._drafts else self._readme_entries.get(task.name)
 
     def code(self, task: AnyTask) -> Code:
-        """A job that runs in its caller's process may see mocks, so its id must differ from any worker's job's."""
+        """Return a stand-in for the code, which keeps a job that may have seen mocks apart from any worker's job."""
         return Code.of({"<in the calling process>": ""})
 
     def resolve(self, reference: AnyTask | str, user: TaskInfo) -> TaskInfo:
@@ -242,25 +247,25 @@ class ProjectCode:
             for variable, value in list(getattr(module, "__dict__", {}).items()):
                 if isinstance(value, Task) and not self._catalog.is_installed(value):
                     self.holders.setdefault(value, (module_name, variable))
-        listed = [each for each in declared.tasks if isinstance(each, Task)]
+        listed = [task for task in declared.tasks if isinstance(task, Task)]
         if len(listed) < len(declared.tasks):
             self.faults.append(
                 f"{WORKFLOW_FILE}: Workflow(...) lists something that is not a task. Mark it with @task."
             )
-        for each in listed:
-            self.holders.setdefault(each, ("workflow", None))
+        for task in listed:
+            self.holders.setdefault(task, ("workflow", None))
 
         def defined_in(modules: Iterable[str | None]) -> list[AnyTask]:
-            return [each for name in modules for each, (holder, _) in self.holders.items() if holder == name]
+            return [task for name in modules for task, (holder, _) in self.holders.items() if holder == name]
 
         wired = [*listed, *defined_in(included)]
         added = self._catalog.plugins.collect("scouthost_project_tasks", code=self)
         self._drafts = set(defined_in(drafts)) - set(wired)
         offered = [*wired, *defined_in(drafts), *added]
-        for each in dict.fromkeys([*offered, *self.holders]):
-            self._register(each, is_draft=each in offered and each not in wired)
-        self.tasks = {each: info for each, info in self.tasks.items() if each.name not in self._contested}
-        tasks = {each.name: self.tasks[each] for each in offered if each in self.tasks and each.name[0] != "_"}
+        for task in dict.fromkeys([*offered, *self.holders]):
+            self._register(task, is_draft=task in offered and task not in wired)
+        self.tasks = {task: info for task, info in self.tasks.items() if task.name not in self._contested}
+        tasks = {task.name: self.tasks[task] for task in offered if task in self.tasks and task.name[0] != "_"}
         docstring = getattr(self.modules.get("workflow"), "__doc__", None) or ""
         instructions = {self.name: declared.instructions} if declared.instructions else {}
         description = declared.description or docstring.strip()

@@ -88,7 +88,7 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> dict[str, Any]:
         "retries": declared.retries,
         "resources": dict(declared.resources),
         "observe": declared.observe,
-        "inputs": [input_data(each, code) for each in signature.inputs.values()],
+        "inputs": [input_data(declared, code) for declared in signature.inputs.values()],
         "dependencies": dependencies,
         "docstring": task.docstring,
         "documentation": code.documentation(declared),
@@ -96,7 +96,7 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> dict[str, Any]:
         "is_alias": declared.alias_of is not None,
     }
     try:
-        described["added_inputs"] = [input_data(each, code) for each in task.added_inputs()]
+        described["added_inputs"] = [input_data(declared, code) for declared in task.added_inputs()]
     except DefinitionError as error:
         described["fault"] = str(error)
     if declared.alias_of is None:

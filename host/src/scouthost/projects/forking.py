@@ -36,11 +36,14 @@ class ForkSafety:
         random.seed = noting_seed
 
     def ignore_open_files(self) -> None:
-        """What is open now is the worker's own."""
+        """Note the files that are open now as the worker's own."""
         self._descriptors = _open_descriptors()
 
     def allows_forks(self, modules: Iterable[ModuleType]) -> bool:
-        """A fork has none of the other threads, and shares open files and generators' states with its siblings."""
+        """Return whether forks are safe.
+
+        A fork has none of the other threads, and shares open files and generators' states with its siblings.
+        """
         if sys.platform != "linux" or not os.path.isdir("/proc/self/task"):
             return False
         # Some libraries stop their threads before a fork, and start them again when next needed.
@@ -53,7 +56,7 @@ class ForkSafety:
         return len(_threads()) == 1 and not shares_files and not any(map(_is_unseeded_generator, values))
 
     def reset_chance(self) -> None:
-        """In a fork: keep a seed that the project set, and otherwise draw other numbers than the last job did."""
+        """Keep a seed that the project set, and otherwise make this fork draw other numbers than the last job did."""
         if self._chance:
             random.setstate(self._chance)  # Python has just reseeded it
         numpy_random = sys.modules.get("numpy.random")
@@ -86,7 +89,7 @@ def _open_descriptors() -> set[int]:
 
 
 def _has_shared_position(descriptor: int) -> bool:
-    """A log that is only written to can be shared, but not a file that is read, a pipe or a connection."""
+    """Return whether forks would disturb each other through a descriptor: a file that is read, a pipe or a socket."""
     mode = os.fstat(descriptor).st_mode
     is_read = not fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_WRONLY
     return (stat.S_ISREG(mode) and is_read) or stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)

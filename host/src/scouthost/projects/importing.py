@@ -122,14 +122,16 @@ class Importer(ProjectFinder):
                 sys.modules.update(displaced)
 
     def take_over_process(self) -> None:
-        """In a worker: keep priority for good, and let the children of process pools find the modules too."""
+        """Keep priority for good in a worker, and let the children of process pools find the modules too."""
         self.take_turn()
         self._has_priority = True
         os.environ[LAYOUT_VARIABLE] = json.dumps([self.root, self.packages, self.filled])
         sys.path.append(PATH_MARK)
 
     def _is_free(self, name: str) -> bool:
-        """Whether the caller's own imports have no other use for a name, so that a test suite runs as it did before."""
+        """Return whether the caller's own imports have no other use for a name, so that a test suite runs as it did
+        before.
+        """
         found = PathFinder.find_spec(name)
         if name in self.packages or name == "workflow":
             return found is None or not found.has_location or "-packages/" in str(found.origin)
@@ -149,7 +151,7 @@ class Importer(ProjectFinder):
         return name.partition(".")[0] in self.top_names and name in sys.modules and name not in self._put_away
 
     def _is_own(self, name: str, module: ModuleType) -> bool:
-        """A module that the caller itself imported from the project's folder is the project's too."""
+        """Return whether a module is the project's, even if the caller itself imported it from the project's folder."""
         top = name.partition(".")[0]
         if top in self.top_names:
             return name in self._put_away or top not in self._put_away

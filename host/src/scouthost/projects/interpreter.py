@@ -113,15 +113,17 @@ def _requirements(found: Distribution) -> list[Requirement]:
     from packaging.requirements import Requirement
 
     requirements = (Requirement(text) for text in found.requires or () if "extra" not in text.partition(";")[2])
-    return [each for each in requirements if each.marker is None or each.marker.evaluate()]
+    return [requirement for requirement in requirements if requirement.marker is None or requirement.marker.evaluate()]
 
 
 def _unmet(needed: Mapping[str, Distribution], theirs: Mapping[str, Path]) -> Iterator[tuple[str, Requirement, str]]:
-    """The project's own packages come first on the path, so each must be of a version that the lent ones accept."""
+    """Yield each requirement of a lent package that the project's own packages, which come first, do not meet."""
     from packaging.requirements import Requirement
 
     pairs = [("scouthost", Requirement(f"scouthost=={needed['scouthost'].version}"))]
-    pairs += [(user, each) for user in needed if user not in theirs for each in _requirements(needed[user])]
+    pairs += [
+        (user, requirement) for user in needed if user not in theirs for requirement in _requirements(needed[user])
+    ]
     for user, requirement in pairs:
         name = normal_name(requirement.name)
         if name in theirs and not (user == "scouthost" and name in _DOORS_NEEDS):

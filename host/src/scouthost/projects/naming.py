@@ -14,12 +14,12 @@ _IMPORTS_SCOUTHOST = rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:from\s+scouthost\b|import
 
 
 def is_ours(source: bytes | None) -> bool:
-    """Whether a workflow.py is written for scouthost. Another tool's file of that name must never be run."""
+    """Return whether a workflow.py is written for scouthost. Another tool's file of that name must never be run."""
     return source is not None and re.search(_IMPORTS_SCOUTHOST, source) is not None
 
 
 def declared_name(source: bytes) -> str | None:
-    """The literal name in `Workflow("Name", ...)`."""
+    """Return the literal name in `Workflow("Name", ...)`."""
     try:
         name = _name_in(parse_python(source))
     except (SyntaxError, ValueError):
@@ -38,7 +38,7 @@ def _name_in(tree: ast.Module) -> str | None:
     for assignment in assignments:
         call = assignment.value
         if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("Workflow"):
-            for argument in (*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")):
+            for argument in (*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "name")):
                 if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
                     return argument.value
     return None

@@ -101,11 +101,13 @@ class Project:
         with self._lock:
             is_alone = self.runs_here or self.catalog.is_in_worker
             if is_alone and self.catalog.is_in_worker and self.catalog.resident is None:
-                self._run(self.move_in({}))
+                self.move_in({})
             importer = self.importer(None if is_alone else self.describe())
             if self._code is None or self._code.importer is not importer:
                 self._code = ProjectCode(self, importer)
-                self._run(self._code)
+            if not self._code.has_begun:
+                self._code.run_modules()
+                self._code.gather_tasks()
             return self._code
 
     def call(self, host: Host, target: str, arguments: Mapping[str, Any]) -> Observed:
@@ -131,7 +133,11 @@ class Project:
             self._revision = None
 
     def run_here(self) -> None:
-        """From now on run the project's tasks in this process, where they can see mocks. Such a job never replays."""
+        """Run the project's tasks in this process from now on, where they can see mocks. Such a job never replays."""
+        from scouthost.projects.code import ProjectCode
+
+        # Tests import the project's modules before anything loads it, and what those define must know its project.
+        self._code = self._code or ProjectCode(self, self.importer(None))
         self.runs_here = True
 
     def interpreter(self) -> Interpreter:
@@ -157,7 +163,7 @@ class Project:
             return self._importer[1]
 
     def move_in(self, skipped: Mapping[str, str]) -> ProjectCode:
-        """In a worker: make this the project of the process, and return its code, ready to run."""
+        """Make this the project of a worker's process, and return its code, ready to run."""
         from scouthost.projects.code import ProjectCode
 
         self._named = None, self.own_name
@@ -169,14 +175,10 @@ class Project:
         return self._code
 
     def remember(self, data: Mapping[str, Any], worker: Worker | None) -> None:
-        """In a worker: take this for the project's description for good, since it is that of the loaded code."""
+        """Take this for the project's description for good. A worker does so, since it is that of the loaded code."""
         from scouthost.projects.revision import Revision
 
         self._revision, self._is_fixed = Revision(self, data, worker), True
-
-    def _run(self, code: ProjectCode) -> None:
-        code.run_modules()
-        code.gather_tasks()
 
     def _is_current(self, revision: Revision) -> bool:
         return self._setting == (sys.path, os.environ.get("PYTHONPATH")) and revision.is_current()
@@ -204,7 +206,7 @@ class Project:
         return Revision(self, data, worker)
 
     def _cache_name(self) -> str:
-        """A description holds only for the same installation of scouthost, with the same plugins."""
+        """Return the description's name in the cache. It holds only for one installation, with the same plugins."""
         plugins = self.catalog.plugins
         enabled = [list(plugins.installed[name]) for name in plugins.installed if name in plugins]
         installation = [sys.prefix, stamp_of(os.stat(os.path.dirname(__file__))), enabled]

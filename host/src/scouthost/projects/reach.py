@@ -42,11 +42,11 @@ class Reach:
         acting = []
         for module in self._modules.values():
             own: dict[str, str] = {}
-            for statement in (each for each in module.statements if each in statements):
+            for statement in (statement for statement in module.statements if statement in statements):
                 label = f"{module.name}:{','.join(statement.binds) or '<statement>'}"
                 own[label] = own.get(label, "") + statement.digest
             # Where statements do more than define names, their order counts too, and that of their modules.
-            if any(map(_depends_on_order, (each for each in module.statements if each in statements))):
+            if any(map(_depends_on_order, (statement for statement in module.statements if statement in statements))):
                 acting.append(module.name)
                 own[f"{module.name}:<order>"] = digest_json(list(_order_of(module, statements)))[:16]
             parts |= own if len(own) <= _MOST_NAMED else {f"{module.name}:<module>": digest_json(own)[:16]}
@@ -77,7 +77,10 @@ class Reach:
         return reached
 
     def _definitions(self, module: str, name: str) -> list[Statement]:
-        """A name may also have come from `import *`, which then takes all that its module has."""
+        """Return the statements that may define a name.
+
+        A name may also have come from `import *`, which then takes all that its module has.
+        """
         definitions = self._modules[module].definitions if module in self._modules else {}
         if name == "*":
             return [statement for statements in definitions.values() for statement in statements]
@@ -96,7 +99,10 @@ class Reach:
 
 
 def asks_for_file_times(statements: Iterable[Statement]) -> bool:
-    """Whether the code may use the time of a file. A system call does not show which of its metadata was wanted."""
+    """Return whether the code may use the time of a file.
+
+    A system call does not show which of its metadata was wanted.
+    """
     for statement in statements:
         if not _FILE_TIMES.isdisjoint([*statement.uses.words, *(name for _, name in statement.uses.names)]):
             return True

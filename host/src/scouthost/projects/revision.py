@@ -46,7 +46,7 @@ class Revision:
         self._runs: list[None] = []  # one for each, since a list is safe to change from any thread
         self._is_retired = False
         self._workers: dict[Watching, Worker] = {"trace": worker} if worker else {}
-        self._tasks = {each["name"]: DescribedTask(each, self) for each in data["tasks"]}
+        self._tasks = {task["name"]: DescribedTask(task, self) for task in data["tasks"]}
         offered = {name: self._tasks[name] for name in data["offered"] if name in self._tasks}
         self.workflow = WorkflowInfo(
             project.name, data["description"], offered, data["instructions"], project.root, tuple(data["faults"])
@@ -158,11 +158,11 @@ class DescribedTask(TaskInfo):
     def signature(self) -> Signature:
         catalog = self.revision.project.catalog
         dependencies = {}
-        for name, each in self.data["dependencies"].items():
-            declared = dep_from(each["dep"]) if "dep" in each else Dep.each(_stand_in(each["each"]))
-            dependencies[name] = Dependency(declared, Any, each["takes"])
+        for name, dependency in self.data["dependencies"].items():
+            declared = dep_from(dependency["dep"]) if "dep" in dependency else Dep.each(_stand_in(dependency["each"]))
+            dependencies[name] = Dependency(declared, Any, dependency["takes"])
         return Signature(
-            {each["name"]: input_from(each, catalog) for each in self.data["inputs"]}, dependencies, None, Any
+            {given["name"]: input_from(given, catalog) for given in self.data["inputs"]}, dependencies, None, Any
         )
 
     @cached_property
@@ -196,11 +196,11 @@ class DescribedTask(TaskInfo):
     def added_inputs(self) -> Iterator[Input]:
         if "fault" in self.data:
             raise DefinitionError(self.data["fault"])
-        return (input_from(each, self.revision.project.catalog) for each in self.data["added_inputs"])
+        return (input_from(given, self.revision.project.catalog) for given in self.data["added_inputs"])
 
 
 def is_code(fact: str) -> bool:
-    """Whether a fact is about code, for which a task's `version` stands, rather than about data."""
+    """Return whether a fact is about code, for which a task's `version` stands, rather than about data."""
     return fact.startswith("package ") or (fact.startswith(("file ", "metadata ")) and fact.endswith((".py", ".so")))
 
 

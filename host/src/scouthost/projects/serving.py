@@ -36,10 +36,12 @@ _NEEDED_BY_JOBS = ("scouthost.jobs.attempt", "scouthost.projects.faults")
 
 
 def main(settings: str) -> NoReturn:
-    """What a new worker process runs."""
+    """Serve as a worker until the caller is gone."""
     server = _Server(json.loads(settings))
     try:
         server.serve()
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)  # ending below would swallow it
     finally:
         server.end()
 
@@ -113,7 +115,7 @@ class _Server:
         os._exit(0)
 
     def _die_with_caller(self, at_once: bool) -> None:
-        """While this process runs project code itself, it cannot watch its lifeline. The kernel then signals for it."""
+        """Have the kernel end this process with its caller, while it runs project code and cannot watch for that."""
         if at_once:
             fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC if at_once else 0)

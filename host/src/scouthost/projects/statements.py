@@ -125,7 +125,7 @@ class Module:
             return ""
 
     def is_project_module(self, node: ast.Name | ast.Attribute) -> bool:
-        """Whether an expression is a module of the project as a whole, or its dictionary."""
+        """Return whether an expression is a module of the project as a whole, or its dictionary."""
         first, *rest = [name for name in _chain(node) if name != "__dict__"] or [""]
         return any(".".join((target, *rest)) in self._loaded for target in self._aliases.get(first, ()))
 
@@ -155,7 +155,7 @@ class Module:
             yield Statement(self, node, binds, always_counts=not is_definition)
 
     def _only_defines(self, node: ast.stmt) -> bool:
-        """Whether it is a function, a class or a literal constant, and nothing else happens when it runs."""
+        """Return whether it is a function, a class or a literal constant, and nothing else happens when it runs."""
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr):
             is_plain = node.value is None or isinstance(node.value, ast.Call) or _is_literal(node.value)
         else:
@@ -173,12 +173,18 @@ class Module:
             if node.keywords or not all(base in ("builtins", "typing", "enum") for base in bases):
                 return True
         decorators = getattr(node, "decorator_list", ())
-        is_decorated = any(self._meaning(each) not in _INERT for each in decorators if not isinstance(each, ast.Call))
+        is_decorated = any(
+            self._meaning(decorator) not in _INERT for decorator in decorators if not isinstance(decorator, ast.Call)
+        )
         return is_decorated or isinstance(node, ast.NamedExpr | ast.Global | ast.AugAssign)
 
     def _strip_task(self, node: _Function) -> Iterator[Statement]:
         """Take from a task what cannot change its result: its options, its `Dep`s, and its docstring unless used."""
-        others = [each for each in node.decorator_list if self._meaning(getattr(each, "func", each)) != _TASK]
+        others = [
+            decorator
+            for decorator in node.decorator_list
+            if self._meaning(getattr(decorator, "func", decorator)) != _TASK
+        ]
         if len(others) == len(node.decorator_list):
             return
         node.decorator_list = others

@@ -162,7 +162,7 @@ class Session:
         return self._call([target, arguments, False], hear)[0]
 
     def call_last(self, target: str, arguments: Mapping[str, Any]) -> LastAnswer:
-        """As `call`, and take the notes of all that the session has touched."""
+        """Call a function as `call` does, and also take the notes of all that the session has touched."""
         return LastAnswer(*self._call([target, arguments, True], lambda _: None))
 
     def _call(self, request: list[Any], hear: Hear) -> list[Any]:

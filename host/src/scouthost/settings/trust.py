@@ -8,7 +8,10 @@ from scouthost.settings.places import trust_folder
 
 
 def is_trusted(file: Path, content: bytes) -> bool:
-    """Whether `scouthost trust` approved this content for this absolute path. Pass the bytes that you will parse."""
+    """Return whether `scouthost trust` approved this content for this absolute path.
+
+    Pass the bytes that you will parse.
+    """
     try:
         return _approval(file).read_text() == hashlib.sha256(content).hexdigest()
     except OSError:

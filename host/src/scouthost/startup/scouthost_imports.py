@@ -70,7 +70,7 @@ class ProjectFinder:
         return found is not None and (found.has_location or list(found.submodule_search_locations or ()) != [own])
 
     def _package(self, name: str) -> ModuleSpec:
-        folders = [*(each.rstrip("/*") for each in self.packages[name]), os.path.join(self.root, name)]
+        folders = [*(place.rstrip("/*") for place in self.packages[name]), os.path.join(self.root, name)]
         files = (os.path.join(folder, "__init__.py") for folder in folders if f"{folder}/*" not in self.packages[name])
         file = next(filter(os.path.isfile, files), None)
         spec = ModuleSpec(name, self.loader_for(name, file) if file else None, origin=file, is_package=True)

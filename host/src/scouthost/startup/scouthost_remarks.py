@@ -25,7 +25,7 @@ def remark(text: str) -> None:
 
 
 def is_for_user(frame: FrameType | None) -> bool:
-    """Whether a call serves the user's code or a plugin's, and not the host or a library that is starting up."""
+    """Return whether a call serves the user's code or a plugin's, and not the host or a library that is starting up."""
     while frame:
         module, file = str(frame.f_globals.get("__name__")), str(frame.f_globals.get("__file__"))
         if module.startswith(("importlib._bootstrap", "_frozen_importlib", "scouthost.")):

@@ -33,19 +33,19 @@ _UNION_MEMBERS = (values.Text, values.Integer, values.Number, values.Boolean, va
 
 
 def type_of(annotation: Any, find: FindResultType = lambda _: None, enclosing: tuple[type, ...] = ()) -> ValueType:
-    """The input type for an annotation. `find` knows the classes that plugins have made result types."""
+    """Return the input type for an annotation. `find` knows the classes that plugins have made result types."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
 
     def inner(argument: Any) -> ValueType:
         return type_of(argument, find, enclosing)
 
     if origin is Annotated:
-        use = next((each for each in reversed(arguments) if isinstance(each, PathUse)), None)
+        use = next((argument for argument in reversed(arguments) if isinstance(argument, PathUse)), None)
         if use and is_optional(arguments[0]):
             return values.Nullable(PathValue(use))
         return PathValue(use) if use else inner(arguments[0])
     if origin in (typing.Union, types.UnionType):
-        members = [inner(each) for each in arguments if each is not type(None)]
+        members = [inner(argument) for argument in arguments if argument is not type(None)]
         if len(members) > 1 and not all(map(_is_plain, members)):
             raise DefinitionError(f"{annotation} mixes paths or classes with other types. Use one input for each.")
         single = members[0] if len(members) == 1 else values.Either(members)
@@ -68,7 +68,7 @@ def is_optional(annotation: Any) -> bool:
 
 
 def bare(annotation: Any) -> Any:
-    """An annotation without its `Annotated` metadata and its `| None`."""
+    """Return an annotation without its `Annotated` metadata and its `| None`."""
     if get_origin(annotation) is Annotated:
         return bare(get_args(annotation)[0])
     if is_optional(annotation) and len(members := get_args(annotation)) == 2:
@@ -102,15 +102,15 @@ def _class_type(cls: Any, find: FindResultType, enclosing: tuple[type, ...]) -> 
 
 
 def fields_of(cls: Any) -> list[tuple[str, str, bool]]:
-    """Each constructor keyword, with its attribute and whether it is required."""
+    """Return each constructor keyword, with its attribute and whether it is required."""
     if attrs.has(cls):
-        return [(each.alias, each.name, each.default is attrs.NOTHING) for each in attrs.fields(cls) if each.init]
+        return [(field.alias, field.name, field.default is attrs.NOTHING) for field in attrs.fields(cls) if field.init]
     import dataclasses
 
     return [
-        (each.name, each.name, each.default is dataclasses.MISSING and each.default_factory is dataclasses.MISSING)
-        for each in dataclasses.fields(cls)
-        if each.init
+        (field.name, field.name, field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING)
+        for field in dataclasses.fields(cls)
+        if field.init
     ]
 
 

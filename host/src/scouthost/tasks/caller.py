@@ -14,16 +14,16 @@ class Observer:
     """Hears of a run as it goes, on any thread. A door overrides what it can show."""
 
     def log(self, job: str, message: str) -> None:
-        """A job logged a line."""
+        """Hear that a job has logged a line."""
 
     def progress(self, job: str, done: float, total: float | None, message: str) -> None:
-        """A job, or a graph of jobs, has come this far."""
+        """Hear how far a job, or a graph of jobs, has come."""
 
     def finished(self, job: str | None) -> None:
-        """A job that was asked for has ended or was replayed. None stands for one that left no record."""
+        """Hear that a job which was asked for has ended or was replayed. None stands for one that left no record."""
 
     def warning(self, message: str) -> None:
-        """Something that the user should know. By default it goes to the logger `scouthost`."""
+        """Hear of something that the user should know. By default it goes to the logger `scouthost`."""
         import logging
 
         logging.getLogger("scouthost").warning("%s", message)

@@ -50,7 +50,7 @@ class Context:
 
     @staticmethod
     def current() -> Context | None:
-        """The job that this thread is running, for code that cannot be handed its context."""
+        """Return the job that this thread is running, for code that cannot be handed its context."""
         return next(reversed(running_jobs.get()), None)
 
     @cached_property
@@ -105,7 +105,7 @@ class Context:
 
     @contextmanager
     def change(self, description: str) -> Iterator[Change]:
-        """As `Host.change`, on behalf of this job, whose record then says which files it wrote."""
+        """Gather a change as `Host.change` does, on behalf of this job, whose record then says which files it wrote."""
         if self._effect != "write":
             raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
         journal, access = self._host.journal, self._host.access
@@ -158,9 +158,9 @@ class Notes:
 def redacted(value: Any, redact: Callable[[str], str]) -> Any:
     """Return JSON data with `redact` applied to each of its strings."""
     if isinstance(value, dict):
-        return {key: redacted(each, redact) for key, each in value.items()}
+        return {key: redacted(item, redact) for key, item in value.items()}
     if isinstance(value, list):
-        return [redacted(each, redact) for each in value]
+        return [redacted(item, redact) for item in value]
     return redact(value) if isinstance(value, str) else value
 
 

@@ -27,13 +27,20 @@ def from_docstring(function: Callable[..., Any]) -> Description:
     paragraphs = [gap.join(filter(None, (parsed.short_description, parsed.long_description)))]
     if parsed.returns and parsed.returns.description:
         paragraphs.append(f"Returns: {parsed.returns.description}")
-    inputs = {each.arg_name: " ".join((each.description or "").split()) for each in parsed.params}
+    inputs = {parameter.arg_name: " ".join((parameter.description or "").split()) for parameter in parsed.params}
     return Description("\n\n".join(filter(None, paragraphs)), inputs)
 
 
 def readme_entries(readme: str) -> dict[str, str]:
-    """The text under each `## <task>` heading in the section `# Tasks`."""
+    """Return the text under each `## <task>` heading in the section `# Tasks`."""
     sections = markdown_sections(readme)
-    blocks = [each for each in sections if each.level == 1 and each.title == "Tasks"]
-    entries = (each for each in sections if each.level == 2 and any(it.start < each.start < it.end for it in blocks))
-    return {each.title.strip("`"): readme[each.body : each.end].strip().replace("\r\n", "\n") for each in entries}
+    blocks = [section for section in sections if section.level == 1 and section.title == "Tasks"]
+    entries = (
+        section
+        for section in sections
+        if section.level == 2 and any(it.start < section.start < it.end for it in blocks)
+    )
+    return {
+        section.title.strip("`"): readme[section.body : section.end].strip().replace("\r\n", "\n")
+        for section in entries
+    }

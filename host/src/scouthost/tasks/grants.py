@@ -40,7 +40,7 @@ class ToolSpec(NamedTuple):
         for name in (
             workflow.replace("/", ".").replace(" ", "_"),
             *words[:1],
-            *(each.split("=")[0] for each in tokens),
+            *(token.split("=")[0] for token in tokens),
         ):
             if not re.fullmatch(_NAME, name):
                 raise ParameterError(f"In the tool spec {text!r}, {name!r} is not a name. {form}")
@@ -55,7 +55,7 @@ class ToolSpec(NamedTuple):
         return shlex.join([self.workflow, *([self.task] if self.task else []), *inputs, *fixed])
 
     def offers(self, name: str) -> bool:
-        """Whether a caller may choose this input's value."""
+        """Return whether a caller may choose this input's value."""
         return name not in self.fixed and (self.inputs is None or name in self.inputs)
 
     def covers(self, workflow: str, task: str | None) -> bool:
@@ -75,7 +75,7 @@ class Grant(NamedTuple):
     specs: tuple[ToolSpec, ...] | None = None
 
     def covers(self, workflow: str, task: str | None = None) -> bool:
-        """Whether the task, or without one any task of the workflow, may be called in some form."""
+        """Return whether the task, or without one any task of the workflow, may be called in some form."""
         return self.specs is None or any(spec.covers(workflow, task or spec.task) for spec in self.specs)
 
     def check(self, workflow: str, task: str, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -93,7 +93,7 @@ class Grant(NamedTuple):
         raise refusal(ToolSpec(workflow, task))
 
     def narrow(self, specs: Iterable[ToolSpec]) -> Grant:
-        """A grant of these specs, each of which must name a task that this grant holds."""
+        """Return a grant of these specs, each of which must name a task that this grant holds."""
         return Grant(tuple(self._narrow(spec) for spec in specs))
 
     def _narrow(self, wanted: ToolSpec) -> ToolSpec:

@@ -58,16 +58,16 @@ class Origin(Protocol):
     """The plugin or the project revision that defines a task."""
 
     def find_result_type(self, annotation: Any) -> ResultType | None:
-        """The result type that a plugin has added for a class."""
+        """Return the result type that a plugin has added for a class."""
 
     def code(self, task: Task[..., Any]) -> Code:
-        """What stands for the task's code in a job's hash."""
+        """Return what stands for the task's code in a job's hash."""
 
     def documentation(self, task: Task[..., Any]) -> str | None:
-        """A description that takes the place of the task's docstring."""
+        """Return a description that takes the place of the task's docstring."""
 
     def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
-        """The task that a dependency of `user` names."""
+        """Return the task that a dependency of `user` names."""
 
 
 class TaskInfo:
@@ -144,8 +144,12 @@ class TaskInfo:
         return {name: value for name, value in defaults.items() if not isinstance(value, list | dict)}
 
     def static_dependencies(self) -> Iterator[tuple[Dep, TaskInfo]]:
-        """The dependencies that are known without inputs, those that fill another's fixed input included."""
-        pending = [each.declared for each in self.signature.dependencies.values() if isinstance(each.declared, Dep)]
+        """Yield the dependencies that are known without inputs, those that fill another's fixed input included."""
+        pending = [
+            dependency.declared
+            for dependency in self.signature.dependencies.values()
+            if isinstance(dependency.declared, Dep)
+        ]
         for dep in pending:
             yield dep, self.resolve(dep)
             pending += [value for value in dep.inputs.values() if isinstance(value, Dep)]
@@ -182,14 +186,14 @@ class TaskInfo:
 
     @property
     def has_dynamic_dependencies(self) -> bool:
-        return any(isinstance(each.declared, DepList) for each in self.signature.dependencies.values())
+        return any(isinstance(dependency.declared, DepList) for dependency in self.signature.dependencies.values())
 
     @cached_property
     def read_only(self) -> bool:
         """Whether no call of it can change the project, as far as declarations tell."""
         return (
             self.declaration.effect in ("pure", "read")
-            and not any(each.type.writes for each in self.inputs.values())
+            and not any(declared.type.writes for declared in self.inputs.values())
             and not self.has_dynamic_dependencies
             and all(task.read_only for _, task in self.static_dependencies())
         )
@@ -214,20 +218,22 @@ class TaskInfo:
         return " ".join(self.description.split("\n\n")[0].split())
 
     def describe_inputs(self) -> list[Input]:
-        """All its inputs, with their descriptions."""
-        return [each._replace(description=self._input_prose.get(name, "")) for name, each in self.inputs.items()]
+        """Return all its inputs, with their descriptions."""
+        return [
+            declared._replace(description=self._input_prose.get(name, "")) for name, declared in self.inputs.items()
+        ]
 
     def schema(self, offers: Callable[[str], bool] = lambda _: True) -> dict[str, Any]:
-        """The JSON Schema of its inputs, with one plain type for each."""
+        """Return the JSON Schema of its inputs, with one plain type for each."""
         properties: dict[str, Any] = {}
-        offered = [each for each in self.describe_inputs() if offers(each.name)]
-        for each in offered:
-            schema = properties[each.name] = each.type.schema() or {"type": "string"}
-            if description := f"{each.description} {schema.get('description', '')}".strip():
+        offered = [declared for declared in self.describe_inputs() if offers(declared.name)]
+        for declared in offered:
+            schema = properties[declared.name] = declared.type.schema() or {"type": "string"}
+            if description := f"{declared.description} {schema.get('description', '')}".strip():
                 schema["description"] = description
-            if (default := plain_default(each)) is not None:
+            if (default := plain_default(declared)) is not None:
                 schema["default"] = default
-        return object_schema(properties, [each.name for each in offered if each.required])
+        return object_schema(properties, [declared.name for declared in offered if declared.required])
 
     def resolve(self, dep: Dep) -> TaskInfo:
         return self.origin.resolve(dep.task, self)
@@ -271,12 +277,12 @@ class TaskInfo:
                     raise DefinitionError(
                         f"Task {self} fixes {name}, which {task} does not take. {suggest(name, offered)}"
                     )
-            yield from ((task, each) for name, each in offered.items() if name not in dep.inputs)
+            yield from ((task, declared) for name, declared in offered.items() if name not in dep.inputs)
         yield from ((self, added) for added in self.added_inputs())
 
 
 def plain_default(declared: Input) -> Any:
-    """An input's default as JSON; None if it has none that can be shown without a project."""
+    """Return an input's default as JSON; None if it has none that can be shown without a project."""
     if declared.required or isinstance(declared.default, Path):
         return None if declared.required else str(declared.default)
     if isinstance(declared.default, float) and math.isinf(declared.default):
@@ -307,11 +313,11 @@ class WorkflowInfo(NamedTuple):
     faults: tuple[str, ...] = ()
 
     def usable_tasks(self) -> list[TaskInfo]:
-        """Its tasks, but for those that `task_faults` names."""
+        """Return its tasks, but for those that `task_faults` names."""
         return [task for task in self.tasks.values() if not _fault_of(task)]
 
     def task_faults(self) -> list[str]:
-        """Why tasks that did load cannot be run: a wrong signature, an unknown dependency, a cycle."""
+        """Return why tasks that did load cannot be run: a wrong signature, an unknown dependency, a cycle."""
         return list(filter(None, map(_fault_of, self.tasks.values())))
 
 

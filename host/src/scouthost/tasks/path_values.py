@@ -108,12 +108,12 @@ def _access(scope: Scope, where: str) -> Access:
 
 
 def holds_path(kind: ValueType) -> bool:
-    """Whether an input of this type takes a job as the path of its result, rather than as its value."""
+    """Return whether an input of this type takes a job as the path of its result, rather than as its value."""
     return isinstance(kind.inner if isinstance(kind, Nullable) else kind, PathValue)
 
 
 def _is_a_jobs_id(text: str, access: Access) -> bool:
-    """A job's id is taken wherever the path of its result is, unless the project has a file of that name."""
+    """Return whether a text is a job's id, and the name of no file. An id is taken wherever its result's path is."""
     if text.count("/") != 2 or os.path.lexists(access.root / text):
         return False
     return os.path.exists(f"{access.root}/{JOBS}/{text}.info")

@@ -94,11 +94,11 @@ JSON = Encoding("json", "json", _encode_json, lambda data: json.loads(_decode_te
 LINES = Encoding("lines", "", _encode_lines, lambda data: _decode_text(data).split("\n")[:-1])
 BYTES = Encoding("bytes", "", lambda value: bytes(_expect(value, (bytes, bytearray), "bytes")), bytes, textual=False)
 FILE = ResultType("file", Path, "", _copy_file, lambda path: path)
-BUILT_IN: Mapping[str, Format] = {each.name: each for each in (TEXT, JSON, LINES, BYTES, FILE)}
+BUILT_IN: Mapping[str, Format] = {format.name: format for format in (TEXT, JSON, LINES, BYTES, FILE)}
 
 
 def format_of(annotation: Any, find: FindResultType) -> Format:
-    """The format for a return annotation. Whatever is not otherwise known is JSON."""
+    """Return the format for a return annotation. Whatever is not otherwise known is JSON."""
     if annotation == Lines:
         return LINES
     if (

@@ -76,7 +76,7 @@ def read_signature(function: Callable[..., Any], find: FindResultType) -> Signat
             raise DefinitionError(f"parameter {parameter} cannot be passed by name. Give each input its own name.")
         annotation = parameter.annotation
         metadata = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
-        if declared := next((each for each in metadata if isinstance(each, Dep | DepList)), None):
+        if declared := next((item for item in metadata if isinstance(item, Dep | DepList)), None):
             dependencies[name] = _dependency(declared, get_args(annotation)[0])
         elif bare(annotation) is Context:
             context = name

@@ -25,11 +25,11 @@ class Tool(NamedTuple):
         return self.task.name
 
     def schema(self) -> dict[str, Any]:
-        """The JSON Schema of the inputs that a caller may give."""
+        """Return the JSON Schema of the inputs that a caller may give."""
         return self.task.schema(self.spec.offers)
 
     def fill(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
-        """A call's inputs with the pre-filled ones added. Any that the spec hides are refused."""
+        """Return a call's inputs with the pre-filled ones added. Any that the spec hides are refused."""
         return Grant((self.spec,)).check(self.spec.workflow, self.name, inputs)
 
 
@@ -59,13 +59,13 @@ def resolve_tools(host: Host, specs: Iterable[ToolSpec | str]) -> list[Tool]:
 def _expand(host: Host, grant: Grant, spec: ToolSpec) -> list[Tool]:
     tasks = [host.task(spec.workflow, spec.task)] if spec.task else host.workflow(spec.workflow).usable_tasks()
     narrowed = grant.narrow(spec._replace(task=task.name) for task in tasks).specs or ()
-    for task, each in zip(tasks, narrowed, strict=True):
-        for name in (*(each.inputs or ()), *each.fixed):
+    for task, granted in zip(tasks, narrowed, strict=True):
+        for name in (*(granted.inputs or ()), *granted.fixed):
             if name not in task.inputs:
                 raise ParameterError(f"In the tool spec `{spec}`, {name} is not an input. {suggest(name, task.inputs)}")
         for name, declared in task.inputs.items():
-            if declared.required and not each.offers(name) and name not in each.fixed:
+            if declared.required and not granted.offers(name) and name not in granted.fixed:
                 raise ParameterError(
                     f"The tool spec `{spec}` hides the required input {name}. Add {name} or {name}=..."
                 )
-    return [Tool(task, each) for task, each in zip(tasks, narrowed, strict=True)]
+    return [Tool(task, granted) for task, granted in zip(tasks, narrowed, strict=True)]

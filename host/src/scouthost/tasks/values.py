@@ -51,7 +51,7 @@ class ValueType:
         return {}
 
     def agrees_with(self, other: ValueType) -> bool:
-        """Whether one value can serve inputs of both types."""
+        """Return whether one value can serve inputs of both types."""
         return self.label == other.label and self.writes == other.writes
 
     def refusal(self, value: Any, where: str) -> ParameterError:
@@ -171,7 +171,7 @@ class Either(ValueType):
                 accepted.append(member.check(value, where, scope))
         if not accepted:
             raise self.refusal(value, where)
-        return next((each for each in accepted if type(each) is type(value)), accepted[0])
+        return next((option for option in accepted if type(option) is type(value)), accepted[0])
 
     def schema(self) -> dict[str, Any]:
         return self.members[0].schema()

@@ -33,7 +33,7 @@ def scouthost_settings() -> list[Setting]:
 @hookimpl(wrapper=True, trylast=True)
 def scouthost_call(call: Call) -> Generator[None, "Job", "Job"]:
     job = yield
-    if job.is_recorded and not job.replayed and Context.current() is None:
+    if call.job.is_recorded and not call.job.replayed and Context.current() is None:
         from scouthost_jobs.gc.bounding import keep_within_limits
 
         try:
