@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import json
 import signal
 import subprocess
@@ -6,7 +7,6 @@ import sys
 import textwrap
 import threading
 
-import attrs
 import pytest
 
 from scouthost import AccessDenied, ParameterError
@@ -39,7 +39,7 @@ def test_the_launch_context_is_a_snapshot(root):
         return handle, handle.context, await handle
 
     handle, launch, result = asyncio.run(run())
-    assert attrs.astuple(launch) == (". ./tool.sh", str(root / "site"), require("bash"), "shell-script")
+    assert dataclasses.astuple(launch) == (". ./tool.sh", str(root / "site"), require("bash"), "shell-script")
     assert (result.context, result.exit_code, result.output) == (launch, 3, f"{root}\n1dumb\n")
     assert (handle.poll(), handle.running, handle.tail(1), handle.tail(0)) == (result, False, "1dumb\n", "")
     with pytest.raises(AttributeError):

@@ -156,9 +156,15 @@ def test_unregistering_is_repeatable_and_keeps_what_matters(root, clock, after):
     assert [each["id"] for each in run(job_watch.status())["watches"]] == [other]
 
 
-def test_a_plain_caller_cannot_park_and_gets_a_bounded_wait(root, clock):
+def test_a_plain_caller_is_held_by_park_until_its_deadline(clock):
+    id = watch(wait_budget=100)
+    assert (run(job_watch.park([id])), clock.elapsed) == ({"parked": False, "reason": "event_available"}, 100)
+    assert reasons(run(job_watch.consume(id))["events"]) == [["deadline"]]
+    assert run(job_watch.status(id))["active"]
+
+
+def test_a_wait_is_bounded(root, clock):
     id = watch()
-    assert run(job_watch.park([id]))["reason"] == "monitoring_unavailable"
     waited = run(job_watch.wait([id], timeout=70))
     assert (waited["events"], waited["timed_out"], clock.elapsed) == ([], True, 70)
     set_status(root, "succeeded")

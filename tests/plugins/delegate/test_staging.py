@@ -1,8 +1,8 @@
+import dataclasses
 import errno
 import os
 from functools import partial
 
-import attrs
 import pytest
 
 from scouthost import AccessDenied, Host, ParameterError, TaskError
@@ -31,7 +31,7 @@ def test_a_declaration_is_staged_where_the_call_says(root):
     assert stage == DeliveryStage(str(root / "shop"), str(root / "staged"), tuple(FILES), needs)
     assert listing(root / "staged") == ["lib", "lib/units.py", "report.py"]
     assert not (root / "site").exists()
-    with pytest.raises(attrs.exceptions.FrozenInstanceError):
+    with pytest.raises(dataclasses.FrozenInstanceError):
         stage.files = ()
 
 
@@ -47,7 +47,7 @@ def test_explicit_files_and_mapping_the_stage_back_to_a_declaration(root):
         "consumer_root": stage.destination,
         "files": [{"path": name, "dependencies": list(needs.get(name, ()))} for name in stage.files],
     }
-    assert stage_delivery(declaration, "again") == attrs.evolve(stage, destination=str(root / "again"))
+    assert stage_delivery(declaration, "again") == dataclasses.replace(stage, destination=str(root / "again"))
 
 
 def test_content_and_rwx_bits_are_copied_and_inner_links_become_files(root):

@@ -4,29 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import attrs
-
 from scouthost import Access, Context
 from scouthost_delegate.errors import BadType, BadValue, Missing, NotAFolder, Occupied
 from scouthost_delegate.manifest import Manifest
 from scouthost_delegate.shapes import Delivery
-
-
-@attrs.frozen
-class DeliveryStage:
-    """What was staged.
-
-    Attributes:
-        workspace: Absolute.
-        destination: Absolute.
-        files: Relative to both, in the declared order.
-        dependencies: Pairs of a file and the files that it needs.
-    """
-
-    workspace: str
-    destination: str
-    files: tuple[str, ...]
-    dependencies: tuple[tuple[str, tuple[str, ...]], ...]
+from scouthost_delegate.values import DeliveryStage
 
 
 def declared(

@@ -9,6 +9,7 @@ from scouthost_delegate.tasks import TASKS
 
 if TYPE_CHECKING:
     from scouthost import Host
+    from scouthost_exec import SessionExtension
 
 _MAX_DEPTH, _MAX_CHILDREN = 2, 8
 _INSTRUCTIONS = (
@@ -56,3 +57,10 @@ def scouthost_citations(host: "Host") -> list[Citation]:
     from scouthost_delegate.citations import citations
 
     return list(citations(host))
+
+
+@hookimpl
+def scouthost_session_extensions(host: "Host") -> "list[SessionExtension]":
+    from scouthost_delegate.session.outside import Bridge
+
+    return [Bridge(host).extension()]

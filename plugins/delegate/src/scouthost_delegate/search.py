@@ -1,17 +1,19 @@
 """A depth-first search within a limit on the states that it visits."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Generic, TypeVar
-
-import attrs
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 State = TypeVar("State")
-Objective = tuple[int | Decimal | Fraction, ...]
+if TYPE_CHECKING:  # a sandboxed session loads this file too, in the project's Python, which may be old
+    Objective = tuple[int | Decimal | Fraction, ...]
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class SearchResult(Generic[State]):
     """What a search found.
 

@@ -50,6 +50,14 @@ def kill_tree(
         _signal_each(inits, signal.SIGCONT)
 
 
+def interrupt(process: Process, is_sandboxed: bool, is_traced: bool, children_too: bool) -> None:
+    """Send INT to the command's first process, or to all of them."""
+    _, members = _tree(process, is_sandboxed, is_traced)
+    with suppress(psutil.Error):
+        members.sort(key=lambda member: (member.create_time(), member.pid))
+    _signal_each(members if children_too else members[:1], signal.SIGINT)
+
+
 def _tree(process: Process, is_sandboxed: bool, is_traced: bool) -> tuple[list[psutil.Process], list[psutil.Process]]:
     """Return the sandbox's or the recorder's init process, if there is one, and the command's own processes."""
     try:

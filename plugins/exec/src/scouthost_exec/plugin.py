@@ -1,9 +1,11 @@
 """The tasks' and settings' declarations. Their implementations load on first use."""
 
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal
 
 from scouthost import Check, Command, Context, InputFile, ProtectedPath, Setting, Task, Workflow, hookimpl, task
+from scouthost_exec import hooks
 from scouthost_exec.sandbox import SET_ASIDE
 
 if TYPE_CHECKING:
@@ -74,6 +76,22 @@ def python(
     from scouthost_exec.scripts import PYTHON, run_script
 
     return run_script(context, PYTHON, code, file, timeout)
+
+
+@task(effect="write")
+def python_repl(context: Context, code: str = "", timeout: float | None = None, reset: bool = False) -> dict[str, Any]:
+    """Run code in your lasting Python session, in the sandbox. Variables stay, and await works at the top level.
+
+    It gives what was printed, the last expression's value, any error, figures, and the files that it changed.
+
+    Args:
+        code: The code, which can import the project's modules.
+        timeout: Seconds after which it is interrupted, keeping the variables; 0 for no limit.
+        reset: Start a new session first.
+    """
+    from scouthost_exec.session.calls import run_call
+
+    return run_call(context, code, timeout, reset)
 
 
 @task(effect="write")
@@ -172,8 +190,13 @@ def scouthost_tasks() -> list[Workflow]:
     tasks: list[Task[..., Any]] = [bash, python, ruby, r, playwright, sandbox_paths, _run, _background, _ended]
     return [
         Workflow("ComputerUse", tasks, instructions=_INSTRUCTIONS),
-        Workflow("ComputerUse", [bash_status, bash_stop], gives_way=True),
+        Workflow("ComputerUse", [bash_status, bash_stop, python_repl], gives_way=True),
     ]
+
+
+@hookimpl
+def scouthost_hookspecs() -> list[ModuleType]:
+    return [hooks]
 
 
 @hookimpl

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from scouthost import Context, ParameterError, Process
+from scouthost import Context, Host, ParameterError, Process
 from scouthost_exec.recording.recorded import CommandRecording, Recorded
 from scouthost_exec.sandbox.bubblewrap import cannot_start
 from scouthost_exec.sandbox.environment import leading_environment
@@ -37,8 +37,7 @@ def run(
     observe: bool = True,
 ) -> dict[str, Any]:
     """Run a command and return its result, even if it failed. Only one that could not be started is an error."""
-    limit = context.host.settings("exec")["timeout"] if timeout is None else timeout
-    seconds = 0 if isinstance(limit, str) else check_timeout(limit)
+    seconds = seconds_allowed(context.host, timeout)
     files = context.files.resolve()
     stdout, stderr = Stream(files / "stdout_full.log"), Stream(files / "stderr_full.log")
     sandbox = Sandbox(
@@ -53,14 +52,8 @@ def run(
     if recorded.lineage:
         context.note_files(**recorded.lineage._asdict())
 
-    result: dict[str, Any] = {
-        "stdout": stdout.as_stdout(has_failed=status != 0),
-        "stderr": stderr.as_stderr(),
-        "exit_status": TIMED_OUT if status is None else status,
-    }
-    for name, stream in (("stdout", stdout), ("stderr", stderr)):
-        if stream.keep_unless_shown(result[name]):
-            result[f"{name}_full"] = context.host.access.relative(context.files / stream.log.name)
+    result = shown_streams(context, stdout, stderr, has_failed=status != 0)
+    result["exit_status"] = TIMED_OUT if status is None else status
     if status is None:
         result["timed_out"] = True
         result["hint"] = f"It was ended after {seconds:g} s. Give a larger timeout, or 0 for no limit."
@@ -102,6 +95,21 @@ def run_at_terminal(context: Context, words: Sequence[str], observe: bool) -> di
             lineage.unseen.append("its standard input")
         context.note_files(**lineage._asdict(), repeat=("bash", {"cmd": text}))
     return {"exit_status": status} | keys_of(recorded)
+
+
+def shown_streams(context: Context, stdout: Stream, stderr: Stream, *, has_failed: bool) -> dict[str, Any]:
+    """Return the result's keys for what was printed, with the path of each log that has more."""
+    result = {"stdout": stdout.as_stdout(has_failed=has_failed), "stderr": stderr.as_stderr()}
+    for name, stream in (("stdout", stdout), ("stderr", stderr)):
+        if stream.keep_unless_shown(result[name]):
+            result[f"{name}_full"] = context.host.access.relative(context.files / stream.log.name)
+    return result
+
+
+def seconds_allowed(host: Host, timeout: float | None) -> float:
+    """Return a call's time limit, by default that of the settings. 0 stands for none."""
+    limit = host.settings("exec")["timeout"] if timeout is None else timeout
+    return 0 if isinstance(limit, str) else check_timeout(limit)
 
 
 def check_timeout(seconds: float) -> float:

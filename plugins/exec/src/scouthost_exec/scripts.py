@@ -36,10 +36,10 @@ def run_bash(context: Context, cmd: str, timeout: float | None, observe: bool, b
 
         if is_long:
             raise ParameterError(f"cmd is over {_LONGEST_ARGUMENT:,} bytes. Put it in a script, and start that.")
-        return start(context.host, cmd, _interpreter(context, BASH), timeout, observe)
+        return start(context.host, cmd, interpreter(context, BASH), timeout, observe)
     if is_long:
         return run_script(context, BASH, cmd, None, timeout, observe)
-    return run(context, f"bash {cmd}", [_interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout, observe=observe)
+    return run(context, f"bash {cmd}", [interpreter(context, BASH), "-c", "--", cmd, "bash"], timeout, observe=observe)
 
 
 def run_script(
@@ -59,7 +59,7 @@ def run_script(
             _keep_from_imports(file)
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(context.root), os.environ.get("PYTHONPATH")]))
         file.write_bytes(encoded(code, "code"))
-    command = [_interpreter(context, language), str(file)]
+    command = [interpreter(context, language), str(file)]
     return run(context, description, command, timeout, variables=variables, tools=[Tool(str(file))], observe=observe)
 
 
@@ -94,7 +94,7 @@ def find_program(root: Path, *names: str) -> str | None:
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 
-def _interpreter(context: Context, language: Language) -> str:
+def interpreter(context: Context, language: Language) -> str:
     if program := find_program(context.root, *language.programs):
         return program
     raise TaskError(f"{language.programs[0]} is not on PATH. Install {language.package}, or add its folder to PATH.")

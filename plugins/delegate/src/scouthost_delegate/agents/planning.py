@@ -18,7 +18,10 @@ from scouthost_delegate.shapes import TaskContract
 from scouthost_delegate.store import new_id
 
 _LONGEST_BRIEF = 1_000_000
-_WORKING_TASKS = ("read", "search", "list_directory", "file_stats", "write", "precise_edit", "patch", "bash")
+_WORKING_TASKS = (
+    *("read", "search", "list_directory", "file_stats", "write", "precise_edit", "patch"),
+    *("bash", "bash_status", "bash_stop", "python_repl"),
+)
 _REPORTING_TASKS = ("delegate_send_result", "delegate_send", "delegate_findings")
 # These run commands, so a child gets them only when they are asked for.
 _COMMAND_TASKS = ("delegate_bash", "delegate_bash_result", "delegate_bash_kill", "delegate_probe")

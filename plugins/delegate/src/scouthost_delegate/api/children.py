@@ -3,28 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
-
 from scouthost_delegate.api import workflow
 from scouthost_delegate.api.caller import call, require_text, shape
 from scouthost_delegate.shapes import TaskContract
-
-
-@attrs.frozen
-class ChildHandle:
-    """A child that was admitted. It says nothing of how its work went.
-
-    Attributes:
-        session_dir: The folder that holds its chat, `agent.chat`.
-        job: The id of its first process's job.
-    """
-
-    rlm_child_id: str
-    name: str
-    session_dir: str
-    model: str
-    job: str
-
+from scouthost_delegate.values import ChildHandle
 
 ChildReference = ChildHandle | Mapping[str, Any] | str
 """A handle, a row of `list_subagents`, an id or a name."""

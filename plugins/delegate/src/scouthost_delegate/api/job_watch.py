@@ -7,18 +7,15 @@ from typing import Any
 
 from scouthost import Job, JobRecord
 from scouthost_delegate.api.caller import call, current_host, given
-from scouthost_delegate.api.children import ChildHandle
 from scouthost_delegate.clock import now
 from scouthost_delegate.commands.handle import BashHandle
 from scouthost_delegate.errors import BadValue
-from scouthost_delegate.shapes import compact
+from scouthost_delegate.values import ChildHandle, print_receipt
 from scouthost_delegate.watches.calls import Watches
-from scouthost_delegate.watches.record import TERMINAL, Event, Source
+from scouthost_delegate.watches.record import Source
 from scouthost_delegate.watches.terms import Terms, deadline_of
 
 __all__ = ["consume", "park", "renew", "status", "unregister", "wait", "watch"]
-
-_RECEIPT_EVENTS = 8
 
 
 async def watch(
@@ -61,21 +58,21 @@ async def watch(
     if source == "job":
         if isinstance(job, BashHandle) or probing or (job is None) == (job_id is None):
             raise BadValue('completion_source="job" takes one job, and none of the settings of a probe.')
-        return dict(await call("delegate_watch", job=job_id if job is None else _reference(job), **timing))
+        return _monitored(await call("delegate_watch", job=job_id if job is None else _reference(job), **timing))
     if source not in ("handle", "probe") or job is not handle or (source == "handle" and not handle):
         raise BadValue('Give a handle from bash() with completion_source="handle", or job_id with "probe".')
     inputs = given({"job_id": job_id or (handle.id if handle else "")}) | probing | timing
     terms = Terms(source=source, **inputs)
     terms.check()
     if source == "probe":
-        return dict(await call("delegate_probe", **inputs))
+        return _monitored(await call("delegate_probe", **inputs))
     # A handle cannot be a task's input, so the grant is asked here.
     host = current_host()
     if probe_command:
         host.caller.grant.check("Delegate", "delegate_probe", inputs)
     else:
         host.caller.grant.check("Delegate", "delegate_watch", timing)
-    return await asyncio.to_thread(Watches(host).watch, terms, handle)
+    return _monitored(await asyncio.to_thread(Watches(host).watch, terms, handle))
 
 
 async def status(id: str | None = None) -> dict[str, Any]:
@@ -86,19 +83,23 @@ async def status(id: str | None = None) -> dict[str, Any]:
 async def consume(id: str | None = None) -> dict[str, Any]:
     """Run the probes that are due, and return the unread `events`, each once. It prints a receipt of terminal ones."""
     consumed = dict(await call("delegate_consume", id=id))
-    _print_receipt(consumed["events"])
+    print_receipt(consumed["events"])
     return consumed
 
 
 async def wait(ids: Sequence[str] | None = None, *, timeout: float | None = None) -> dict[str, Any]:
     """As `consume`, after waiting for an event other than progress, by default for at most 50 seconds."""
     consumed = dict(await call("delegate_watch_wait", ids=ids, timeout=timeout))
-    _print_receipt(consumed["events"])
+    print_receipt(consumed["events"])
     return consumed
 
 
 async def park(ids: Sequence[str]) -> dict[str, Any]:
-    """Hold an agent's work for these watches. If `parked` is true, end the turn; otherwise read `reason`."""
+    """Hold your work until one of these watches has an event.
+
+    If `parked` is true, end the turn. Only a child can be resumed, so any other caller waits here instead, and gets the
+    `reason` `event_available`: consume the event then.
+    """
     return dict(await call("delegate_park", ids=ids))
 
 
@@ -113,6 +114,13 @@ async def unregister(id: str) -> dict[str, Any]:
     return dict(await call("delegate_unregister", id=id))
 
 
+def _monitored(status: dict[str, Any]) -> dict[str, Any]:
+    """Keep a new watch up to date while the caller does other things, and return its status."""
+    if status["active"] and not status.get("already_watched"):
+        Watches(current_host()).monitor_in_background(status["id"])
+    return status
+
+
 def _usual_source(job: object) -> Source:
     if job is None:
         return "probe"
@@ -123,16 +131,3 @@ def _reference(job: ChildHandle | Job | JobRecord | str | os.PathLike[str]) -> s
     if isinstance(job, ChildHandle):
         return job.job
     return job.id if isinstance(job, Job | JobRecord) else os.fspath(job)
-
-
-def _print_receipt(events: Sequence[Event]) -> None:
-    """In a REPL an assigned result shows nothing, and an ending must not go unnoticed."""
-    keys = ("event_id", "watch_id", "state")
-    ended = [{key: event[key] for key in keys} for event in events if event["state"] in TERMINAL]
-    if ended:
-        receipt = {
-            "terminal_events": ended[:_RECEIPT_EVENTS],
-            "additional_terminal_events": len(ended[_RECEIPT_EVENTS:]),
-            "action": "Read the events' evidence before you report the task as done.",
-        }
-        print(f"job_watch.consume: {compact(receipt)}")

@@ -6,10 +6,10 @@ from typing import Any
 
 from scouthost import AccessDenied, ParameterError
 from scouthost_delegate.api.caller import current_host
-from scouthost_delegate.delivery import DeliveryStage
 from scouthost_delegate.errors import BadType, BadValue
 from scouthost_delegate.search import SearchResult, bounded_search
 from scouthost_delegate.shapes import Delivery, as_given
+from scouthost_delegate.values import DeliveryStage
 
 __all__ = ["DeliveryStage", "SearchResult", "bounded_search", "stage_delivery"]
 

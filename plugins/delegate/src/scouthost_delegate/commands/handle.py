@@ -11,11 +11,10 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from typing import Any
 
-import attrs
-
 from scouthost import Cancelled, Capture, Host, Process
 from scouthost_delegate.errors import BadType, BadValue
 from scouthost_delegate.store import new_id
+from scouthost_delegate.values import BashResult, LaunchContext
 from scouthost_exec import Confined, confine
 
 MOST_LIVE = 32
@@ -23,37 +22,6 @@ PLAIN_OUTPUT = {"NO_COLOR": "1", "TERM": "dumb", "CLICOLOR": "0", "FORCE_COLOR":
 _THREAD = "scouthost-delegate-command"
 _LONGEST_COMMAND = 100_000
 _CALLBACK_SECONDS = 5.0
-
-
-@attrs.frozen
-class LaunchContext:
-    """How a command was launched. It holds no environment, and `mode` is only the caller's label."""
-
-    command: str
-    cwd: str
-    shell: str
-    mode: str | None
-
-
-@attrs.frozen
-class BashResult:
-    """How a command ended.
-
-    Attributes:
-        exit_code: 128 + n after the signal n.
-        output: stdout and stderr, merged.
-        duration: In seconds.
-        context: The same as the handle's.
-        warning: Why it ran with no sandbox, or which protected path that it created, such as `.git`, was set aside.
-        changed: What it created, modified and deleted, as in the result of the task `bash`. None if nothing.
-    """
-
-    exit_code: int
-    output: str
-    duration: float
-    context: LaunchContext
-    warning: str | None = None
-    changed: dict[str, Any] | None = attrs.field(default=None, hash=False)
 
 
 def prepare(

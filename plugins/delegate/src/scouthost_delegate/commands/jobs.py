@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from scouthost import Capture, Context, Host, JobRecord
 from scouthost_delegate.background import Runner, stop_all
@@ -32,7 +31,7 @@ def start(host: Host, command: str, cwd: Path | None, mode: str | None) -> dict[
             raise BadValue(f"{MOST_LIVE} commands are running already. Wait for one, or kill it.")
         inputs = {"id": runner.id, "owner": caller_id(store), "command": command, "cwd": launch.cwd, "mode": mode}
         job = runner.start(host.to_json(), "_command", inputs)
-    return {"job": job, "context": attrs.asdict(launch)} | ({"warning": confined.warning} if confined.warning else {})
+    return {"job": job, "context": asdict(launch)} | ({"warning": confined.warning} if confined.warning else {})
 
 
 def run(context: Context, command: str, cwd: str, mode: str | None) -> dict[str, Any]:
@@ -48,7 +47,7 @@ def run(context: Context, command: str, cwd: str, mode: str | None) -> dict[str,
     context.check_cancelled()
     if result.exit_code:
         context.mark_failed(f"The command exited with {result.exit_code}.")
-    return attrs.asdict(result, filter=lambda field, _: field.name != "output")
+    return {key: value for key, value in asdict(result).items() if key != "output"}
 
 
 def result(host: Host, job: str, timeout: float, tail: int) -> dict[str, Any]:

@@ -177,11 +177,11 @@ def delegate_stage(
         files: Paths relative to it, every dependency among them.
         dependencies: For a file, the files that it needs.
     """
-    import attrs
+    from dataclasses import asdict
 
     from scouthost_delegate.delivery import declared, stage
 
-    return attrs.asdict(stage(context, *declared(delivery, workspace, files, dependencies), destination))
+    return asdict(stage(context, *declared(delivery, workspace, files, dependencies), destination))
 
 
 @task(effect="write")

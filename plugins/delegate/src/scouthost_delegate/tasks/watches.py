@@ -111,7 +111,7 @@ def delegate_watch_wait(context: Context, ids: list[str] | None = None, timeout:
 
 @task(effect="write")
 def delegate_park(context: Context, ids: list[str]) -> dict[str, Any]:
-    """As an agent, sleep until one of these watches has an event. Other callers use delegate_watch_wait.
+    """Sleep until one of these watches has an event. For a wait with a time limit, use delegate_watch_wait.
 
     If parked is true, end your turn: you will be resumed with the event. If the reason is event_available, consume it
     now, since no further turn will come.

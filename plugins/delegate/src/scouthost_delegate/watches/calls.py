@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 from scouthost import Host
-from scouthost_delegate.clock import now, ticks
+from scouthost_delegate.clock import injected_clock, now, ticks
 from scouthost_delegate.commands.handle import BashHandle
 from scouthost_delegate.errors import BadValue
 from scouthost_delegate.identity import ROOT, caller_id
 from scouthost_delegate.store import Store
+from scouthost_delegate.values import TERMINAL
 from scouthost_delegate.watches.book import Book, status_of
 from scouthost_delegate.watches.monitor import Monitor
-from scouthost_delegate.watches.record import TERMINAL, Watch
+from scouthost_delegate.watches.record import Watch
 from scouthost_delegate.watches.rules import is_progress
 from scouthost_delegate.watches.terms import Terms
 
@@ -31,6 +33,11 @@ class Watches:
         wanted = terms.watch(self._book.owner, now())
         watch = self._monitor.register_handle(wanted, handle) if handle else self._book.register(wanted)
         return self.status(watch.id) | ({} if watch is wanted else {"already_watched": True})
+
+    def monitor_in_background(self, id: str) -> None:
+        """Follow a watch while this process lives. A child's does so anyway, and a test's clock has no thread."""
+        if self._book.owner == ROOT and injected_clock.get() is None:
+            threading.Thread(target=self._monitor.follow, args=(id,), daemon=True).start()
 
     def status(self, id: str | None) -> dict[str, Any]:
         self._monitor.glance()
@@ -53,21 +60,18 @@ class Watches:
         return {"events": events, "timed_out": timed_out, "watches": list(map(status_of, self._book.chosen(awaited)))}
 
     def park(self, ids: Sequence[str]) -> dict[str, Any]:
-        from scouthost_agent import Turn
-
         if not ids:
             raise BadValue("Give the ids of the watches to park on. To wait for a child's reply, just end your turn.")
         self._monitor.glance()
         is_child = self._book.owner != ROOT
-        if not is_child and Turn.is_running():
-            # Nothing would resume this agent once its turn has ended, so it is held here, in its tool call.
+        if not is_child:
+            # Nothing would resume this caller once its turn has ended, so it is held here, in its call.
             self._await_news(ids, None)
         with self._book.editing(ids) as watches:
             if any(_has_event(watch) or watch.observation["state"] in TERMINAL for watch in watches):
                 return {"parked": False, "reason": "event_available"}
             if not is_child or not all(watch.active for watch in watches):
-                cure = "A watch is no longer active." if is_child else "Only an agent can be resumed. Use wait."
-                return {"parked": False, "reason": "monitoring_unavailable", "hint": cure}
+                return {"parked": False, "reason": "monitoring_unavailable", "hint": "A watch is no longer active."}
             for watch in watches:
                 watch.parked = True
         return {"parked": True, "ids": [watch.id for watch in watches]}

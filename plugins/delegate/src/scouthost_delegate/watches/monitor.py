@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from contextvars import copy_context
 
-from scouthost import FileLock
+from scouthost import Cancelled, FileLock, ScouthostError
 from scouthost_delegate.clock import now
-from scouthost_delegate.commands.handle import BashHandle, BashResult
+from scouthost_delegate.commands.handle import BashHandle
+from scouthost_delegate.values import TERMINAL, BashResult
 from scouthost_delegate.watches import rules
 from scouthost_delegate.watches.book import MOST_ACTIVE, Book
 from scouthost_delegate.watches.probes import may_probe, probe
-from scouthost_delegate.watches.record import TERMINAL, Observation, Watch
+from scouthost_delegate.watches.record import Observation, Watch
 from scouthost_delegate.watches.sources import exit_observation, job_observation
+
+_TICK = 0.5
 
 
 class Monitor:
@@ -53,13 +56,21 @@ class Monitor:
             if is_news or (is_time and not watch.probe_command):
                 self._record(watch.id, seen)
 
-    def poll(self) -> None:
+    def follow(self, id: str) -> None:
+        """Keep one watch up to date for as long as it is active, so that its probes and its deadline come on time."""
+        # Should the store go, or the caller be cancelled, whoever next waits for the watch looks instead.
+        with suppress(ScouthostError, OSError, Cancelled, RuntimeError):
+            while not self._host.caller.cancel.wait(_TICK) and self._book.get(id).active:
+                self.poll(only=id)
+
+    def poll(self, only: str | None = None) -> None:
         """Glance, and run the probes that are due, side by side."""
         self.glance()
         with ExitStack() as locks:
             due: list[Watch] = []
             for watch in self._book.open():
-                if self._is_due(watch) and (lock := self._lock(watch, "probing")).try_acquire():
+                is_due = only in (None, watch.id) and self._is_due(watch)
+                if is_due and (lock := self._lock(watch, "probing")).try_acquire():
                     locks.callback(lock.release)
                     # Another process may have probed since the list was read.
                     if self._is_due(current := self._book.get(watch.id)):

@@ -9,7 +9,8 @@ from typing import Any
 from scouthost import AccessDenied, Capture, Host, Process, ScouthostError
 from scouthost_delegate.commands.handle import prepare
 from scouthost_delegate.signing import sign
-from scouthost_delegate.watches.record import TERMINAL, Observation, Watch
+from scouthost_delegate.values import TERMINAL
+from scouthost_delegate.watches.record import Observation, Watch
 from scouthost_delegate.watches.rules import unseen
 
 _LONGEST_ANSWER = 16 * 1024

@@ -8,8 +8,6 @@ Source = Literal["handle", "probe", "job"]
 Observation = dict[str, Any]
 Event = dict[str, Any]
 
-TERMINAL = ("succeeded", "failed", "cancelled")
-
 
 @attrs.define(kw_only=True)
 class Watch:

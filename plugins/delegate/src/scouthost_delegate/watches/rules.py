@@ -4,7 +4,8 @@ from typing import Any
 
 from scouthost_delegate.clock import iso
 from scouthost_delegate.shapes import compact
-from scouthost_delegate.watches.record import TERMINAL, Event, Observation, Watch
+from scouthost_delegate.values import TERMINAL
+from scouthost_delegate.watches.record import Event, Observation, Watch
 
 _EVENT_BYTES = 2048
 _FIELD_BYTES = 512

@@ -218,6 +218,20 @@ def _open_files(pids: Iterable[int]) -> set[str]:
     return paths
 
 
+def files_open_for_writing(pids: Iterable[int]) -> set[str]:
+    """Return the paths that some processes can write through a descriptor or a shared mapping."""
+    paths = set()
+    for pid in pids:
+        with suppress(OSError):
+            for entry in os.scandir(f"/proc/{pid}/fd"):
+                with suppress(OSError):
+                    if entry.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                        paths.add(os.readlink(entry.path))
+            with open(f"/proc/{pid}/maps", errors="surrogateescape") as maps:
+                paths.update(line[line.find("/") :].rstrip("\n") for line in maps if " rw-s " in line)
+    return paths
+
+
 def _digest(path: str) -> str:
     import hashlib
 

@@ -31,6 +31,9 @@ LOG = "log"
 TICK = 0.5
 """Seconds between two looks at which files the command has finished with."""
 
+CALL_BEGINS, CALL_ENDS = "/.scouthost-call-begins", "/.scouthost-call-ends"
+"""A session's kernel asks about these paths, which stops it until the tracer has dealt with the news."""
+
 Stamp = list[int]
 """A file's inode, size and mtime. Its ctime would change with the recorder's own hard links."""
 
@@ -65,6 +68,7 @@ class Log:
         self.folder = folder
         self._path = f"{folder}/{LOG}"
         self._changing = f"{folder}/changing"
+        self._next = f"{folder}/next"
         self._descriptor: int | None = None
 
     def write(self, *line: Any) -> None:
@@ -90,6 +94,20 @@ class Log:
         status = status_of(self._changing)
         return status.st_mtime if status else 0
 
+    def name_next(self, folder: str) -> None:
+        """Tell the recorder of a session where to go on when the running call ends."""
+        os.symlink(folder, self._next)
+
+    def go_on(self) -> Log | None:
+        """Close this log and return the next, if the caller has named one."""
+        try:
+            following = Log(os.readlink(self._next))
+        except OSError:
+            return None
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+        return following
+
     def is_traced(self) -> bool:
         return next(self.lines(), None) == ["traced"]
 
@@ -103,7 +121,7 @@ class Log:
                     yield json.loads(line)
 
     def remove(self) -> None:
-        for path in (self._path, self._changing):
+        for path in (self._path, self._changing, self._next):
             with suppress(FileNotFoundError):
                 os.unlink(path)
 

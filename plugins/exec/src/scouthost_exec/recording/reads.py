@@ -66,6 +66,11 @@ class Reads:
                 for name in names:
                     self.note(pid, "read", f"{parent}/{name}")
 
+    def go_on(self, log: Log, keeper: Keeper) -> None:
+        """Note the next call of a session in another log."""
+        self._log, self._keeper = log, keeper
+        self._noted.clear()
+
     def started(self, parent: int, child: int) -> None:
         if parent in self._pythons:
             self._pythons.add(child)

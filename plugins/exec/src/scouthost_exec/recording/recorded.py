@@ -12,7 +12,7 @@ import scouthost_observe
 from scouthost import JournalEntry, Recording, name_some, write_atomically
 from scouthost_exec.recording.log import Log, Scope
 from scouthost_exec.recording.reads import TOOLING
-from scouthost_exec.recording.sources import facts_of
+from scouthost_exec.recording.sources import Sources
 from scouthost_exec.recording.steps import Effects
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 _ABOUT = "command.json"
 _MOST_LISTED = 20
-_MOST_FILES_LOOKED_AT, _MOST_BYTES_LOOKED_AT = 200, 200_000_000
 _LONGEST_DESCRIPTION = 100
 _NOT_UNDOABLE = "What this command changed cannot be undone, because"
 
@@ -63,8 +62,10 @@ class CommandRecording:
     ) -> None:
         self._host = host
         self._ignored = ignored
-        self._about = {"description": _one_line(description), "job": job}
+        self._sources = Sources(host)
         self._recording: Recording | None = None
+        self._next: Recording | None = None
+        self.describe(description, job)
         self._why_not = "it ran unobserved" if not observe else _why_not_traceable(host)
 
     @property
@@ -72,12 +73,15 @@ class CommandRecording:
         """Whether a recorder stands between the caller and the command."""
         return self._why_not is None
 
+    def describe(self, description: str, job: str | None) -> None:
+        """Say what is being recorded from now on."""
+        self._about = {"description": _one_line(description), "job": job}
+
     def command(self, command: Sequence[str], wrappers: int) -> list[str]:
         """Return the command line that runs a command under the recorder. Call it once. See `Scope.wrappers`."""
         if not self.is_traced:
             return list(command)
-        self._recording = self._host.journal.begin_recording()
-        write_atomically(self._recording.folder / _ABOUT, json.dumps(self._about))
+        self._recording = self._begin()
         access = self._host.access
         ignored = [*(os.path.realpath(access.root / name) for name in ("var/cache", "var/journal")), *self._ignored]
         folders = [
@@ -97,17 +101,44 @@ class CommandRecording:
 
     def has_changed_since(self, moment: float) -> bool:
         """Return whether the command may have changed any file since a time."""
-        if self._recording is None or not (log := Log(str(self._recording.folder))).is_traced():
-            return True
-        return log.last_change() >= moment
+        logs = [Log(str(recording.folder)) for recording in (self._recording, self._next) if recording]
+        return not (logs and logs[0].is_traced()) or any(log.last_change() >= moment for log in logs)
+
+    def prepare_next_call(self) -> None:
+        """For a session, before each call: make the recording to which the recorder turns when that call ends."""
+        if self._recording and not self._next:
+            self._next = self._begin()
+            Log(str(self._recording.folder)).name_next(str(self._next.folder))
+
+    def finish_call(self) -> Recorded:
+        """As `finish`, for the call of a session that has just ended. The recording goes on."""
+        if self._recording is None:
+            return self.finish()
+        if not (self._next and Log(str(self._next.folder)).is_traced()):
+            # The recorder has not turned to the next log, so it may still write to this one.
+            return Recorded(warning=_warning(self._host, list(Log(str(self._recording.folder)).lines()), []))
+        ended, self._recording, self._next = self._recording, self._next, None
+        return self._finish(ended)
 
     def finish(self) -> Recorded:
         """Enter what the command changed into the journal."""
-        recording, self._recording = self._recording, None
+        recording, following = self._recording, self._next
+        self._recording = self._next = None
         if recording is None:
             return Recorded(warning=self._why_not and f"{_NOT_UNDOABLE} {self._why_not}.")
+        recorded = self._finish(recording)
+        if following:
+            self._finish(following)
+        return recorded
+
+    def _begin(self) -> Recording:
+        recording = self._host.journal.begin_recording()
+        write_atomically(recording.folder / _ABOUT, json.dumps(self._about))
+        return recording
+
+    def _finish(self, recording: Recording) -> Recorded:
         try:
-            return _enter(self._host, recording, self._about, is_abandoned=False)[0]
+            return _enter(self._host, recording, self._about, self._sources)[0]
         except OSError as error:
             return Recorded(warning=f"What this command changed cannot be undone yet: {error}")
         finally:
@@ -120,25 +151,27 @@ def finish_abandoned(host: Host, recording: Recording) -> list[str]:
         about = json.loads((recording.folder / _ABOUT).read_bytes())
     except (OSError, ValueError):  # it was killed before its command began
         about = {"description": "a command", "job": None}
-    _, entry = _enter(host, recording, about, is_abandoned=True)
+    _, entry = _enter(host, recording, about, None)
     if entry is None:
         return []
     return [f"A command was interrupted. `scouthost undo {entry.number}` takes back what it had changed."]
 
 
 def _enter(
-    host: Host, recording: Recording, about: Mapping[str, Any], *, is_abandoned: bool
+    host: Host, recording: Recording, about: Mapping[str, Any], sources: Sources | None
 ) -> tuple[Recorded, JournalEntry | None]:
+    """Make the journal's entry. An abandoned recording has no `sources`, since it has no job to keep them."""
     log = Log(str(recording.folder))
     lines = list(log.lines())
-    effects = Effects(host, log, lines, is_abandoned=is_abandoned)
+    effects = Effects(host, log, lines, is_abandoned=sources is None)
     relative = host.access.relative
     wrote = {
         relative(path): digest for path, digest in effects.wrote.items() if not TOOLING.search(f"/{relative(path)}")
     }
-    lineage = (
-        Lineage(wrote, *facts_of(host, lines, effects)) if not is_abandoned and (wrote or _read_little(lines)) else None
-    )
+    lineage = None
+    if sources and ["traced"] in lines:
+        sources.add(lines, effects)
+        lineage = Lineage(wrote, *sources.facts(effects)) if wrote or sources.are_few else None
     effects.drop_unused_copies()
     lost = sorted(map(relative, effects.lost))
     entry = recording.enter(about["description"], about["job"], effects.steps, lost)
@@ -147,12 +180,6 @@ def _enter(
         (entry.folder / _ABOUT).unlink(missing_ok=True)
     changed = _summarize(entry, lost) if entry or lost else None
     return Recorded(changed, _warning(host, lines, lost), lineage), entry
-
-
-def _read_little(lines: list[list[Any]]) -> bool:
-    """What a command prints may be cited, but a search through a whole project must not be followed by its digest."""
-    sizes = [line[2][1] for line in lines if line[0] == "read" and line[2]]
-    return ["traced"] in lines and len(sizes) <= _MOST_FILES_LOOKED_AT and sum(sizes) <= _MOST_BYTES_LOOKED_AT
 
 
 def _summarize(entry: JournalEntry | None, lost: list[str]) -> dict[str, Any]:

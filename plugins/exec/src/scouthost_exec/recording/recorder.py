@@ -13,8 +13,8 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from scouthost_exec.recording.keeper import Keeper
-from scouthost_exec.recording.log import TICK, Log, Scope
+from scouthost_exec.recording.keeper import Keeper, files_open_for_writing
+from scouthost_exec.recording.log import CALL_BEGINS, CALL_ENDS, TICK, Log, Scope
 from scouthost_exec.recording.reads import Reads
 from scouthost_observe import start_tracing
 
@@ -67,6 +67,8 @@ class _Listener:
         self.log = log
         self._keeper = Keeper(log, scope, most_bytes)
         self._reads = Reads(log, scope, self._keeper)
+        self._scope = scope
+        self._most_bytes = most_bytes
         self._pids: set[int] = set()
         # While bubblewrap sets the sandbox up, paths mean something else.
         self._programs_to_come = scope.wrappers + 1
@@ -80,6 +82,11 @@ class _Listener:
         if self._programs_to_come:
             return
         self._pids.add(pid)
+        if subject in (CALL_BEGINS, CALL_ENDS) and use == "stat":
+            self._is_busy = True
+            self._pass_mark(subject)
+            self._is_busy = False
+            return
         if use not in _CHANGES:
             self._reads.note(pid, use, subject)
             return
@@ -97,6 +104,18 @@ class _Listener:
     def ended(self, pid: int) -> None:
         self._pids.discard(pid)
         self._reads.ended(pid)
+
+    def _pass_mark(self, mark: str) -> None:
+        """Give each call of a session a recording of its own."""
+        if mark == CALL_BEGINS:
+            # No call that we see will announce a write to a file that an earlier call left open.
+            for path in filter(os.path.isfile, files_open_for_writing(list(self._pids))):
+                self._keeper.before("edit", path)
+        elif following := self.log.go_on():
+            self.log = following
+            self.log.write("traced")
+            self._keeper = Keeper(self.log, self._scope, self._most_bytes)
+            self._reads.go_on(self.log, self._keeper)
 
     def _tick(self, *_: Any) -> None:
         self.log.beat()
