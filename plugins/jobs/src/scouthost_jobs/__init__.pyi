@@ -2,9 +2,11 @@ from .following import Followed as Followed
 from .listing import find_jobs as find_jobs
 from .prov.graph import trace as trace
 from .prov.graph import without_secrets as without_secrets
+from .prov.layout import place as place
 from .results.checking import Checker as Checker
 from .results.claims import Claim as Claim
 from .results.claims import Evidence as Evidence
 from .results.claims import Verdict as Verdict
+from .results.history import JobHistory as JobHistory
 from .results.recipes import Recipe as Recipe
 from .why import explain as explain

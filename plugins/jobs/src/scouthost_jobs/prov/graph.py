@@ -62,10 +62,13 @@ Graph = dict[str, Item]
 """By name. The first is the one that was asked for. Records may cite each other, so it may have cycles."""
 
 
-def trace(host: Host, target: str, limit: int | None) -> Graph:
-    """Return what a file, a job or a record rests on: the nearest items, up to a limit."""
-    tracer = _Tracer(host)
-    first = tracer.find(target)
+def trace(host: Host, target: str | Claim, limit: int | None, checker: Checker | None = None) -> Graph:
+    """Return what a file, a job or a record rests on: the nearest items, up to a limit.
+
+    Given a `Claim`, it follows the evidence alone, which spares reading every other record.
+    """
+    tracer = _Tracer(host, checker or Checker(host))
+    first = tracer.find(target) if isinstance(target, str) else tracer.follow(target)
     graph, pending = {first.name: first}, deque([first])
     while pending:
         item = pending.popleft()
@@ -91,16 +94,21 @@ def without_secrets(graph: Graph, secrets: Secrets) -> Graph:
 
 
 class _Tracer:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, checker: Checker) -> None:
         self._host = host
-        self._checker = Checker(host)
+        self._checker = checker
         self._digests: dict[str, str | None] = {}
+        self._followed: dict[str, Claim] = {}
+
+    def follow(self, claim: Claim, status: str = "") -> Item:
+        self._followed[claim.name] = claim
+        return Item(claim.name, "record", claim.name, status)
 
     def find(self, target: str) -> Item:
         if (id := self._host.jobs.id_of(target) or target).count("/") == 2 and self._host.jobs.read(id):
             return self._job(id)
         wanted = self._source_of(self._host.access.relative(self._host.root / target)) or target
-        if wanted in self._citations:
+        if ":" in wanted and wanted in self._citations:
             return Item(wanted, "record", wanted)
         path = self._host.access.relative(self._host.access.resolve(target, follow=False))
         if (self._host.root / path).exists() and not self._host.jobs.id_of(path):
@@ -124,6 +132,9 @@ class _Tracer:
             yield from (("made by", maker) for maker in self._makers(item.title, item.digest))
 
     def _cited_by(self, item: Item) -> Iterator[Item]:
+        if item.name in self._followed:
+            yield from self._evidence_of(self._followed[item.name])
+            return
         citation = self._citations[item.name]
         ids = [self._host.jobs.id_of(id) or id for id in citation.jobs]
         if (claim := self._claims.get(item.name)) is None:
@@ -132,6 +143,9 @@ class _Tracer:
         # A citation covers all versions, but a claim rests only on the evidence of its present one.
         store = item.name.partition(":")[0]
         yield from (self._job(id) for id in ids if id.lower().startswith(f"{store}/"))
+        yield from self._evidence_of(claim)
+
+    def _evidence_of(self, claim: Claim) -> Iterator[Item]:
         for evidence in claim.evidence:
             path = self._host.access.relative(evidence.project / (evidence.file or f"var/jobs/{evidence.job}"))
             yield self._file(path, evidence.digest)
@@ -174,6 +188,8 @@ class _Tracer:
             status = "gone"
         else:
             status = "changed" if digest and self._host.digests.of(path) != digest else ""
+        if self._followed and (claim := self._checker.claim_at(self._host.root / path)):
+            return self.follow(claim, status)
         if (source := self._source_of(path)) and source in self._citations:
             return Item(source, "record", source, status)
         # A file that has had several contents is in the graph once for each.

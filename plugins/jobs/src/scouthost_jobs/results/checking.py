@@ -9,6 +9,7 @@ from pathlib import Path
 
 from scouthost import Caller, Host, ParameterError, name_some
 from scouthost_jobs.results.claims import Claim, Evidence, Verdict
+from scouthost_jobs.results.history import JobHistory
 from scouthost_jobs.results.lineage import Lineage, Version
 from scouthost_jobs.results.recipes import MISSING, Recipe, Step
 
@@ -19,9 +20,9 @@ _DEEPEST_CITATION = 100
 class Checker:
     """Checks claims and files as they are now. It remembers what it has seen, so make a new one after any change."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, history: JobHistory | None = None) -> None:
         self.host = host
-        self.lineage = Lineage(host)
+        self.lineage = Lineage(host, history=history)
         self._lineages = {host.root: self.lineage}
         self._verdicts: dict[Path, Verdict] = {}
         self._trail: list[Path] = []

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from scouthost import Host, JobRecord
+from scouthost_jobs.results.history import JobHistory
 from scouthost_jobs.results.recipes import MISSING, OWN_WORKFLOW, Recipe, Step, placeholder
 from scouthost_jobs.results.steps import Made, file_value, is_authored, result_digest, result_value, step_of
 
@@ -14,7 +15,6 @@ Version = tuple[str, str]
 """A path with a digest. Lineage goes by content, so an undo brings a file's earlier maker back with it."""
 
 _DEEPEST = 150
-_RECENT_RUNS = 100
 
 
 class Lineage:
@@ -23,12 +23,14 @@ class Lineage:
     Args:
         host: Of the project.
         looker: The host through which files are looked at, which keeps its caches out of another project.
+        history: What has already been read of the project's job store.
     """
 
-    def __init__(self, host: Host, looker: Host | None = None) -> None:
+    def __init__(self, host: Host, looker: Host | None = None, history: JobHistory | None = None) -> None:
         self.host = host
         self._looker = looker or host
-        self._writers: dict[Version, list[str]] | None = None
+        self._history = history or JobHistory(host)
+        self._writers: Mapping[Version, Sequence[str]] | None = None
         self._made: dict[str, tuple[JobRecord, Made]] = {}
         self._states: dict[str, str] = {}
 
@@ -81,7 +83,7 @@ class Lineage:
         if self.holds(step):
             return made
         workflow = self.host.project.name if step.workflow == OWN_WORKFLOW else step.workflow
-        for record in filter(None, map(jobs.read, jobs.newest(workflow, step.task)[:_RECENT_RUNS])):
+        for record in filter(None, map(jobs.read, self._history.recent(workflow, step.task))):
             if record.status == "done" and result_digest(record) == step.result:
                 other = self.made(record)
                 if other.step.call == step.call and self.holds(other.step):
@@ -129,11 +131,7 @@ class Lineage:
 
     def _index(self) -> Mapping[Version, Sequence[str]]:
         if self._writers is None:
-            self._writers = {}
-            for id, wrote in self.host.jobs.writers():
-                for path, digest in wrote.items():
-                    if digest:
-                        self._writers.setdefault((path, digest), []).append(id)
+            self._writers = self._history.writers()
         return self._writers
 
 
