@@ -55,6 +55,7 @@ USES = {
     "secrets": (("doctor",), "screened for the secrets"),
     "sql": ((*TASK, "ComputerUse", "sql_query", "--query", "FROM t", "--files", "t.tsv", "--return-path"), ".parquet"),
     "tsv": (("tsv", "query", "--file", "t.tsv", "--keys", "1"), "one"),
+    "web": (("web", "--help"), "--no-open"),
 }
 
 

@@ -1,0 +1,1 @@
+"""The sections of the site. Each module has its `ROUTES`."""

@@ -1,0 +1,85 @@
+"""A value that may take long to compute, and that a page should nevertheless have at once."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+# A survey that takes no longer than this is made anew for each request.
+_QUICK_SECONDS = 0.1
+_PATIENCE_SECONDS = 2.0
+# A slower one rests this many times as long as it took, so that an open page does not keep a core busy.
+_REST = 4
+
+
+class Finding(NamedTuple, Generic[T]):
+    """What a survey found.
+
+    Attributes:
+        value: Empty until the first survey has ended.
+        time: When that survey began, in seconds since the epoch; None if there has been none.
+        is_fresh: Whether it was made for this very request.
+    """
+
+    value: T
+    time: float | None = None
+    is_fresh: bool = False
+
+
+class Survey(Generic[T]):
+    """Computes a value on a thread of its own. A request waits for that if it is quick, and else takes the last."""
+
+    def __init__(self, compute: Callable[[], T], empty: T) -> None:
+        self._compute = compute
+        self._finding = Finding(empty)
+        self._error: Exception | None = None
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._is_quick = True
+        self._rests_until = 0.0
+
+    def get(self) -> Finding[T]:
+        """Return the latest finding, or raise what the latest survey did."""
+        asked = time.time()
+        thread = self.begin()
+        if thread and self._is_quick:
+            thread.join(_PATIENCE_SECONDS)
+            # One that was already under way may have missed what happened just before this request.
+            if not thread.is_alive() and self._is_quick and (self._finding.time or 0) < asked:
+                thread = self.begin() or thread
+                thread.join(_PATIENCE_SECONDS)
+            if thread.is_alive():
+                self._is_quick = False
+        if self._error:
+            raise self._error
+        return self._finding._replace(is_fresh=(self._finding.time or 0) >= asked)
+
+    def begin(self) -> threading.Thread | None:
+        """Start a survey if one is due, and return the thread of the one that is under way."""
+        with self._lock:
+            if self._thread and self._thread.is_alive():
+                return self._thread
+            if not self._is_quick and time.monotonic() < self._rests_until:
+                return None
+            self._thread = threading.Thread(target=self._run, daemon=True)
+            self._thread.start()
+            return self._thread
+
+    def hurry(self) -> None:
+        """End the rest, because something is known to have changed."""
+        self._rests_until = 0.0
+
+    def _run(self) -> None:
+        began, spent_before = time.time(), time.thread_time()
+        try:
+            self._finding, self._error = Finding(self._compute(), began), None
+        except Exception as error:  # the page that asks shows it
+            self._error = error
+        # The thread's own time tells a large project from a busy machine, but leaves out a slow disk.
+        seconds = time.time() - began
+        self._is_quick = time.thread_time() - spent_before < _QUICK_SECONDS and seconds < _PATIENCE_SECONDS
+        self._rests_until = time.monotonic() + _REST * seconds
