@@ -20,7 +20,7 @@ from scouthost_web.stock.survey import Survey
 
 if TYPE_CHECKING:
     from scouthost_jobs import Checker, JobHistory
-    from scouthost_web.views.tables import Tables
+    from scouthost_web.stock.tables import Tables
 
 # The plugins that each section shows.
 _SECTIONS = {"claims": ["cortex", "jobs"], "jobs": ["jobs"], "changes": [], "conversations": ["agent"], "tasks": []}
@@ -56,7 +56,7 @@ class Site:
     def tables(self) -> Tables | None:
         if "tsv" not in self.host.plugins:
             return None
-        from scouthost_web.views.tables import Tables
+        from scouthost_web.stock.tables import Tables
 
         return Tables()
 

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from scouthost import AccessDenied, ParameterError, ScouthostError
+from scouthost import AccessDenied, Host, ParameterError, ScouthostError
 from scouthost_web import links
 from scouthost_web.site import Site
 
@@ -55,7 +55,7 @@ class Visit:
 
     def __init__(self, request: Request, body: bytes = b"") -> None:
         self.site: Site = request.app.state.site
-        self.host = self.site.host
+        self.host: Host = self.site.host
         self.path: str = request.scope["path"]
         self.is_post = request.method == "POST"
         self.route = request.path_params

@@ -25,7 +25,7 @@ class Cited(NamedTuple):
     """An item of evidence, as it is now.
 
     Attributes:
-        kind: `file`, `claim`, or the task of a job.
+        kind: `file`, `claim` or `job`.
         address: Its own page, if it has one.
         old_value: What it was when it was cited, if that is known and short.
     """
@@ -98,10 +98,9 @@ def _cited(visit: Visit, checker: Checker, claim: Claim, evidence: Evidence) -> 
     if evidence.file and (other := checker.claim_at(file)):
         cited = cited._replace(kind="claim", name=other.name.removeprefix(links.CLAIM_PREFIX))
         cited = cited._replace(address=links.claim(other.name))
-    elif evidence.job and evidence.project == host.root and host.jobs.id_meant_by(evidence.job):
-        if record := host.jobs.read(evidence.job):
-            row = JobRow.of(record)
-            cited = cited._replace(kind="job", name=f"{row.task} {row.summary}", address=links.job(row.id))
+    elif evidence.job and (id := host.jobs.id_of(file)) and (record := host.jobs.read(id)):
+        row = JobRow.of(record)
+        cited = cited._replace(name=f"{row.task} {row.summary}", address=links.job(row.id))
     if not (host.access.may_read(file) and (os.path.isfile(file) or os.path.isdir(file))):
         return cited
     shown = preview(visit, file, is_brief=True)

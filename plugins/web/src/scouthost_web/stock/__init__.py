@@ -1,1 +1,1 @@
-"""What the server keeps in memory of the jobs, the claims and the journal, so that a page need not read them all."""
+"""What the server keeps in memory of jobs, claims, changes and tables, so that a page need not read them all."""

@@ -73,7 +73,8 @@ def inputs_from(fields: list[Field], form: Mapping[str, str]) -> dict[str, Any]:
 
 def find_faults(host: Host, task: TaskInfo, fields: list[Field], inputs: Mapping[str, Any]) -> dict[str, str]:
     """Return what is wrong with each input. The host names only the first fault, so it is asked again without that."""
-    inputs, faults = dict(inputs), {}
+    inputs = dict(inputs)
+    faults: dict[str, str] = {}
     while True:
         try:
             host.job(task.address, task.name, **inputs)
