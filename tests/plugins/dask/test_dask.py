@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import ssl
+import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from scouthost import Caller, Host, Observer, ParameterError, TaskError
+from scouthost_dask.tls import IsolatingSecurity
 from support.files import write_files
 from support.graphs import process_of, running, started, starts, statuses, whole, write_graph
 from support.system import is_alive, wait_until
@@ -25,7 +28,8 @@ def train(job: Context, name: str) -> str:
     os.mkdir("gpu")  # fails if another job has it
     time.sleep(0.2)
     os.rmdir("gpu")
-    return str(os.getppid())
+    import psutil
+    return " ".join(str(process.pid) for process in psutil.Process().parents())
 
 @task
 def models(all: Annotated[list[str], Dep.each(lambda: [Dep(train, inputs={"name": n}) for n in "xyz"])]) -> list[str]:
@@ -96,9 +100,10 @@ def test_failures_on_a_running_cluster_are_as_they_are_here(root, host, remote):
 
 
 def test_a_running_cluster_has_its_own_resources_and_takes_the_code_as_it_is_now(root, host, remote):
-    workers = {str(pid) for pid in remote.run(os.getpid).values()}
-    assert set(host.job("W", "models").run(executor="dask")) == workers
-    write_graph(root, MORE.replace("str(os.getppid())", "name"))
+    [worker] = remote.run(os.getpid).values()
+    ancestries = host.job("W", "models").run(executor="dask")
+    assert [str(worker) in ancestry.split() for ancestry in ancestries] == [True] * 3
+    write_graph(root, MORE.replace("import psutil", "return name"))
     assert host.job("W", "models").run(executor="dask") == ["x", "y", "z"]
 
 
@@ -164,6 +169,27 @@ def test_an_untrusted_project_cannot_choose_the_cluster(root):
     write_files(root, {"plugins.toml": '[plugins.dask]\nscheduler = "127.0.0.1:1"\nslurm = {python = "./planted"}\n'})
     settings = Host(root).settings("dask")
     assert (settings["scheduler"], settings["slurm"]) == ("", {})
+
+
+def test_a_broken_tls_connection_leaves_the_others_of_its_thread_open():
+    security = IsolatingSecurity.temporary()
+    serving = security.get_listen_args("scheduler")["ssl_context"]
+    calling = security.get_connection_args("worker")["ssl_context"]
+
+    def connect():
+        with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+            far = threads.submit(calling.wrap_socket, socket.create_connection(listener.getsockname()))
+            return serving.wrap_socket(listener.accept()[0], server_side=True), far.result()
+
+    (healthy, peer), (broken, lost) = connect(), connect()
+    with healthy, peer, broken:
+        lost.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # resets it, as a kill does
+        lost.close()
+        with pytest.raises((ConnectionError, ssl.SSLEOFError)):
+            broken.sendall(bytes(10_000_000))
+        healthy.setblocking(False)
+        with pytest.raises(ssl.SSLWantReadError):
+            healthy.recv(1)
 
 
 SLURM = """

@@ -11,6 +11,7 @@ import dask
 from distributed import Client, LocalCluster, SpecCluster
 
 from scouthost import ParameterError, TaskError
+from scouthost_dask.tls import IsolatingSecurity
 
 # dask always opens an HTTP port. This leaves it on loopback, with nothing to serve.
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -49,7 +50,7 @@ def _local(settings: Mapping[str, Any], workers: int) -> AbstractContextManager[
         processes=False,
         host="127.0.0.1",
         protocol="tls",
-        security=True,
+        security=IsolatingSecurity.temporary(),
         resources=settings["resources"],
         memory_limit=0,
         dashboard_address=None,

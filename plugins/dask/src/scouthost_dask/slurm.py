@@ -13,6 +13,7 @@ from distributed.core import Status
 from tornado.ioloop import PeriodicCallback
 
 from scouthost import ParameterError, TaskError
+from scouthost_dask.tls import IsolatingSecurity
 
 # Importing dask-jobqueue would make Ctrl-C exit with 0, and would fail on any thread but the main one.
 with mock.patch("signal.signal"):
@@ -43,6 +44,8 @@ def slurm_cluster(given: Mapping[str, Any], resources: Mapping[str, float], core
     # The workers' keys wait outside the project, whose files tools may read.
     (keys := Path.home() / ".cache/scouthost/dask").mkdir(parents=True, exist_ok=True, mode=0o700)
     options: dict[str, Any] = {"processes": 1, "security": True, "shared_temp_directory": str(keys), **given}
+    if options["security"] is True:
+        options["security"] = IsolatingSecurity.temporary()
     offered = ",".join(f"{name}={amount}" for name, amount in resources.items())
     extra = ["--no-dashboard", *(["--resources", offered] if offered else [])]
     options |= {"job_cls": _Submission, "worker_extra_args": [*extra, *given.get("worker_extra_args", ())]}
