@@ -201,7 +201,7 @@ def test_a_job_is_followed_through_its_code_its_dependencies_and_a_copy_of_its_r
     assert all(word in drawn for word in ("made by", "code: share/tasks/stats.py", "sh clean.sh", "raw.csv"))
     assert ("ls;" in drawn, "changed" in drawn) == (False, False)
     assert root.name not in "".join(path.read_text() for path in root.glob("var/cortex/**/recipes/*")).replace(
-        "{project}", ""
+        "{scouthost:project}", ""
     )
 
     (root / "largest.txt").rename(root.parent / "largest.txt")

@@ -93,6 +93,8 @@ def _confirm(resource: Resource, context: Context, successors: Mapping[Evidence,
             for item in evidence.standing(artifact.versions):
                 new = by_name.get((evidence.name_of(item), str(item.get("digest"))))
                 items.append(evidence.rehomed(cited.item_for(new), new.project, resource.shelf) if new else item)
+            if items == evidence.standing(artifact.versions):  # as when a clone makes what it lacked
+                return
             entry: Record = {
                 "job": context.job,
                 "agent": screen.agent(None),

@@ -16,7 +16,7 @@ from scouthost_cortex.store.places import owner_of
 from scouthost_cortex.store.shelf import Shelf
 from scouthost_cortex.store.sidecar import Record
 from scouthost_cortex.store.workspace import Workspace
-from scouthost_jobs import Checker, Evidence
+from scouthost_jobs import Checker, Evidence, Recipe
 
 MAX_ITEMS = 1000
 
@@ -52,7 +52,8 @@ class Cited:
             item["recipe"] = _short_digest(text)
             self.recipes[recipe_file(item)] = text.encode()
             if evidence.job:
-                item["call"] = _short_digest(self._screen.data(evidence.recipe.steps[-1].call))
+                # From the stored text, since even the digest of a call could give a short password away.
+                item["call"] = _short_digest(Recipe.from_text(text).steps[-1].call)
         return item
 
 

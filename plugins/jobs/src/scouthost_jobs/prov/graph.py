@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from scouthost import Citation, Host, JobRecord, ParameterError, suggest
-from scouthost_jobs.results.checking import Checker, path_in
+from scouthost_jobs.results.checking import Checker
 from scouthost_jobs.results.claims import Claim
+from scouthost_jobs.results.recipes import path_in
 from scouthost_secrets import Secrets
 
 Kind = Literal["job", "record", "file"]

@@ -71,3 +71,11 @@ class Verdict(NamedTuple):
 
     state: State
     causes: Sequence[str] = ()
+
+    @classmethod
+    def stale(cls, *causes: str) -> Verdict:
+        return cls("stale", list(dict.fromkeys(causes)))
+
+    @classmethod
+    def uncheckable(cls, *causes: str) -> Verdict:
+        return cls("uncheckable", list(causes))

@@ -4,25 +4,36 @@ from __future__ import annotations
 
 import mimetypes
 import os
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import attrs
 from rocrate.model import ContextEntity
 from rocrate.rocrate import ROCrate
 
 from scouthost import Context, ParameterError
-from scouthost_jobs.results.checking import Checker, final_digests, path_in
-from scouthost_jobs.results.recipes import MISSING, Recipe, Step
+from scouthost_jobs.results.checking import Checker
+from scouthost_jobs.results.claims import Claim, Evidence
+from scouthost_jobs.results.conventions import is_script
+from scouthost_jobs.results.portable import PROJECT
+from scouthost_jobs.results.recipes import MISSING, Recipe, Step, path_in
 from scouthost_jobs.results.steps import result_digest
 from scouthost_jobs.results.targets import Target, all_evidence, check_target, find_target, recipe_of
+from scouthost_jobs.results.typed_secrets import inputs_without_typed_secrets, without_typed_secrets
 from scouthost_secrets import Secrets, is_env_file
 
 _NO_LICENCE = "No licence was stated. Ask the authors before you use this."
 _LARGEST_TEXT_PIECE = 1 << 20
-_CODE = (".py", ".sh", ".r", ".rb", ".sql", ".js", ".pl")
+_CREDENTIALS = re.compile(
+    r"(?i)(?:^|/)(?:\.(?:git|ssh|aws|gnupg)/.*|id_(?:rsa|dsa|ecdsa|ed25519)|[^/]*\.(?:pem|key|p12|pfx)"
+    r"|\.(?:netrc|pgpass|npmrc|pypirc|git-credentials|Renviron|my\.cnf)|kaggle\.json"
+    r"|\.?(?:client_)?(?:credentials?|secrets?|token)(?:\.(?:json|ya?ml|toml|ini|txt))?)$"
+)
 
 
 def export(context: Context, name: str, to: Path, licence: str | None, overwrite: bool) -> dict[str, Any]:
@@ -35,6 +46,8 @@ def export(context: Context, name: str, to: Path, licence: str | None, overwrite
             f"{target.name} is stale, so the files at hand are not those that it was made from: {verdict.causes[0]}. "
             "Refresh it, and correct it if its evidence has changed."
         )
+    if absent := _absent_results(checker, target):
+        raise ParameterError(f"The {absent[0]} is not here. Refresh {target.name}, which makes it, and export again.")
     if to.exists() and not overwrite:
         raise ParameterError(f"{host.access.relative(to)} already exists. Pass overwrite, or choose a new path.")
     with tempfile.TemporaryDirectory() as folder:
@@ -44,6 +57,16 @@ def export(context: Context, name: str, to: Path, licence: str | None, overwrite
         with context.change(f"export {target.name}") as change, archive.open("rb") as file:
             change.write(to, iter(lambda: file.read(1 << 20), b""))
     return {"path": host.access.relative(to), "files": sorted(crate.files)[:100], "count": len(crate.files)}
+
+
+def _absent_results(checker: Checker, target: Target) -> list[str]:
+    """In a clone a claim is current without its derived evidence, but an archive would be hollow."""
+    absent = []
+    for _, evidence in all_evidence(checker, target.claim) if target.claim else ():
+        path = evidence.project / (evidence.file or f"var/jobs/{evidence.job}")
+        if evidence.project == checker.host.root and not path.exists():
+            absent.append(str(evidence))
+    return absent
 
 
 class _Crate:
@@ -70,15 +93,8 @@ class _Crate:
             main = self._add_recipe(target.recipe)
         else:
             main = self._add_file(self._host.access.relative(target.claim.file))
-            for citing, evidence, _ in all_evidence(self._checker, target.claim):
-                if evidence.project != self._host.root:
-                    self._context.warn(f"The {evidence} belongs to {evidence.project}, and is left out.")
-                    continue
-                recipe = recipe_of(self._checker, evidence)
-                entity = self._add_recipe(recipe) if recipe else None
-                entity = self._add_file(evidence.file) if evidence.file else entity or self._add_result(evidence.job)
-                if entity and (claim := self._add_file(self._host.access.relative(citing.file))):
-                    claim.append_to("isBasedOn", entity)
+            for citing, evidence in all_evidence(self._checker, target.claim):
+                self._add_evidence(citing, evidence)
         if main:
             crate.root_dataset["mainEntity"] = main
         if self._actions:
@@ -88,17 +104,28 @@ class _Crate:
         self._crate.write_zip(archive := self._scratch / "crate.zip")
         return archive
 
+    def _add_evidence(self, citing: Claim, evidence: Evidence) -> None:
+        if evidence.project != self._host.root:
+            self._context.warn(f"The {evidence} belongs to {evidence.project}, and is left out.")
+            return
+        if recipe := recipe_of(self._checker, evidence):
+            self._add_recipe(recipe)
+        entity = self._add_file(evidence.file) if evidence.file else self._add_result(evidence.job)
+        claim = self._add_file(self._host.access.relative(citing.file))
+        if entity and claim:
+            claim.append_to("isBasedOn", entity)
+
     def _add_recipe(self, recipe: Recipe) -> Any:
         text = self._scratch / f"recipe-{recipe.digest[:12]}.json"
         text.write_text(recipe.to_text(self._secrets.redact_data))
         about = {"name": f"The recipe of {recipe.path or recipe.steps[-1].task}", "encodingFormat": "application/json"}
         self.files[f"recipes/{text.name}"] = self._crate.add_file(text, f"recipes/{text.name}", properties=about)
-        final = final_digests(recipe)
+        final = recipe.final_digests()
         for step in recipe.steps:
             self._add_step(step, final)
-        return (
-            self._add_file(recipe.path) if recipe.path and not recipe.is_in_store else self._results.get(recipe.digest)
-        )
+        if recipe.path and not recipe.is_in_store:
+            return self._add_file(recipe.path)
+        return self._results.get(recipe.digest)
 
     def _add_step(self, step: Step, final: dict[str, str]) -> None:
         if step.call in self._actions:
@@ -112,8 +139,9 @@ class _Crate:
         outputs = [self._add_file(path) for path in step.writes if self._checker.lineage.digest(path) == final[path]]
         if step.result:
             outputs.append(self._results.setdefault(step.result, self._add_result(self._job_with(step))))
-        described = self._secrets.redact(step.inputs.get("cmd") or step.inputs.get("code") or str(step))
-        properties = {"name": self._secrets.redact(str(step))[:100], "description": described}
+        safe = attrs.evolve(step, inputs=self._secrets.redact_data(inputs_without_typed_secrets(dict(step.inputs))))
+        text = safe.inputs.get("cmd") or safe.inputs.get("code") or str(safe)
+        properties = {"name": safe.label(), "description": str(text).replace(PROJECT, ".")}
         self._actions[step.call] = self._crate.add_action(
             self._software(step),
             f"#step-{len(self._actions) + 1}",
@@ -145,8 +173,11 @@ class _Crate:
         """Add a file or a folder, and return its entity; or None if it is absent, a secret or out of reach."""
         name = path if not path.startswith(("/", "../")) else f"outside/{os.path.normpath(self._host.root / path)[1:]}"
         source = self._host.root / path
-        if name in self.files or not source.exists() or is_env_file(source.name):
+        if name in self.files or not (source.is_file() or source.is_dir()):
             return self.files.get(name)
+        if _holds_credentials(path) or _holds_credentials(self._host.access.relative(source.resolve())):
+            self._context.warn(f"{path} may hold credentials, and is left out.")
+            return None
         if not self._host.access.may_read(source):
             self._context.warn(f"{path} lies outside the folders that may be read, and is left out.")
             return None
@@ -156,27 +187,41 @@ class _Crate:
             self.files[name] = self._crate.add_dataset(None, name, properties={"name": name})
             self.files[name]["hasPart"] = list(filter(None, parts))
             return self.files[name]
-        safe = self._without_secrets(source)
+        if (safe := self._without_secrets(source)) is None:
+            return None
         about: dict[str, Any] = {"name": name, "contentSize": str(safe.stat().st_size)}
         about["encodingFormat"] = mimetypes.guess_type(name)[0] or "application/octet-stream"
-        about["@type"] = ["File", "SoftwareSourceCode"] if name.lower().endswith(_CODE) else "File"
+        about["@type"] = ["File", "SoftwareSourceCode"] if is_script(name) else "File"
         self.files[name] = self._crate.add_file(safe, name, properties=about)
         return self.files[name]
 
-    def _without_secrets(self, source: Path) -> Path:
-        """Return the file itself, or a copy with its secrets taken out. Anything but text would be ruined by that."""
-        copy, has_secret = self._scratch / f"screened-{len(self.files)}", False
-        with source.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-            if "\0" in file.read(8192):
-                return source
-            file.seek(0)
-            with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as screened:
-                while text := "".join(file.readlines(_LARGEST_TEXT_PIECE)):
-                    screened.write(safe := self._secrets.redact(text))
-                    has_secret |= safe != text
-        if not has_secret:
-            copy.unlink()
+    def _without_secrets(self, source: Path) -> Path | None:
+        """Return the file itself, or a copy with its secrets taken out; or None if that would ruin it."""
+        name = self._host.access.relative(source)
+
+        def screened(text: str) -> str:
+            return self._secrets.redact(without_typed_secrets(text) if is_script(name) else text)
+
+        # Without its NULs, UTF-16 shows its secrets too.
+        if all(screened(text) == text for text in (piece.replace("\0", "") for piece in _pieces_of(source))):
             return source
+        if any("\0" in piece for piece in _pieces_of(source)):
+            self._context.warn(f"{name} holds a secret and is not UTF-8 text, so it is left out.")
+            return None
+        copy = self._scratch / f"screened-{len(self.files)}"
+        with copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+            file.writelines(map(screened, _pieces_of(source)))
         shutil.copymode(source, copy)
-        self._context.warn(f"A secret was taken out of the archive's {self._host.access.relative(source)}.")
+        self._context.warn(f"A secret was taken out of the archive's {name}.")
         return copy
+
+
+def _holds_credentials(path: str) -> bool:
+    return is_env_file(os.path.basename(path)) or _CREDENTIALS.search(path) is not None
+
+
+def _pieces_of(source: Path) -> Iterator[str]:
+    """Yield any file as text, in pieces of whole lines."""
+    with source.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+        while text := "".join(file.readlines(_LARGEST_TEXT_PIECE)):
+            yield text

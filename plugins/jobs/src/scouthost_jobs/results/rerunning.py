@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
-import shlex
 from typing import Any, NamedTuple
 
 import attrs
 
 from scouthost import Grant, Host, Job, JobRecord, ScouthostError, TaskError
-from scouthost_jobs.results.recipes import MISSING, OWN_WORKFLOW, PROJECT, Recipe, Step, map_text, placeholder
+from scouthost_jobs.results.portable import PROJECT, command_in_folder, job_placeholder, map_text
+from scouthost_jobs.results.recipes import MISSING, OWN_WORKFLOW, Recipe, Step
 from scouthost_jobs.results.steps import file_value, result_digest, result_value
 from scouthost_secrets import Secrets
 
@@ -42,12 +41,9 @@ class Rerunner:
 
     def run(self, step: Step) -> Rerun:
         """Call a step. It raises `TaskError` if that fails, which for a command is a status other than 0."""
-        if Secrets.MARK in json.dumps(step.inputs):
-            raise TaskError(
-                "its recipe held a secret, which was taken out. Run it yourself, and cite the result again."
-            )
+        self.last_job = None
+        self._check_may_repeat(step)
         try:
-            self.last_job = None
             job = self.last_job = self._job(step)
             job.execute()
             _ = job.path  # which records a `read` job
@@ -66,10 +62,23 @@ class Rerunner:
     def outcome(self, recipe: Recipe) -> tuple[str, str | None]:
         """Return the digest of a recipe's result as it is now, and the result itself if it is short text."""
         if recipe.path is not None:
-            path = self.host.root / self._resolve(recipe.path)
-            return self.host.digests.of(path), file_value(path)
+            path = self._resolve(recipe.path)
+            if not self.host.access.may_read(path):
+                return MISSING, None
+            return self.host.digests.of(path), file_value(self.host, path)
         rerun = self.jobs.get(recipe.digest)
-        return (result_digest(rerun.record), result_value(rerun.record)) if rerun else (MISSING, None)
+        return (result_digest(rerun.record), result_value(self.host, rerun.record)) if rerun else (MISSING, None)
+
+    def _check_may_repeat(self, step: Step) -> None:
+        if Secrets.MARK in json.dumps(step.inputs):
+            raise TaskError(
+                "its recipe held a secret, which was taken out. Run it yourself with the secret in a .env file, and "
+                "cite the result again."
+            )
+        if step.workflow == "Results":
+            raise TaskError("a recipe may not refresh, reproduce or export. Cite the result itself instead.")
+        if step.is_command and _is_sandbox_off(self.host):
+            raise TaskError("recorded commands run only in the sandbox, which is off. Turn it on, or run it yourself.")
 
     def _job(self, step: Step) -> Job:
         host, workflow = self.host, step.workflow
@@ -79,25 +88,33 @@ class Rerunner:
             # A server that lets its clients have the project's code run need not also offer the tasks as tools.
             if self._is_for_client and not host.caller.grant.covers(workflow, step.task):
                 host = host.acting_for(attrs.evolve(host.caller, grant=Grant()))
-        inputs: dict[str, Any] = map_text(dict(step.inputs), self._resolve)
-        for name in step.job_inputs:
-            inputs[name] = next((rerun.job for rerun in self.jobs.values() if rerun.record.id == inputs[name]), None)
-        if step.is_command:
-            inputs = {name: value for name, value in inputs.items() if name in _COMMAND_INPUTS}
-        if "cmd" in inputs and step.is_command:
-            # Where the folder starts a word, a space in its new name must not end that word.
-            quoted = re.sub(
-                rf"(?<![\"']){re.escape(PROJECT)}", lambda _: shlex.quote(str(host.root)), step.inputs["cmd"]
-            )
-            inputs["cmd"] = self._resolve(quoted)
+        inputs = self._inputs(step)
         if step.writes and "overwrite" in host.task(workflow, step.task).inputs:
             inputs["overwrite"] = True
         return host.job(workflow, step.task, **inputs)
 
+    def _inputs(self, step: Step) -> dict[str, Any]:
+        """Return a step's inputs with this project's folder, and the jobs that have just run, in their places."""
+        inputs = dict(step.inputs)
+        if step.is_command:
+            inputs = {name: value for name, value in inputs.items() if name in _COMMAND_INPUTS}
+            if "cmd" in inputs:
+                inputs["cmd"] = command_in_folder(str(inputs["cmd"]), str(self.host.root))
+        inputs = dict(map_text(inputs, self._resolve))
+        jobs = {rerun.record.id: rerun.job for rerun in self.jobs.values()}
+        for name in step.job_inputs:
+            inputs[name] = jobs.get(str(inputs.get(name)))
+        return inputs
+
     def _resolve(self, text: str) -> str:
         for digest, rerun in self.jobs.items():
-            text = text.replace(placeholder(digest), rerun.record.id)
-        return text.replace(f"{PROJECT}/", f"{self.host.root}/")
+            text = text.replace(job_placeholder(digest), rerun.record.id)
+        return text.replace(PROJECT, str(self.host.root))
+
+
+def _is_sandbox_off(host: Host) -> bool:
+    settings = host.settings("exec") if "exec" in host.plugins else {}
+    return settings.get("sandbox") == "off" or settings.get("bwrap_path", "").lower() in ("false", "none")
 
 
 def _check_command(step: Step, record: JobRecord) -> None:

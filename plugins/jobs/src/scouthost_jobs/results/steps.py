@@ -9,8 +9,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scouthost import Host, JobRecord
-from scouthost_jobs.results.recipes import COMMANDS, MISSING, OWN_WORKFLOW, PROJECT, Step, map_text, placeholder
+from scouthost import Host, JobRecord, ParameterError
+from scouthost_jobs.results import conventions
+from scouthost_jobs.results.portable import job_placeholder, map_text, without_folder
+from scouthost_jobs.results.recipes import COMMANDS, MISSING, NETWORK, OWN_WORKFLOW, Step, path_in
 from scouthost_secrets import is_env_file
 
 _PORTABLE_FACTS = ("file", "code", "matches", "listing")
@@ -43,20 +45,22 @@ def step_of(host: Host, record: JobRecord) -> Made:
     for inner in _with_dependencies(host, record, notes):
         notes.add(inner.info)
     notes.add_jobs_named_in(inputs)
+    notes.drop_incidental_files()
     text = json.dumps(inputs)
     ids = {used.id: result_digest(used) for used in notes.used.values()}
     step = Step(
-        workflow=OWN_WORKFLOW if info["workflow"] == host.project.name else info["workflow"],
+        workflow=OWN_WORKFLOW if _is_the_projects_own(host, info) else info["workflow"],
         task=call["task"],
         inputs=map_text(inputs, lambda value: _portable(value, str(host.root), ids)),
         job_inputs=job_inputs,
         reads=dict(sorted(notes.reads.items())),
         uses={digest: None if id in text else id for id, digest in ids.items()},
-        writes={path: digest for path, digest in sorted(notes.writes.items()) if not path.startswith("/")},
+        writes=dict(sorted(notes.writes.items())),
         result=result_digest(record),
         versions=dict(sorted(notes.versions.items())),
         unpinned=sorted(notes.unpinned),
         is_blind=notes.is_blind,
+        one_off="it changes the git repository" if conventions.changes_repository(_command_of(info)) else None,
         job=record.id,
     )
     return Made(step, list(notes.used.values()))
@@ -64,8 +68,17 @@ def step_of(host: Host, record: JobRecord) -> Made:
 
 def is_authored(step: Step, record: JobRecord) -> bool:
     """Return whether a job only wrote down what it was given, as `write` and `patch` do. Its files are sources."""
-    is_tool = not step.is_command and "written_in" not in record.info
-    return is_tool and not step.uses and all(path in step.writes and step.writes[path] for path, _ in step.files_read())
+    if step.is_command:
+        return conventions.is_only_git(_command_of(record.info))
+    if "written_in" in record.info or step.uses:
+        return False
+    return all(step.writes.get(path) for path, _ in step.files_read())
+
+
+def private_state(host: Host, digest: str) -> str:
+    """Return a digest in a form that gives nothing away: a mark of this job store's salt, then the salted digest."""
+    mark, salted = (host.facts.state("variable X", {"X": text}) for text in ("", digest))
+    return f"{mark[:8]} {salted[:16]}"
 
 
 def result_digest(record: JobRecord) -> str:
@@ -75,16 +88,17 @@ def result_digest(record: JobRecord) -> str:
     return record.digest or MISSING
 
 
-def result_value(record: JobRecord) -> str | None:
+def result_value(host: Host, record: JobRecord) -> str | None:
     """Return a job's result if it is short text."""
-    return _short(_printed(record)) if _is_command(record) else file_value(record.path)
+    return _short(_printed(record)) if _is_command(record) else file_value(host, record.path)
 
 
-def file_value(path: str | os.PathLike[str]) -> str | None:
-    """Return a file's content if it is short text."""
-    with suppress(OSError, UnicodeDecodeError):
-        if os.path.isfile(path) and not is_env_file(os.path.basename(path)):
-            with open(path, "rb") as file:
+def file_value(host: Host, path: str | os.PathLike[str]) -> str | None:
+    """Return a file's content if it is short text. A recipe or a link may name any path, so access is checked."""
+    with suppress(OSError, UnicodeDecodeError, ParameterError):
+        real = host.access.check_read(path)
+        if real.is_file() and not is_env_file(real.name):
+            with real.open("rb") as file:
                 content = file.read(_LONGEST_VALUE + 1)
             return _short(content.decode())
     return None
@@ -98,6 +112,20 @@ def _is_command(record: JobRecord) -> bool:
     return record.info["workflow"] == "ComputerUse" and record.info["task"] in COMMANDS
 
 
+def _command_of(info: Mapping[str, Any]) -> str:
+    return str(info["inputs"].get("cmd") or "") if info["workflow"] == "ComputerUse" else ""
+
+
+def _is_the_projects_own(host: Host, info: Mapping[str, Any]) -> bool:
+    """A workflow's name changes with its folder's, and when drafts get a workflow.py. Where its code lies does not."""
+    if info["workflow"] in host.catalog.installed:
+        return False
+    files = [path_in(fact) for fact in info.get("written_in", ())]
+    is_inside = bool(files) and not any(file.startswith(("/", "../")) for file in files)
+    has_own_workflow = any(file.endswith("/workflow.py") for file in files)
+    return (is_inside and not has_own_workflow) or info["workflow"] == host.project.name
+
+
 def _printed(record: JobRecord) -> str:
     try:
         return str(json.loads(record.path.read_bytes())["stdout"])
@@ -107,8 +135,8 @@ def _printed(record: JobRecord) -> str:
 
 def _portable(text: str, root: str, ids: Mapping[str, str]) -> str:
     for id, digest in ids.items():
-        text = text.replace(id, placeholder(digest))
-    return text.replace(f"{root}/", f"{PROJECT}/")
+        text = text.replace(id, job_placeholder(digest))
+    return without_folder(text, root)
 
 
 def _with_dependencies(host: Host, record: JobRecord, notes: _Notes) -> Iterator[JobRecord]:
@@ -146,11 +174,23 @@ class _Notes:
         for fact, state in (loaded | info.get("written_in", {}) | info.get("seen", {}) | inputs).items():
             self._add_fact(fact, state)
         self.writes |= info.get("wrote", {})
-        self.unpinned.update(info.get("unseen", ()), ["the network"] if info.get("network") else [])
+        self.unpinned.update(info.get("unseen", ()), [NETWORK] if info.get("network") else [])
         if "python" in code:
             self.versions["python"] = code["python"].split()[0]
         is_unobserved_command = info["task"] in COMMANDS and info["workflow"] == "ComputerUse" and "seen" not in info
-        self.is_blind |= info["effect"] == "read" or is_unobserved_command
+        has_gap = any(phrase.startswith("what could not be traced") for phrase in info.get("unseen", ()))
+        self.is_blind |= info["effect"] == "read" or is_unobserved_command or has_gap
+
+    def drop_incidental_files(self) -> None:
+        """Forget the writes that made no result, and the reads that fed none."""
+        for path, digest in list(self.writes.items()):
+            is_only_touched = self.reads.get(f"file {path}") == digest
+            is_secret = is_env_file(os.path.basename(path))
+            if is_only_touched or is_secret or path.startswith("/") or conventions.is_backup(path):
+                del self.writes[path]
+            elif conventions.is_log(path):
+                # Otherwise each run would rest on all those that ever added to the log.
+                self.reads.pop(f"file {path}", None)
 
     def add_jobs_named_in(self, inputs: Mapping[str, Any]) -> None:
         """A task may take a job by its id, or by the start of it, and read its result unobserved."""
@@ -180,13 +220,17 @@ class _Notes:
     def _add_path_fact(self, kind: str, subject: str, state: str) -> None:
         if kind == "file" and (id := self._host.jobs.id_of(subject)) and self._add_job(id):
             return
-        if is_env_file(os.path.basename(subject)):
-            # The digest of a short password would give it away.
-            self.unpinned.update([subject] if state != MISSING else [])
-        elif subject.startswith("/") and state == MISSING:
+        if subject.startswith(("/", "../")) and state == MISSING:
             return
+        # A huge file is known to a job by its stamp, which would be another in any clone.
+        if state.startswith("stamp ") and self._host.facts.state(f"{kind} {subject}") == state:
+            state = self._host.digests.of(subject)
+        if is_env_file(os.path.basename(subject)):
+            # The plain digest of a short password would give it away.
+            self.reads[f"private {subject}"] = private_state(self._host, state)
+            self.unpinned.update([subject] if state != MISSING else [])
         elif state == _NEVER:
             self.unpinned.add(f"{subject}, which changed while it ran")
             self.is_blind = True
-        elif not (subject.startswith("../") and state == MISSING):
+        else:
             self.reads[f"{kind} {subject}"] = state

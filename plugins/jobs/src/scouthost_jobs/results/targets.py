@@ -55,18 +55,16 @@ def check_target(checker: Checker, target: Target) -> Verdict:
     return verdict
 
 
-def all_evidence(checker: Checker, claim: Claim) -> Iterator[tuple[Claim, Evidence, Claim | None]]:
-    """Yield a claim's evidence and that of the claims that it cites: the citer, the item, and the claim that it is."""
+def all_evidence(checker: Checker, claim: Claim) -> Iterator[tuple[Claim, Evidence]]:
+    """Yield a claim's evidence and that of the claims that it cites, each item with the claim that cites it."""
     pending, seen = [claim], {claim.file}
     for citing in pending:
         for evidence in citing.evidence:
-            cited = (
-                checker.claim_at(Path(os.path.normpath(evidence.project / evidence.file))) if evidence.file else None
-            )
+            cited = checker.cited_claim(evidence)
             if cited and cited.file not in seen:
                 seen.add(cited.file)
                 pending.append(cited)
-            yield citing, evidence, cited
+            yield citing, evidence
 
 
 def recipe_of(checker: Checker, evidence: Evidence) -> Recipe | None:

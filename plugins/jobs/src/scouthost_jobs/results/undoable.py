@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import scouthost
-from scouthost import Context, Host, JournalEntry, State, TaskError, name_some
+from scouthost import Context, Host, JournalEntry, ScouthostError, State, TaskError, name_some
+from scouthost_jobs.results.conventions import is_log
 from scouthost_jobs.results.lineage import Lineage
-from scouthost_jobs.results.recipes import Step
+from scouthost_jobs.results.recipes import NETWORK, Step
 from scouthost_jobs.results.rerunning import Rerun, Rerunner
 
 
-def run_undoably(context: Context, rerunner: Rerunner, lineage: Lineage, step: Step) -> tuple[Rerun, list[int]]:
-    """Return the step's job, and the numbers of the journal entries that it made."""
+def run_undoably(
+    context: Context, rerunner: Rerunner, lineage: Lineage, step: Step, needed: Sequence[str]
+) -> tuple[Rerun, list[int]]:
+    """Return the step's job, and the numbers of the journal entries that it made. It must write the `needed` files."""
     journal = context.host.journal
     last = max(journal.numbers(), default=0)
+
+    rerunner.last_job = None
 
     def own_entries() -> list[JournalEntry]:
         """Others may have made changes meanwhile."""
@@ -29,27 +35,59 @@ def run_undoably(context: Context, rerunner: Rerunner, lineage: Lineage, step: S
         return [entry for entry in entries if entry.job in jobs]
 
     try:
+        _clear_outputs(context, step)
         with _keeping_outputs(context, step, own_entries):
             rerun = rerunner.run(step)
         if sources := _overwritten_sources(lineage, own_entries(), step):
             raise TaskError(f"it now also overwrites {name_some(sources, 3)}, which it did not make. Run it yourself.")
-    except TaskError:
-        # Half a result is worth less than the earlier one.
+        if absent := [path for path in needed if not (context.root / path).exists()]:
+            raise TaskError(f"it no longer writes {absent[0]}. Cite what it writes now, or delete that file.")
+    except BaseException as error:
+        # Half a result is worth less than the earlier one, also when the refresh was interrupted.
         if entries := own_entries():
             context.host.undo_together(entry.number for entry in entries)
+        if isinstance(error, ScouthostError) and not isinstance(error, TaskError):
+            raise TaskError(str(error)) from error
         raise
     return rerun, [entry.number for entry in own_entries()]
 
 
+def _clear_outputs(context: Context, step: Step) -> None:
+    """Remove what a command made last time, so that it neither appends to that nor takes it for a cache."""
+    # What may have come from elsewhere may not come again.
+    if not step.is_command or step.is_blind or NETWORK in step.unpinned:
+        return
+    read = {path for path, _ in step.files_read()}
+    made_anew = (path for path, digest in step.writes.items() if digest and path not in read and not is_log(path))
+    paths = [path for path in made_anew if _is_plain_file(context.root / path)]
+    if paths:
+        with context.change(f"refresh: clear the outputs of {step.task}") as change:
+            for path in paths:
+                change.delete(path)
+
+
+def _is_plain_file(path: Path) -> bool:
+    """A link, or a file that someone has made private, would not come back as such."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    status = os.stat(path)
+    is_as_open_as_its_folder = status.st_mode & 0o044 >= os.stat(path.parent).st_mode & 0o044
+    return status.st_nlink == 1 and is_as_open_as_its_folder
+
+
 def _overwritten_sources(lineage: Lineage, entries: list[JournalEntry], step: Step) -> list[str]:
+    """Return the files that a step changed or removed unforeseen, and that no recipe could make again."""
     sources = []
     for entry in entries:
+        notable = set(entry.paths)
         for change in entry.steps:
-            is_foreseen = change.path in step.writes or change.path not in entry.paths
-            if change.before and change.before.kind == "file" and not is_foreseen:
-                earlier = change.before.content or lineage.host.digests.of(entry.folder / f"{change.number}.before")
-                if not lineage.recipe_for_file(change.path, earlier).steps:
-                    sources.append(change.path)
+            if change.before is None or change.before.kind != "file":
+                continue
+            if change.path in step.writes or change.path not in notable:
+                continue
+            earlier = change.before.content or lineage.host.digests.of(entry.folder / f"{change.number}.before")
+            if not lineage.recipe_for_file(change.path, earlier, with_value=False).steps:
+                sources.append(change.path)
     return sources
 
 
