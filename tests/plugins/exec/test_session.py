@@ -144,6 +144,10 @@ def test_it_reaches_what_bash_does_and_no_more(root, host, home, outside, monkey
     result = repl(host, "open('.mcp.json', 'w')")
     assert "cannot guard .mcp.json" in result["warning"]
     assert "Read-only" in result["error"]
+    # Checking a file out anew, as git does, takes the mount away too.
+    (root / ".mcp.json").unlink()
+    write_files(root, {".mcp.json": "{}"})
+    assert "Read-only" in repl(host, "open('.mcp.json', 'w')")["error"]
     assert (root / ".mcp.json").read_text() == "{}"
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,7 +57,6 @@ class Sandbox:
         self.plan: Plan | None = None
         self.localhost: Localhost | None = None
         self._unmounted: Unmounted | None = None
-        self._guarded: dict[str, int] = {}
         self.env = environment.inherited(self.network or not self.program)
         if self.program:
             self._prepare(tools, own)
@@ -106,15 +104,6 @@ class Sandbox:
         """Set aside what the command has so far written where it may not, and return a warning that says so."""
         return self._unmounted.set_aside() if self._unmounted else None
 
-    def unguarded(self) -> list[str]:
-        """Return the protected paths that a launch would guard now, but that this one's mounts do not."""
-        if not self.plan:
-            return []
-        grants = gather(self.host, self.network)
-        now = _inodes_guarded(grants, Plan(grants))
-        is_writable = self.plan.is_writable
-        return [path for path, inode in now.items() if self._guarded.get(path, inode) != inode or is_writable(path)]
-
     def acquit(self) -> None:
         """Set nothing more aside, since the command is known to have changed nothing."""
         if self._unmounted:
@@ -151,20 +140,9 @@ class Sandbox:
                     grants.tools.append(Grant.of(file, "git"))
         self.grants, self.plan = grants, Plan(grants, own)
         self._unmounted = Unmounted(host.access, grants, self.plan, running)
-        self._guarded = _inodes_guarded(grants, self.plan)
         self.localhost = None if self.network else Localhost.join(host, grants.cache)
         for path in self.plan.scratch_mount_points():
             _clear_mount_point(f"{grants.scratch}/{os.path.basename(path)}", os.path.isdir(path))
-
-
-def _inodes_guarded(grants: Grants, plan: Plan) -> dict[str, int]:
-    """A mount stays with its inode, so it does not guard a file that an editor has since put in that one's place."""
-    inodes = {}
-    for grant in (*grants.protected, *grants.autorun):
-        if plan.shows(grant.real) and not plan.is_writable(grant.real):
-            with suppress(OSError):
-                inodes[grant.real] = os.stat(grant.real).st_ino
-    return inodes
 
 
 def _clear_mount_point(point: str, for_folder: bool) -> None:

@@ -40,16 +40,24 @@ def pin_warning(root: Path, environment: str | None) -> str | None:
     """Say so if the environment that leads PATH is not the Python that the project asks for."""
     if not (wanted := pinned_version(root)) or (environment and environment == installation_of(wanted)):
         return None
-    found = re.search(r"(?m)^version(?:_info)? *= *(\d+(?:\.\d+){0,2})", read_pointer(f"{environment}/pyvenv.cfg"))
+    found = _version_of(environment) if environment else None
     # A name such as `pypy3.10` cannot be compared, so the project's own environment is taken to be right.
-    is_right = found and _agree(found[1], wanted) if _VERSION.fullmatch(wanted) else environment == f"{root}/.venv"
+    is_right = found and _agree(found, wanted) if _VERSION.fullmatch(wanted) else environment == f"{root}/.venv"
     if is_right:
         return None
-    used = f"{environment} ({found[1]})" if found else environment or "PATH"
+    used = f"{environment} ({found})" if found else environment or "PATH"
     return (
         f".python-version asks for {wanted}, but python comes from {used}. "
         "Install that version with pyenv or uv, and make any virtual environment anew with it."
     )
+
+
+def _version_of(environment: str) -> str | None:
+    """Return what a virtual or conda environment says of its Python, without starting it."""
+    packages = "\n".join(glob.glob("conda-meta/python-[0-9]*.json", root_dir=environment))
+    said = f"{read_pointer(f'{environment}/pyvenv.cfg')}\n{packages}"
+    found = re.search(rf"(?m)^(?:version(?:_info)? *= *|conda-meta/python-)({_VERSION.pattern})", said)
+    return found[1] if found else None
 
 
 def _agree(one: str, other: str) -> bool:
