@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -37,6 +38,7 @@ def make_templates() -> jinja2.Environment:
         "counted": counted,
         "diff_kind": diff_kind,
         "explained": explained,
+        "without_hashes": without_hashes,
     }
     return templates
 
@@ -88,6 +90,11 @@ def diff_kind(line: str) -> str:
     if line.startswith(("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null", "@@")):
         return "place"
     return {"+": "added", "-": "removed"}.get(line[:1], "same")
+
+
+def without_hashes(text: str) -> str:
+    """Return a sentence with each job named by its task, for where a link or the graph tells which job it is."""
+    return re.sub(r"/Default_[0-9a-f]{32}(\.\w+)?(?= |$)", "", text)
 
 
 def explained(error: object) -> str:

@@ -8,8 +8,6 @@ from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import attrs
-
 from scouthost import Host, ScouthostError
 from scouthost_web.rendering import make_templates
 from scouthost_web.runs import Runs
@@ -30,14 +28,14 @@ class Site:
     """One project, as the web shows it.
 
     Attributes:
-        host: It acts for the client `web`, which may have project code run only under `--allow-code`.
+        host: It acts for the person, as on the command line, but runs project code only under `--allow-code`.
         sections: Those whose plugins are loaded, in the order of the menu.
         notices: What actions had to say, until the page that follows them has shown it.
     """
 
     def __init__(self, host: Host) -> None:
         host.access = host.access.with_code_only_from([])
-        self.host = host.acting_for(attrs.evolve(host.caller, client="web"))
+        self.host = host
         self.sections = [name for name, needs in _SECTIONS.items() if all(plugin in host.plugins for plugin in needs)]
         self.templates = make_templates()
         self.jobs = Survey(JobIndex(self.host).update, Jobs())

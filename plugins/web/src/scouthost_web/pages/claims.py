@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -27,7 +26,7 @@ class Cited(NamedTuple):
     Attributes:
         kind: `file`, `claim` or `job`.
         address: Its own page, if it has one.
-        old_value: What it was when it was cited, if that is known and short.
+        old_value: What it was when it was cited, if it is a file that has changed since and was short.
     """
 
     kind: str
@@ -92,7 +91,10 @@ def _find(visit: Visit, checker: Checker, name: str) -> Claim:
 
 def _cited(visit: Visit, checker: Checker, claim: Claim, evidence: Evidence) -> Cited:
     host, verdict = visit.host, checker.check_evidence(claim, evidence)
-    old_value = evidence.recipe.value if evidence.recipe and verdict.state == "stale" else None
+    is_other = (
+        evidence.recipe and evidence.file and host.digests.of(evidence.project / evidence.file) != evidence.digest
+    )
+    old_value = evidence.recipe.value if evidence.recipe and verdict.state == "stale" and is_other else None
     cited = Cited("job" if evidence.job else "file", str(evidence.job or evidence.file), verdict, old_value=old_value)
     file = evidence.project / (evidence.file or f"var/jobs/{evidence.job}")
     if evidence.file and (other := checker.claim_at(file)):
@@ -101,9 +103,10 @@ def _cited(visit: Visit, checker: Checker, claim: Claim, evidence: Evidence) -> 
     elif evidence.job and (id := host.jobs.id_of(file)) and (record := host.jobs.read(id)):
         row = JobRow.of(record)
         cited = cited._replace(name=f"{row.task} {row.summary}", address=links.job(row.id))
-    if not (host.access.may_read(file) and (os.path.isfile(file) or os.path.isdir(file))):
+    try:
+        shown = preview(visit, file, is_brief=True)
+    except (ParameterError, OSError):  # it is gone or out of reach
         return cited
-    shown = preview(visit, file, is_brief=True)
     return cited._replace(address=cited.address or links.file(shown.path), preview=shown)
 
 

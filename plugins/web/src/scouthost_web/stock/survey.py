@@ -40,7 +40,7 @@ class Survey(Generic[T]):
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._is_quick = True
-        self._rests_until = 0.0
+        self._began = self._rests_until = 0.0
 
     def get(self) -> Finding[T]:
         """Return the latest finding, or raise what the latest survey did."""
@@ -49,7 +49,7 @@ class Survey(Generic[T]):
         if thread and self._is_quick:
             thread.join(_PATIENCE_SECONDS)
             # One that was already under way may have missed what happened just before this request.
-            if not thread.is_alive() and self._is_quick and (self._finding.time or 0) < asked:
+            if not thread.is_alive() and self._is_quick and self._began < asked:
                 thread = self.begin() or thread
                 thread.join(_PATIENCE_SECONDS)
             if thread.is_alive():
@@ -74,7 +74,8 @@ class Survey(Generic[T]):
         self._rests_until = 0.0
 
     def _run(self) -> None:
-        began, spent_before = time.time(), time.thread_time()
+        began = self._began = time.time()
+        spent_before = time.thread_time()
         try:
             self._finding, self._error = Finding(self._compute(), began), None
         except Exception as error:  # the page that asks shows it

@@ -15,6 +15,7 @@ from scouthost_tsv import scan_frame
 
 _MOST_COLUMNS = 100
 _LONGEST_CELL = 300
+_ROW = "scouthost_web:row"
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -62,7 +63,10 @@ class _Table:
             values = self.frame.select(pl.nth(column).alias("value")).with_row_index()
             ordered = values.sort("value", descending=descending, nulls_last=True, maintain_order=True)
             order = self._order = (column, descending), ordered.select("index").collect().to_series()
-        return shown.select(pl.all().gather(order[1].slice(start, count))).collect()
+        # Streaming picks the page's rows out without holding the whole table. They come in the file's order.
+        wanted = order[1].slice(start, count)
+        rows = shown.with_row_index(_ROW).filter(pl.col(_ROW).is_in(wanted.implode())).collect(engine="streaming")
+        return rows.sort(_ROW).drop(_ROW)[wanted.rank("ordinal") - 1]
 
 
 class Tables:

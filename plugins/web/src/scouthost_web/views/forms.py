@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scouthost import Host, ParameterError, TaskInfo
+from scouthost import Host, ParameterError, TaskInfo, make_ignored_folder
 
-# What takes the place of a wrong value, so that the check goes on to the next input.
 _STAND_INS = {"integer": "0", "number": "0", "boolean": "false", "array": "[]", "object": "{}", "string": "."}
 
 
@@ -85,7 +84,7 @@ def find_faults(host: Host, task: TaskInfo, fields: list[Field], inputs: Mapping
             faults[field.name] = str(error)
             inputs.pop(field.name, None)
             if field.is_required:
-                inputs[field.name] = field.choices[0] if field.choices else _STAND_INS[field.type]
+                inputs[field.name] = _stand_in(host, task, field)
         else:
             return faults
 
@@ -101,6 +100,15 @@ def blame(message: str, fields: list[Field], inputs: Mapping[str, Any]) -> Field
         if re.search("file|directory|path", field.label) and any(str(path) in message for path in paths):
             return field
     return None
+
+
+def _stand_in(host: Host, task: TaskInfo, field: Field) -> str:
+    """Return a value that passes in the place of a wrong one, so that the check goes on. It is never run."""
+    if field.type == "string" and task.inputs[field.name].type.writes:
+        return "stand-in"
+    if field.label == "file":
+        return str(make_ignored_folder(host.root / "var/cache") / ".gitignore")
+    return field.choices[0] if field.choices else _STAND_INS[field.type]
 
 
 def _items(text: str) -> list[Any]:
