@@ -62,7 +62,7 @@ def test_the_fallback_chain(coder, gear, document, file):
 )
 def test_a_miss_lists_ten_documents(coder, gear, document):
     write_files(gear, {f"doc/z{number}.md": "" for number in range(5)})
-    with pytest.raises(ParameterError, match=r"It has: README.md(, [^,]+){9}, and 2 more"):
+    with pytest.raises(ParameterError, match=r"It has: README.md(, [^,]+){9} and 2 more"):
         coder.help_get_repo_document(repo="scout-gear", document=document)
 
 

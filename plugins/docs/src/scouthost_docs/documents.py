@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from scouthost import ParameterError
+from scouthost import ParameterError, name_some
 
 README = "README.md"
 _MOST_BYTES = 4 << 20
@@ -40,8 +40,8 @@ class Source:
         if wanted.parts and (found := self._first_match(str(wanted)) or self._first_match(f"{wanted}.md")):
             return found
         names = list(self.documents)
-        more = f", and {len(names) - 10} more (see help_list_repo_documents)" if len(names) > 10 else ""
-        offer = f"It has: {', '.join(names[:10])}{more}." if names else "It has none."
+        pointer = " (see help_list_repo_documents)" if len(names) > 10 else ""
+        offer = f"It has: {name_some(names, 10)}{pointer}." if names else "It has none."
         raise ParameterError(f"{self.name} has no document {document[:200]}. {offer}")
 
     def _first_match(self, name: str) -> str | None:

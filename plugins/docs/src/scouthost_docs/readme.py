@@ -18,7 +18,9 @@ def write_entry(context: Context, name: str, documentation: str) -> dict[str, An
         after, is_new = with_entry(before, name, documentation)
         change.write(file, after)
     if name not in (tasks := context.host.project.tasks().workflow.tasks):
-        context.warn(f"The project offers no task {name} now, so check its name and its wiring. {suggest(name, tasks)}")
+        context.warn(
+            f"The project offers no task {name[:200]} now, so check its name and its wiring. {suggest(name, tasks)}"
+        )
     return {"task_name": name, "file": README, "action": "added" if is_new else "replaced"}
 
 

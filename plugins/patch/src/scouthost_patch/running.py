@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
-from scouthost import Context, ParameterError
+from scouthost import Context, ParameterError, name_some
 from scouthost_patch.applying.files import stage
 from scouthost_patch.applying.paths import resolve_paths
 from scouthost_patch.applying.reporting import Outcome
@@ -30,12 +30,12 @@ def run_patch(context: Context, text: str, strip: int | None, dry_run: bool, app
         patches, level = resolve_paths(patches, context.root, strip, context.warn)
         outcomes = _apply(context, patches, dry_run)
     except Refusal as refusal:
-        suggestion = _printable(f"{refusal}\nNo file was changed.")
+        suggestion = _valid_unicode(f"{refusal}\nNo file was changed.")
         context.mark_failed(suggestion)
         return _result(level, stderr=suggestion, suggestion=suggestion)
     return _result(
         level,
-        stdout=_printable("".join(f"{outcome.summary()}\n" for outcome in outcomes)),
+        stdout=_valid_unicode("".join(f"{outcome.summary()}\n" for outcome in outcomes)),
         suggestion="The patch would apply. Send it again without dry_run." if dry_run else "",
         generated=_generated(outcomes),
         applied=not dry_run,
@@ -44,14 +44,14 @@ def run_patch(context: Context, text: str, strip: int | None, dry_run: bool, app
 
 
 def _apply(context: Context, patches: list[FilePatch], dry_run: bool) -> list[Outcome]:
-    more = f" and {len(patches) - 1} more" if len(patches) > 1 else ""
+    label = _valid_unicode(f"patch {name_some((patch.name for patch in patches), 1)}")
     # Files are read inside the change, so that no other tool can alter them between reading and writing.
-    with nullcontext() if dry_run else context.change(_printable(f"patch {patches[0].name}{more}")) as change:
+    with nullcontext() if dry_run else context.change(label) as change:
         tree = StagedTree(context.host.access)
         outcomes = []
         for patch in patches:
             context.check_cancelled()
-            outcomes.append(stage(patch, tree, lambda message: context.warn(_printable(message))))
+            outcomes.append(stage(patch, tree, lambda message: context.warn(_valid_unicode(message))))
         if not (outcomes := [outcome for outcome in outcomes if outcome.is_change]):
             raise Refusal("malformed", "the patch changes no line. Start removed lines with `-`, added ones with `+`.")
         tree.check()
@@ -65,10 +65,11 @@ def _generated(outcomes: list[Outcome]) -> str:
     if len(diff) > MAX_GENERATED_SIZE:
         # Half a diff could be applied by mistake.
         return f"[left out: the diff is {len(diff):,} characters long]"
-    return _printable(diff)
+    return _valid_unicode(diff)
 
 
-def _printable(text: str) -> str:
+def _valid_unicode(text: str) -> str:
+    """Replace the bytes of a name or a line that are not UTF-8, which JSON could not carry."""
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 

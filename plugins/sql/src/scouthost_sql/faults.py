@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import duckdb
 
-from scouthost import ParameterError
+from scouthost import ParameterError, name_some
 from scouthost_sql.messages import Table
 
 _MOST_COLUMNS = 200
@@ -44,8 +44,7 @@ def explain(error: duckdb.Error, tables: Sequence[Table], columns: Mapping[str, 
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(map(_quoted, names[:_MOST_COLUMNS]))
-    return shown if len(names) <= _MOST_COLUMNS else f"{shown} and {len(names) - _MOST_COLUMNS:,} more"
+    return name_some(map(_quoted, names), _MOST_COLUMNS)
 
 
 def _quoted(name: str) -> str:

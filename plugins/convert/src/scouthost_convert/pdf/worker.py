@@ -61,8 +61,9 @@ def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:
 
 
 def _listed(pages: list[Page]) -> str:
-    more = f" and {len(pages) - 10} more" if len(pages) > 10 else ""
-    return ", ".join(str(page.number) for page in pages[:10]) + more
+    from scouthost import name_some  # most conversions have no doubts, and start sooner without the host
+
+    return name_some((page.number for page in pages), 10)
 
 
 def main(action: str, pdf: str, shown: str, output: str) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from scouthost import find_repository
+
 
 class Rules(NamedTuple):
     """One ignore file, and the folder that its patterns are relative to."""
@@ -26,7 +28,7 @@ def is_ignored(path: str, rules: list[Rules]) -> bool:
 def inherited_rules(top: Path, root: Path) -> list[Rules]:
     """Return the rules from above a folder, up to its repository or else the project; none if they hide the folder."""
     above = [top, *top.parents]
-    outermost = next((folder for folder in above if (folder / ".git").exists()), root if root in above else top)
+    outermost = find_repository(top) or (root if root in above else top)
     rules = read_rules(str(outermost), ".git/info/exclude")
     for folder in reversed(above[1 : above.index(outermost) + 1]):
         rules += read_rules(str(folder), ".gitignore")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from scouthost import Context, ParameterError
+from scouthost import Context, ParameterError, name_some
 from scouthost_files.search.globs import Glob
 from scouthost_files.search.matching import MAX_FILE_SIZE, SNIPPET, Query
 from scouthost_files.search.ripgrep import survey
@@ -114,9 +114,8 @@ class Search:
             return None
         # Hidden ones are mostly caches, so they come last.
         paths.sort(key=lambda path: ("/." in path[len(top) - 1 :], path.rstrip("/").count("/"), path))
-        named = ", ".join(map(access.relative, paths[:_IGNORED_NAMED]))
-        more = f" and {len(paths) - _IGNORED_NAMED:,} more" if len(paths) > _IGNORED_NAMED else ""
-        return f"Not searched, as ignored (see .gitignore): {named}{more}. Pass include_ignored to search them."
+        named = name_some(map(access.relative, paths), _IGNORED_NAMED)
+        return f"Not searched, as ignored (see .gitignore): {named}. Pass include_ignored to search them."
 
     def _matches_in_name(self, path: str) -> Iterator[dict[str, Any]]:
         self._counts["file"] += 1

@@ -4,6 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Sequence
 
+from scouthost import name_some
 from scouthost_patch.locating.index import LineIndex, loosest
 from scouthost_patch.model import Refusal, quoted
 
@@ -12,11 +13,10 @@ _MOST_COMPARED = 20_000
 
 
 def ambiguous(hunk: str, starts: Sequence[int]) -> Refusal:
-    lines = ", ".join(str(start + 1) for start in starts[:_MOST_PLACES])
-    more = f" and {len(starts) - _MOST_PLACES} more" if len(starts) > _MOST_PLACES else ""
+    lines = name_some((start + 1 for start in starts), _MOST_PLACES)
     return Refusal(
         "ambiguous",
-        f"{hunk} fits at lines {lines}{more}. Add unchanged lines that only one place has, name a line above it "
+        f"{hunk} fits at lines {lines}. Add unchanged lines that only one place has, name a line above it "
         "after `@@`, or give its exact line number.",
     )
 
