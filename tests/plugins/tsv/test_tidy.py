@@ -122,6 +122,12 @@ def test_a_word_for_a_missing_value_among_texts_is_kept_and_named(read):
     assert "v is text, so its NA was kept" in read.warnings[0]
 
 
+@pytest.mark.parametrize(("skip", "message"), [(10**19, "every line of t.csv"), (-(10**19), "0 or more")])
+def test_a_skip_beyond_any_file_is_refused(read, skip, message):
+    with pytest.raises(ParameterError, match=message):
+        read(column_of("1"), skip=skip)
+
+
 def test_dashes_below_the_header_are_no_row(read):
     assert read("k,v\n,-\na,1\n") == read("k,v\n---,---\na,1\n") == {"k": ["a"], "v": [1]}
     assert "only dashes" in read.warnings[0]

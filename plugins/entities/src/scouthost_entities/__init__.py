@@ -1,19 +1,5 @@
 """Entity types: strings with annotations, properties and identifier translation."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from scouthost_entities.catalog import entity_type
-    from scouthost_entities.entity import Entity, EntityList, EntityWorkflow
-
-_LAZY = {"Entity": "entity", "EntityList": "entity", "EntityWorkflow": "entity", "entity_type": "catalog"}
-
-__all__ = ["Entity", "EntityList", "EntityWorkflow", "entity_type"]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'scouthost_entities' has no attribute {name!r}")
-        return getattr(import_module(f"scouthost_entities.{_LAZY[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

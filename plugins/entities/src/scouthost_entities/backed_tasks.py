@@ -22,6 +22,8 @@ _RECEIVERS: dict[str, dict[str, Any]] = {
 class TaskProperty(Property):
     """A property whose value is the result of a job."""
 
+    owner: Definition
+
     def __init__(
         self, owner: Definition, function: Callable[..., Any], dispatch: str, options: Mapping[str, Any]
     ) -> None:

@@ -9,7 +9,7 @@ from scouthost import Host, ParameterError, ProjectCode, suggest
 from scouthost_entities.definition import Definition
 from scouthost_entities.entity import Entity
 from scouthost_entities.identifiers import IdentifierFile
-from scouthost_entities.kinds.declarations import DRAFT_FOLDERS, PROMOTED, wiring_line
+from scouthost_entities.places import DRAFT_FOLDERS, PROMOTED, wiring_line
 
 
 def entity_type(host: Host, name: str) -> type[Entity]:
@@ -28,7 +28,8 @@ def entity_type(host: Host, name: str) -> type[Entity]:
     if len(matches) > 1:
         rivals = " and ".join(f"{each.name} in {host.access.relative(each.source[0])}" for each in matches)
         raise ParameterError(f"{name} could mean {rivals}. Give the type's name, which must be that of only one.")
-    return matches[0].cls
+    found: type[Entity] = matches[0].cls
+    return found
 
 
 def installed(host: Host) -> list[Definition]:

@@ -10,27 +10,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 from scouthost import Context, Host, ParameterError, ProjectCode, suggest
 from scouthost_entities.identifiers import Identifiers
-
-if TYPE_CHECKING:
-    from scouthost_entities.entity import Entity, EntityList
-    from scouthost_entities.properties import Property
+from scouthost_entities.properties import Property
 
 
 class Definition:
     """One entity type.
 
     Attributes:
+        cls: Its class, a subclass of `Entity`.
         code: The project revision that defines it; None for an installed type.
         source: The file and line of its class statement.
         list_type: The class of its lists.
         defaults: Its annotations, inherited ones included, each with its default.
     """
 
-    def __init__(self, cls: type[Entity], parent: Definition | None, list_type: type[EntityList]) -> None:
+    def __init__(self, cls: type[Any], parent: Definition | None, list_type: type[Any]) -> None:
         self.cls = cls
         self.name = cls.__name__
         self.code = ProjectCode.of(cls)
@@ -80,6 +78,16 @@ class Definition:
             open(file, "rb").close()
         self._own_files.add(file)
         return file
+
+
+class Typed:
+    """What an entity and a list of entities have in common: a type, and a value for each of its annotations."""
+
+    _definition: ClassVar[Definition]
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._definition.defaults}
 
 
 def declared_annotations(cls: type) -> list[str]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex, TypeVar, overload
 
 from scouthost import Effect, ParameterError, Task
-from scouthost_entities.definition import Definition, declared_annotations, warn
+from scouthost_entities.definition import Definition, Typed, declared_annotations, warn
 from scouthost_entities.identifiers import IdentifierFile
+from scouthost_entities.persisted import PersistedProperty
 from scouthost_entities.properties import Dispatch, Property
 
 if TYPE_CHECKING:
@@ -18,14 +19,12 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class EntityList(list[Any]):
+class EntityList(list[Any], Typed):
     """Entities of one type that share their annotations. `SomeType.list([...])` makes one.
 
     It has the type's properties as methods, and its annotations as attributes. A member is None where a translation
     found nothing.
     """
-
-    _definition: ClassVar[Definition]
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> Any: ...
@@ -46,16 +45,12 @@ class EntityList(list[Any]):
         # Its class is made along with the entity type, so no import can find it, but that type can.
         return self._definition.cls.list, ((),), vars(self), iter(self)
 
-    @property
-    def annotations(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._definition.defaults}
-
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
 
-class Entity(str):
+class Entity(str, Typed):
     """An identifier that knows its type. It compares, hashes and prints as its text.
 
     A subclass declares annotations as annotated class attributes: `organism: str = "Hsa"`.
@@ -67,7 +62,6 @@ class Entity(str):
 
     format: str | None = None  # type: ignore[assignment]
     formats: ClassVar[Sequence[str]] = ()
-    _definition: ClassVar[Definition]
 
     def __init_subclass__(cls) -> None:
         parent = cls._definition
@@ -90,10 +84,6 @@ class Entity(str):
         vars(entity).update(cls._definition.annotations_from(annotations, inherited))
         return entity
 
-    @property
-    def annotations(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._definition.defaults}
-
     def make_array(self) -> EntityList:
         """A list of just this entity, on which an `array` property gives its whole result."""
         return self.list([self], **self.annotations)
@@ -103,7 +93,9 @@ class Entity(str):
         """Make a list of entities. Annotations that are not given come from the entities, which must agree on them."""
         if isinstance(identifiers, str):
             raise ParameterError(f"{cls.__name__}.list takes several identifiers. Write [{identifiers[:80]!r}].")
-        members = cls._definition.list_type(None if each is None else cls(each, **annotations) for each in identifiers)
+        members: EntityList = cls._definition.list_type(
+            None if identifier is None else cls(identifier, **annotations) for identifier in identifiers
+        )
         present = [vars(each) for each in members if each is not None]
         inherited = vars(identifiers) if isinstance(identifiers, EntityList) else {}
         shared = present[0] if present else cls._definition.annotations_from(annotations, inherited)
@@ -167,7 +159,8 @@ class Entity(str):
             return cls.property()(dispatch)
 
         def declare(function: F) -> F:
-            _attach(Property(cls._definition, function, dispatch, persist=persist))
+            kind = PersistedProperty if persist else Property
+            _attach(cls._definition, kind(cls._definition, function, dispatch))
             return function
 
         return declare
@@ -184,8 +177,7 @@ _RESERVED = {
 Entity._definition = EntityList._definition = Definition(Entity, None, EntityList)
 
 
-def _attach(new: Property) -> None:
-    definition = new.owner
+def _attach(definition: Definition, new: Property) -> None:
     if new.name in (*_RESERVED, "formats", *definition.defaults):
         raise ParameterError(f"{definition.name} already uses the name {new.name}. Rename the property.")
     if earlier := definition.own_properties.get(new.name):
@@ -201,7 +193,7 @@ def to(receiver: Entity | EntityList, format: str) -> Entity | EntityList | None
     definition = receiver._definition
     members = [receiver] if isinstance(receiver, Entity) else receiver
     target, found = definition.identifiers.translate(members, receiver.format, format, warn)
-    translated = definition.cls.list(found, **receiver.annotations | {"format": target})
+    translated: EntityList = definition.cls.list(found, **receiver.annotations | {"format": target})
     return translated[0] if isinstance(receiver, Entity) else translated
 
 
@@ -235,7 +227,8 @@ class EntityWorkflow(Entity):
             return cls.task()(dispatch)
 
         def declare(function: Callable[..., Any]) -> Task[..., Any]:
-            _attach(backed := TaskProperty(cls._definition, function, dispatch, options))
+            backed = TaskProperty(cls._definition, function, dispatch, options)
+            _attach(cls._definition, backed)
             return backed.task
 
         return declare
@@ -247,4 +240,4 @@ class EntityWorkflow(Entity):
         return job_of(self, name, inputs)
 
 
-EntityWorkflow._definition.list_type.job = EntityWorkflow.job  # type: ignore[attr-defined]
+EntityWorkflow._definition.list_type.job = EntityWorkflow.job

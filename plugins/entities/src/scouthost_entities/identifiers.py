@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost import ParameterError, suggest
+from scouthost import ParameterError, is_settled, name_some, stamp_of, suggest
 from scouthost_tsv import identifier_map, match_field, read_header, read_rows
 
 if TYPE_CHECKING:
@@ -18,7 +17,6 @@ Warn = Callable[[str], None]
 
 FILE_OPTIONS = ("sep", "sep2", "header_hash", "encoding", "sheet", "skip", "quoted")
 _EXAMPLES = 5
-_SECOND_NS = 1_000_000_000
 
 
 class IdentifierFile(NamedTuple):
@@ -151,8 +149,7 @@ def counted(identifiers: Sequence[Any] | pl.Series) -> str:
 
 
 def examples(values: Sequence[Any] | pl.Series) -> str:
-    shown = ", ".join(str(each)[:80] for each in values[:_EXAMPLES])
-    return f"{shown} and {len(values) - _EXAMPLES:,} more" if len(values) > _EXAMPLES else shown
+    return name_some((str(value)[:80] for value in values), _EXAMPLES)
 
 
 def _stamp(path: Path) -> object:
@@ -161,9 +158,6 @@ def _stamp(path: Path) -> object:
         status = os.stat(path)
     except OSError:
         return None
-    # A second write within one tick of the file system's clock would leave the stamp as it is.
-    # Where times are whole seconds, that tick may be two of them.
-    tick = _SECOND_NS // 20 if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
-    if 0 <= time.time_ns() - status.st_ctime_ns < tick:
-        return object()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    if not is_settled(status):
+        return object()  # equal to nothing, since a second write could leave the stamp as it is
+    return stamp_of(status)

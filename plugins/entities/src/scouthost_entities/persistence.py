@@ -12,14 +12,12 @@ import sqlite3
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scouthost import Context, Host, ParameterError, TaskError, make_ignored_folder
 from scouthost_entities.definition import Definition, warn
+from scouthost_entities.properties import Property
 from scouthost_entities.stored_values import NotStorableError, ValueCodec
-
-if TYPE_CHECKING:
-    from scouthost_entities.properties import Property
 
 _FOLDER = "entities/properties-2"
 _BATCH = 500  # below the limit of every SQLite build on a statement's parameters

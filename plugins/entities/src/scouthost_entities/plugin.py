@@ -18,7 +18,9 @@ from scouthost import (
 )
 from scouthost_entities import hooks
 from scouthost_entities.kb import tasks as kb
-from scouthost_entities.kinds.declarations import DRAFT_FOLDERS, KINDS, OPERATIONS
+from scouthost_entities.kb.places import STORE
+from scouthost_entities.kinds.declarations import KINDS, OPERATIONS
+from scouthost_entities.places import DRAFT_FOLDERS
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -92,7 +94,7 @@ def scouthost_commands() -> list[CommandGroup]:
 
 @hookimpl
 def scouthost_protected_paths() -> list[ProtectedPath]:
-    return [ProtectedPath(Path(kb.STORE), "only kb_register and kb_remove change a knowledge base")]
+    return [ProtectedPath(Path(STORE), "only kb_register and kb_remove change a knowledge base")]
 
 
 @hookimpl

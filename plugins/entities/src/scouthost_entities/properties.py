@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 from scouthost import ParameterError, ProjectCode, TaskError, suggest
-
-if TYPE_CHECKING:
-    from scouthost_entities.definition import Definition
 
 Dispatch = Literal["single", "array", "multiple", "both", "single2array", "array2single"]
 
@@ -24,24 +21,32 @@ DISPATCH_TYPES = ("single", "array", "multiple", "both")
 DISPATCH_ALIASES = {"single2array": "single", "array2single": "array"}
 
 
+class Owner(Protocol):
+    """What a property knows of the entity type that it belongs to. `Definition` provides it."""
+
+    cls: type[Any]
+    name: str
+    code: ProjectCode | None
+    defaults: dict[str, Any]
+
+
 class Property:
     """A function that entities and their lists have as a method.
 
     Attributes:
         dispatch: One of `DISPATCH_TYPES`.
         task_name: The task that computes it, if one does.
+        persist: Whether its results are stored.
     """
 
     task_name: str | None = None
+    persist = False
 
-    def __init__(
-        self, owner: Definition, function: Callable[..., Any], dispatch: str, *, persist: bool = False
-    ) -> None:
+    def __init__(self, owner: Owner, function: Callable[..., Any], dispatch: str) -> None:
         self.owner = owner
         self.function = function
         self.name = self.__name__ = function.__name__
         self.dispatch = DISPATCH_ALIASES.get(dispatch, dispatch)
-        self.persist = persist
         self.__doc__ = function.__doc__
         if self.dispatch not in DISPATCH_TYPES:
             raise ParameterError(f"{dispatch!r} is not a dispatch type. {suggest(str(dispatch), DISPATCH_TYPES)}")
@@ -49,7 +54,6 @@ class Property:
             raise ParameterError(f"{self.name} is not a property name. Use snake_case, starting with a letter.")
         if not self.signature.parameters:
             raise ParameterError(f"{self} takes nothing. Give it a first parameter, for the entity or the list.")
-        self._is_from_owners_code = ProjectCode.of(function) is owner.code
         if ProjectCode.of(function) not in (None, owner.code):
             raise ParameterError(
                 f"{owner.name} is installed, and so shared by every project. "
@@ -137,11 +141,6 @@ class Property:
         return [None if each is None else next(results) for each in members]
 
     def _results(self, receiver: Any, arguments: inspect.BoundArguments, scope: str, keys: list[str]) -> list[Any]:
-        # A property that a script adds to a project's type is unknown to that project's worker.
-        if self.persist and self._is_from_owners_code and (host := receiver._definition.host()):
-            from scouthost_entities.persistence import StoredResults
-
-            return StoredResults(host, self, receiver, arguments, scope).fetch(keys)
         return list(self.results_for(receiver, arguments, keys))
 
     def _spread(self, result: Any, identifiers: list[str]) -> Iterator[Any]:

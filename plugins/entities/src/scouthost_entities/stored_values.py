@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scouthost import ProjectCode
-from scouthost_entities.entity import Entity, EntityList
+from scouthost_entities.definition import Typed
 
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -25,7 +25,7 @@ class ValueCodec:
         self._makes_absolute = False
         self._code = code
         self._root = root
-        self._types: dict[str, type[Entity]] = {}
+        self._types: dict[str, type[Any]] = {}
 
     def encode(self, value: Any, *, absolute: bool = False) -> str:
         """With `absolute`, a relative path keeps its meaning in a process that has another working directory."""
@@ -36,8 +36,8 @@ class ValueCodec:
         return json.loads(text, object_hook=self._untagged) if "{" in text else json.loads(text)
 
     def _tagged(self, value: Any) -> Any:
-        if isinstance(value, Entity | EntityList):
-            text = str(value) if isinstance(value, Entity) else list(value)
+        if isinstance(value, Typed):
+            text = list(value) if isinstance(value, list) else str(value)
             return {"entity": [self._label(value._definition.cls), text, self._tagged(value.annotations)]}
         if value is None or type(value) in (str, int, float, bool):
             return value
@@ -64,16 +64,16 @@ class ValueCodec:
             return cls(text, **annotations) if isinstance(text, str) else cls.list(text, **annotations)
         return {"dict": dict, "path": Path, "project path": self._root.joinpath, **_COLLECTIONS}[tag](content)
 
-    def _label(self, cls: type[Entity]) -> str:
+    def _label(self, cls: type[Any]) -> str:
         # A project's type goes by its file, since two projects may have modules of one name.
         code, (file, _) = cls._definition.code, cls._definition.source
         place = os.path.relpath(file, code.root) if code else f"installed {cls.__module__}"
         self._types.setdefault(label := f"{place}:{cls.__qualname__}", cls)
         return label
 
-    def _type(self, label: str) -> type[Entity]:
+    def _type(self, label: str) -> type[Any]:
         if label not in self._types:
-            for cls in _descendants(Entity):
+            for cls in _entity_types(Typed):
                 if cls._definition.code in (self._code, None):
                     self._label(cls)
         if label not in self._types:
@@ -81,7 +81,9 @@ class ValueCodec:
         return self._types[label]
 
 
-def _descendants(cls: type[Entity]) -> Iterator[type[Entity]]:
-    yield cls
-    for child in cls.__subclasses__():
-        yield from _descendants(child)
+def _entity_types(base: type[Typed]) -> Iterator[type[Typed]]:
+    """Yield the entity classes below a class, but not the classes of their lists."""
+    for child in base.__subclasses__():
+        if issubclass(child, str):
+            yield child
+            yield from _entity_types(child)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import attrs
 import polars as pl
@@ -12,12 +12,10 @@ from scouthost import ParameterError
 from scouthost_tsv import notations
 from scouthost_tsv.choices import AnyCast
 from scouthost_tsv.grid import KEY, PIPE, ROW, Grid, map_values, to_text
+from scouthost_tsv.header import Header
 from scouthost_tsv.losses import report, shorten
 from scouthost_tsv.numerals import is_missing, number_texts, read_numbers, ruby_cast
 from scouthost_tsv.options import Warn
-
-if TYPE_CHECKING:
-    from scouthost_tsv.reading.source import Source
 
 # Identifiers that would pass for numbers, but not come back from one: 007, 1_200, and more digits than a float holds.
 _CODES = {"to_i": r"(?:^|\|)0[0-9]|_", "to_f": r"(?:^|\|)(?:0[0-9]|[0-9]{16})|_"}
@@ -26,6 +24,18 @@ _QUANTITY = r"^\s*[+-]?[0-9][0-9.,]*\s*[^0-9\s:/.,-][^0-9]*$"
 # A refusal may also come from tsv_info or tsv_edit, or from a cast that the file declares.
 _WHERE = "to tsv_read, tsv_query or tsv_sort"
 _SETTLE_THE_POINT = f"Pass cast=decimal_comma (1.200 is 1200) or cast=decimal_point (it is 1.2) {_WHERE}."
+
+
+class SourceFile(Protocol):
+    """What a cast asks of the file that it reads. `reading.source.Source` provides it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def header(self) -> Header: ...
+    @property
+    def may_have_decimal_commas(self) -> bool: ...
+    def line_with(self, key: str, value: str) -> int | None: ...
 
 
 @attrs.frozen
@@ -37,7 +47,7 @@ class Origin:
         all_rows: If the grid has only some of the file's rows, a function that gives them all.
     """
 
-    source: Source | None = None
+    source: SourceFile | None = None
     all_rows: Callable[[], Grid] | None = None
 
 
@@ -198,7 +208,7 @@ def _survey_points(numbers: pl.DataFrame) -> pl.DataFrame:
     return columns.with_columns(has_short_integers=pl.col("column").is_in(beside["column"].unique().implode()))
 
 
-def _is_point_doubtful(survey: _Survey, source: Source | None) -> bool:
+def _is_point_doubtful(survey: _Survey, source: SourceFile | None) -> bool:
     if survey.pointed is None:
         return False
     if survey.has_short_integers or (source is not None and source.may_have_decimal_commas):
@@ -207,14 +217,14 @@ def _is_point_doubtful(survey: _Survey, source: Source | None) -> bool:
     return survey.are_pointed_round and not (source and source.header.cast)
 
 
-def _place(grid: Grid, column: str, row: int, value: str, source: Source | None) -> str:
+def _place(grid: Grid, column: str, row: int, value: str, source: SourceFile | None) -> str:
     key = grid.keys[row]
     line = source.line_with(key, value) if source else None
     where = f"{source.name}, line {line}" if source and line else f"The row {shorten(key)!r}"
     return f"{where}: {shorten(value)!r} in {grid.name_of(column)}"
 
 
-def _why_not_read(text: str, cast: AnyCast, source: Source | None) -> str:
+def _why_not_read(text: str, cast: AnyCast, source: SourceFile | None) -> str:
     texts = pl.Series([text])
     readers = [
         f"cast={name} (for {_EXAMPLES[name]})" for name in notations.NOTATIONS if read_numbers(texts, name).count()

@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 
 from scouthost import ParameterError, suggest
+from scouthost_tsv.breaks import without_breaks
 from scouthost_tsv.casting import columns_that_a_cast_changes
 from scouthost_tsv.choices import Cast
 from scouthost_tsv.grid import KEY, PIPE, ROW, WIDTH, Grid, join_by_row, to_cell, to_text
 from scouthost_tsv.header import Header, Labels, relabel, with_names
 from scouthost_tsv.numerals import float_texts, to_numbers
 from scouthost_tsv.options import Warn
-from scouthost_tsv.reading.separators import without_breaks
 
 _NUMBER = r"(?:[+-]?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?)?"
 _ONLY_NUMBERS = rf"^{_NUMBER}(?:\|{_NUMBER})*$"

@@ -7,9 +7,8 @@ from typing import SupportsInt
 import polars as pl
 
 from scouthost import ParameterError
-from scouthost_tsv.reading.content import MOST_BYTES
+from scouthost_tsv.limits import MOST_BYTES, MOST_GROWTH
 
-MOST_GROWTH = 100
 _ALWAYS_ALLOWED_BYTES = 10_000_000
 
 

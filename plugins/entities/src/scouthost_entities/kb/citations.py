@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 
 from scouthost import Citation, Host, ParameterError
+from scouthost_entities.kb.places import STORE
 from scouthost_entities.kb.registry import Database, KnowledgeBase
-from scouthost_entities.kb.tasks import STORE
 
 ELSEWHERE = f"{STORE}/.elsewhere.json"
 """The knowledge bases outside the store in which this project has registered something."""

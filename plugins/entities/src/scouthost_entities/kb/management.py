@@ -12,8 +12,8 @@ from typing import Any
 from scouthost import Change, Context, ParameterError, git_ignore_warning
 from scouthost_entities.kb.citations import ELSEWHERE, citation_of, kept_elsewhere
 from scouthost_entities.kb.index import Index
+from scouthost_entities.kb.places import STORE
 from scouthost_entities.kb.registry import NAME, Database, KnowledgeBase
-from scouthost_entities.kb.tasks import STORE
 
 
 def register(context: Context, where: str, name: str, file: Path, options: dict[str, Any]) -> dict[str, Any]:

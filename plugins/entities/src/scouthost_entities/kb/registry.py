@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from scouthost import Change, Host, ParameterError, suggest
-from scouthost_entities.kb.tasks import STORE
+from scouthost_entities.kb.places import STORE
 
 NAME = r"(?!\.+$)[A-Za-z0-9._-]{1,200}"
 

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from scouthost import Context, InputFile, Task, task
 
-STORE = "var/knowledge_base"
 INSTRUCTIONS = (
     "For a table of pairs that you will ask about often, check it with tsv_info and register it once with kb_register. "
     "kb_list shows each database's sides and fields; kb_query follows one database, and kb_traverse joins several."

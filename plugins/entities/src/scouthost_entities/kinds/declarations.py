@@ -1,15 +1,9 @@
 """The two kinds and their operations, as the host sees them."""
 
-import json
 from typing import Any
 
-from scouthost import Context, DraftFolder, Operation, PathKind, Resource
-
-PROMOTED = "lib/{workflow}/entity"
-DRAFT_FOLDERS = (
-    DraftFolder("entities", "share/entities", PROMOTED, 30),
-    DraftFolder("entity_properties", "share/entity_properties", PROMOTED, 40, nested=True),
-)
+from scouthost import Context, Operation, PathKind, Resource
+from scouthost_entities.places import PROMOTED, wiring_line
 
 _ENTITY_TEMPLATE = '''\
 from scouthost_entities import Entity
@@ -29,10 +23,6 @@ def label(widget: Widget, prefix: str = "widget ") -> str:
     """Name a widget. The function is named as its path is: this file is `Widget/label`."""
     return prefix + widget
 '''
-
-
-def wiring_line(file: str) -> str:
-    return f"workflow.include({json.dumps(file, ensure_ascii=False)})"
 
 
 def _after_promotion(promoted: Resource) -> dict[str, str]:

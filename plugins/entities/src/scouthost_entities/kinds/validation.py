@@ -11,7 +11,6 @@ from typing import Any
 
 from scouthost import Context, ParameterError, Resource, parse_python
 from scouthost_entities.identifiers import IdentifierFile, Identifiers
-from scouthost_entities.kinds.declarations import PROMOTED
 from scouthost_entities.kinds.names import camel_case_like, class_name
 from scouthost_entities.kinds.syntax import (
     BASES,
@@ -21,6 +20,7 @@ from scouthost_entities.kinds.syntax import (
     imported_names,
     may_be_entity,
 )
+from scouthost_entities.places import PROMOTED
 from scouthost_entities.properties import DISPATCH_ALIASES, DISPATCH_TYPES, PROPERTY_NAME
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scouthost import ParameterError
+from scouthost_tsv.limits import MOST_BYTES
 from scouthost_tsv.options import VIA_TSV_READ
 
-MOST_BYTES = 4 << 30
 _CHUNK = 16 << 20
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from scouthost import ParameterError
+from scouthost_tsv.breaks import BREAKS_REPLACED, STAND_INS, without_breaks
 from scouthost_tsv.losses import open_with, report, shorten
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.lines import LINE
@@ -20,9 +21,6 @@ SPACES = "spaces"
 # The value of `sep` that leaves the choice to the file, as identifier files do.
 AUTO = "auto"
 _MOST_LINES = 0.7
-_BREAKS = "Texts with a tab or a line break, which became a space because Scout TSV cannot hold it"
-# Noncharacters, which Unicode sets aside for a program's own use.
-_STAND_INS = {"\t": "\ufdd0", "\n": "\ufdd1"}
 _INSIDE_QUOTES = '(?:[^"]|"")*'
 
 
@@ -108,20 +106,6 @@ def to_tabs(lines: pl.Series, sep: str, warn: Warn, *, keeps_breaks: bool = Fals
     return without_breaks(lines, warn, keeps_breaks=keeps_breaks).str.replace_all(sep, "\t", literal=True)
 
 
-def without_breaks(texts: pl.Series, warn: Warn, *, keeps_breaks: bool = False) -> pl.Series:
-    """Replace what would end a cell or a row of Scout TSV, by a space or else by what `with_breaks` turns back."""
-    broken = texts.filter(texts.str.contains(r"[\t\r\n]"))
-    if keeps_breaks and len(broken):
-        return texts.str.replace_all(r"\r\n?", "\n").str.replace_many(_STAND_INS)
-    report(warn, broken, _BREAKS)
-    return texts.str.replace_all(r"\r\n|[\t\r\n]", " ") if len(broken) else texts
-
-
-def with_breaks(texts: pl.Series) -> pl.Series:
-    """Put back the tabs and line breaks that were kept as stand-ins."""
-    return texts.str.replace_many(list(_STAND_INS.values()), list(_STAND_INS))
-
-
 def report_quotes(lines: pl.Series, warn: Warn) -> None:
     """For a file that may have come from a spreadsheet, and is read without quoting rules."""
     lines = lines.filter(lines.str.contains('"', literal=True))
@@ -168,9 +152,9 @@ def unquote(
     cell = f'(?:{padding}"({_INSIDE_QUOTES})"{padding}|([^{mark}]*)){mark}'
     marked = (records + sep).str.replace_all(cell, "${1}${2}\r").str.strip_suffix("\r")
     if keeps_breaks:
-        return marked.str.replace_many({'""': '"', "\r": "\t", **_STAND_INS}), positions
+        return marked.str.replace_many({'""': '"', "\r": "\t", **STAND_INS}), positions
     broken = records.filter(marked.str.contains(r"[\t\n]"))
-    report(warn, broken, _BREAKS)
+    report(warn, broken, BREAKS_REPLACED)
     return marked.str.replace_many(['""', "\t", "\n", "\r"], ['"', " ", " ", "\t"]), positions
 
 

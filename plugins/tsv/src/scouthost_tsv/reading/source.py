@@ -182,7 +182,7 @@ def _read_sheet(content: Content, dialect: Dialect, warn: Warn) -> _Sheet:
     if content.kind == "text":
         return _text_sheet(content, dialect, warn)
     if content.kind == "parquet":
-        from scouthost_tsv.parquet import parquet_lines
+        from scouthost_tsv.reading.parquet import parquet_lines
 
         return _part(parquet_lines(content, warn), None, "#")
     from scouthost_tsv.reading.workbook import workbook_lines

@@ -8,13 +8,13 @@ import fastexcel
 import polars as pl
 
 from scouthost import ParameterError, suggest
+from scouthost_tsv.breaks import without_breaks
 from scouthost_tsv.growth import check_growth
 from scouthost_tsv.losses import report, tally
 from scouthost_tsv.options import Warn
 from scouthost_tsv.reading.cell_formats import formatted_cells
 from scouthost_tsv.reading.content import Content
 from scouthost_tsv.reading.lines import LINE
-from scouthost_tsv.reading.separators import without_breaks
 from scouthost_tsv.reading.xlsx import SheetParts, sheet_parts
 
 _FORMATS_UNREAD = (

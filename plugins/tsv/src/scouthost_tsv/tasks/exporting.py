@@ -15,9 +15,10 @@ from scouthost_tsv.frames import from_frame
 from scouthost_tsv.grid import Grid
 from scouthost_tsv.opening import PREPARED, open_source
 from scouthost_tsv.options import Warn
-from scouthost_tsv.parquet import is_keyed_table, write_parquet
+from scouthost_tsv.parquet import write_parquet
 from scouthost_tsv.plain_files import plain_file
 from scouthost_tsv.reading.content import Content, read_content
+from scouthost_tsv.reading.parquet import is_keyed_table
 from scouthost_tsv.reading.rows import split_rows
 from scouthost_tsv.reading.source import Source, read_source
 from scouthost_tsv.reshaping import convert

@@ -13,6 +13,7 @@ import attrs
 import polars as pl
 
 from scouthost import ParameterError
+from scouthost_tsv.breaks import with_breaks
 from scouthost_tsv.frames import distinct_names
 from scouthost_tsv.grid import KEY, WIDTH, split_on
 from scouthost_tsv.header import with_names
@@ -21,7 +22,6 @@ from scouthost_tsv.options import Dialect, Warn
 from scouthost_tsv.preamble import TEXT_MARKS
 from scouthost_tsv.reading.content import Content, read_content
 from scouthost_tsv.reading.rows import split_rows
-from scouthost_tsv.reading.separators import with_breaks
 from scouthost_tsv.reading.source import Source, read_source
 from scouthost_tsv.reading.totals import closing_label
 from scouthost_tsv.tidy.pieces import read_pieces

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from scouthost import ParameterError
 from scouthost_tsv.options import Dialect
 from scouthost_tsv.reading.content import Content
 from scouthost_tsv.reading.lines import text_lines
@@ -17,7 +18,11 @@ def dialect_of(top: Content, sep: str | None, given: Dialect) -> Dialect:
     """Return the dialect with its separator, and with Scout's marked header only if the file has one."""
     if top.kind != "text":
         return given
-    lines = text_lines(top, given.encoding).slice(given.skip or 0, _SAMPLE_LINES).to_list()
+    all_lines = text_lines(top, given.encoding)
+    if given.skip and given.skip >= len(all_lines) and not top.is_cut:
+        raise ParameterError(f"skip passes over every line of {top.name}, which has {len(all_lines):,}. Lower it.")
+    start = min(max(given.skip or 0, 0), len(all_lines))  # polars takes no offset beyond 64 bits
+    lines = all_lines.slice(start, _SAMPLE_LINES).to_list()
     if lines and lines[0].startswith("#: ") and "=" in lines[0]:
         return given._replace(sep=sep or "\t")
     sep = sep or likeliest_separator(top.name, lines)

@@ -14,8 +14,8 @@ from polars.io.plugins import register_io_source
 from scouthost import ParameterError, suggest
 from scouthost_tsv.losses import about
 from scouthost_tsv.options import VIA_TSV_READ, Dialect, Warn
-from scouthost_tsv.parquet import damaged_parquet
 from scouthost_tsv.reading.content import Content, read_content, read_signature
+from scouthost_tsv.reading.parquet import damaged_parquet
 from scouthost_tsv.tidy import json_rows
 from scouthost_tsv.tidy.cells import Cells
 from scouthost_tsv.tidy.columns import Column, Typing

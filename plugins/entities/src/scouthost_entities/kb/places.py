@@ -1,0 +1,3 @@
+"""Where a project keeps its knowledge bases."""
+
+STORE = "var/knowledge_base"
