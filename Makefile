@@ -51,5 +51,5 @@ $(INSTALLED): pyproject.toml $(addsuffix /pyproject.toml,$(MEMBERS))
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11+: make PYTHON=python3.12 ...")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
 	$(BIN)/uv pip install -q -p .venv --no-sources --compile-bytecode $(addprefix -e ,$(MEMBERS)) \
-		-e 'plugins/agent[openai,anthropic]' --group test --group lint
+		-e 'plugins/agent[openai,anthropic]' -e 'plugins/rag[embeddings]' --group test --group lint
 	touch $@

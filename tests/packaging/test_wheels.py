@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,7 +17,7 @@ from support.files import write_files
 pytestmark = pytest.mark.slow
 
 REPOSITORY = Path(__file__).parents[2]
-PLUGINS = sorted(path.parent.name for path in REPOSITORY.glob("plugins/*/pyproject.toml"))
+PLUGINS = sorted(path.parents[2].name for path in REPOSITORY.glob("plugins/*/src/*/plugin.py"))
 UV = Path(sys.executable).with_name("uv")
 FILES = {"a.txt": "old\n", "t.tsv": "#id\tname\n1\tone\n"}
 HELLO = (
@@ -117,6 +119,26 @@ def test_a_plugin_works_alone_and_leaves_cleanly(plugin, root, wheels):
     assert plugin not in remaining
     assert set(remaining.values()) <= {"loaded"}
     assert environment.run("scouthost", *TASK, "W", "word_count", "--file", "t.tsv") == "4\n"
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    ("plugin", "words", "package"),
+    [
+        ("rag", (*TASK, "ComputerUse", "query", "--text", "Cats purr.", "--prompt", "cats"), "fastembed"),
+        ("agent", ("agent", "ask", "Hello"), "anthropic"),
+    ],
+    ids=["embeddings", "anthropic"],
+)
+def test_a_missing_extra_gives_a_command_that_installs_it(plugin, words, package, root, wheels, monkeypatch):
+    monkeypatch.setenv("SCOUTHOST_PROVIDER", "anthropic")
+    monkeypatch.setenv("SCOUTHOST_MODEL", "any")
+    environment = Environment(root, wheels)
+    environment.install(f"scouthost-{plugin}==0.1.0+src")
+    refused = subprocess.run([environment.folder / "bin/scouthost", *words], cwd=root, capture_output=True, text=True)
+    [command] = re.findall("Run `(uv pip install .*?)`", refused.stderr)
+    run(UV, *shlex.split(command)[1:], cwd=root)
+    environment.run("python", "-c", f"import {package}")
 
 
 @pytest.mark.timeout(900)

@@ -131,7 +131,7 @@ def test_a_missing_set_up_says_what_to_set(host, monkeypatch, variables, error):
 
 def test_a_missing_sdk_is_named(host, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(ParameterError, match="pip install openai"):
+    with pytest.raises(ParameterError, match=r"pip install (--python .* )?openai`"):
         Turn(host, GO)
 
 

@@ -18,9 +18,10 @@ from scouthost_agent.chats.history import Output
 from scouthost_agent.chats.records import parse_arguments
 from scouthost_agent.listener import Listener
 from scouthost_agent.offers import Offer
-from scouthost_agent.pictures import digest_of, is_image, read_picture
+from scouthost_agent.pictures import digest_of, read_picture
 from scouthost_agent.providers.api import ToolCall
 from scouthost_agent.secrets import Secrets
+from scouthost_pictures import is_picture
 
 _MOST_AT_ONCE = 8
 # Read this far past the limit, so that a secret which straddles it is still recognised.
@@ -115,7 +116,7 @@ class Toolbox:
         if (tool.task.workflow, tool.name) != ("ComputerUse", "read"):
             return None
         path = tool.fill(parse_arguments(call.arguments)).get("path")
-        if not isinstance(path, str) or not is_image(file := self._host.access.check_read(path)):
+        if not isinstance(path, str) or not is_picture(file := self._host.access.check_read(path)):
             return None
         return self._shown(file)
 
@@ -155,7 +156,7 @@ class Toolbox:
 
     def _result_of(self, job: Job, text: str | None, *, is_recorded: bool) -> Output:
         """Return a job's result as a model can take it: as a picture, as text, or as the name of its file."""
-        if is_recorded and job.result_type not in _TEXT_TYPES and is_image(job.path):
+        if is_recorded and job.result_type not in _TEXT_TYPES and is_picture(job.path):
             return self._shown(job.path)
         if text is None:
             return Output(f"The result is not text. It is in {self._host.access.relative(job.path)}.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from scouthost import write_atomically
 from scouthost_agent.chats.history import Output, output_message
 from scouthost_agent.chats.reading import Message
 from scouthost_agent.chats.writing import format_chat
@@ -40,9 +41,7 @@ class Transcript:
         self.messages += new
         if new and self._file:
             self._written.append(format_chat(new).encode())
-            draft = self._file.with_name(f".{self._file.name}.tmp")
-            draft.write_bytes(b"\n".join(self._written))
-            draft.replace(self._file)
+            write_atomically(self._file, b"\n".join(self._written))
         return bool(new)
 
     def redact_again(self) -> None:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from scouthost_mcp.pictures import Picture
 from scouthost_mcp.text import sendable
+from scouthost_pictures import Picture
 
 # Gemini CLI cuts at 40,000 characters, Codex at 48,000 bytes of the structured content, and Claude Code at 50,000
 # characters of it. One limit in bytes, below all three, leaves room for what a client adds.
@@ -70,7 +70,9 @@ class Reply(NamedTuple):
     def as_result(self, client: str) -> dict[str, Any]:
         """Return the protocol's `CallToolResult`. The SDK checks it, so building its model first would be waste."""
         content = [{"type": "text", "text": text} for text in self.texts()]
-        content += [{"type": "image", "data": picture.data, "mimeType": picture.mime_type} for picture in self.pictures]
+        content += [
+            {"type": "image", "data": picture.data, "mimeType": picture.media_type} for picture in self.pictures
+        ]
         result = {"resultType": "complete", "content": content, "isError": self.error is not None}
         if not (self.pictures and hides_pictures_behind_structure(client)):
             result["structuredContent"] = self.structured()

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from scouthost import Access, Job, JobRecord, ParameterError, ScouthostError
 from scouthost_mcp.nesting import RESULT_DEPTH, is_too_deep
-from scouthost_mcp.pictures import MOST_BYTES_IN_A_REPLY, is_picture, load_picture
+from scouthost_mcp.pictures import MOST_BYTES_IN_A_REPLY, caption_of
 from scouthost_mcp.replies import MOST_BYTES, Reply
 from scouthost_mcp.text import sendable
+from scouthost_pictures import is_picture, read_picture
 
 _PREVIEWS = (10_000, 5_000, 2_500, 1_000, 0)
 _MOST_SCREENSHOTS = 4
@@ -78,8 +79,10 @@ class Results:
         return self._finished(about._replace(text=sendable(message)), job)
 
     def of_picture(self, path: Path) -> Reply:
-        picture = load_picture(path, sendable(self._access.relative(path)))
-        return Reply(picture.caption, {"result": picture.caption}, pictures=[picture])
+        name = sendable(self._access.relative(path))
+        picture = read_picture(path, name, MOST_BYTES_IN_A_REPLY)
+        caption = caption_of(picture, name)
+        return Reply(caption, {"result": caption}, pictures=[picture])
 
     def _finished(self, reply: Reply, job: Job | None) -> Reply:
         record = None
@@ -119,7 +122,7 @@ class Results:
                 # A command wrote these files, so one may be a link to what tools may not read.
                 path = self._access.check_read(name)
                 if path.is_file():
-                    pictures.append(load_picture(path, name, MOST_BYTES_IN_A_REPLY // len(shown)))
+                    pictures.append(read_picture(path, name, MOST_BYTES_IN_A_REPLY // len(shown)))
             except (ScouthostError, OSError) as error:
                 warnings.append(sendable(str(error)))
         if len(names) > len(shown):
@@ -143,7 +146,7 @@ def _as_file(about: Reply, path: Path) -> Reply:
     if not is_picture(path):
         return reply
     try:
-        return reply._replace(pictures=[load_picture(path, "The result")])
+        return reply._replace(pictures=[read_picture(path, "The result", MOST_BYTES_IN_A_REPLY)])
     except ParameterError as error:
         return reply._replace(warnings=[*reply.warnings, sendable(str(error))])
 

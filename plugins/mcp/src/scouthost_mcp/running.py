@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from scouthost import Caller, Cancelled, Host, Job, ParameterError, ScouthostError, TaskInfo
-from scouthost_mcp.pictures import is_picture
 from scouthost_mcp.progress import Relay
 from scouthost_mcp.replies import Reply
 from scouthost_mcp.results import Results
 from scouthost_mcp.selection import Selection, UnknownTool
+from scouthost_pictures import is_picture
 
 
 class Call:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
+import sys
 from typing import TYPE_CHECKING, Protocol
 
-from scouthost import Context
+from scouthost import Context, ParameterError
+from scouthost_rag.default_models import DEFAULT_ENDPOINT_MODEL, DEFAULT_LOCAL_MODEL
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-DEFAULT_LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
-_DEFAULT_ENDPOINT_MODEL = "mxbai-embed-large"
 
 
 class Embedder(Protocol):
@@ -29,10 +29,24 @@ def identify(context: Context, embed_model: str | None) -> dict[str, str] | None
     if settings["endpoint"]:
         from scouthost_rag.endpoint import Endpoint
 
-        return Endpoint(settings["endpoint"], model or _DEFAULT_ENDPOINT_MODEL).identity()
-    from importlib.metadata import version
+        return Endpoint(settings["endpoint"], model or DEFAULT_ENDPOINT_MODEL).identity()
+    return {"model": model or DEFAULT_LOCAL_MODEL, "fastembed": _fastembed_version()}
 
-    return {"model": model or DEFAULT_LOCAL_MODEL, "fastembed": version("fastembed")}
+
+def _fastembed_version() -> str:
+    from importlib.metadata import PackageNotFoundError, version
+    from importlib.util import find_spec
+
+    try:
+        return version("fastembed")
+    except PackageNotFoundError:
+        python = shlex.quote(sys.executable)
+        # The environments that uv makes have no pip.
+        install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+        raise ParameterError(
+            "Embedding on this machine needs the extra `embeddings`. "
+            f"Run `{install} 'fastembed>=0.10' 'huggingface-hub>=2'`, or pass embed_model=none to match words only."
+        ) from None
 
 
 def open_embedder(context: Context, identity: dict[str, str]) -> Embedder:

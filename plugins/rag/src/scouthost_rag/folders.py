@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scouthost import Context, Dep, ParameterError
+from scouthost import Context, Dep, ParameterError, name_some
 from scouthost_rag.splitting import MOST_EXCERPTS, Excerpt
 
 _MOST_DOCUMENTS = 10_000
@@ -70,17 +70,15 @@ def gather(context: Context, folder: Path, found: list[list[dict[str, Any]] | No
         excerpts += [Excerpt(**piece) for piece in pieces]
         files += [relative(document)] * len(pieces)
     if unread and not excerpts:
-        raise ParameterError(f"No document could be read: {_listed(unread)}. Ask about one by itself to learn why.")
+        raise ParameterError(
+            f"No document could be read: {name_some(unread, _NAMED)}. Ask about one by itself to learn why."
+        )
     if not excerpts:
         raise ParameterError(f"{relative(folder)} holds no PDF, HTML or Markdown file with text. Check the folder.")
     if len(excerpts) > MOST_EXCERPTS:
         raise ParameterError(f"This makes over {MOST_EXCERPTS:,} excerpts. Ask about a subfolder.")
     if unread:
-        context.warn(f"Not searched, as they could not be read: {_listed(unread)}.")
+        context.warn(f"Not searched, as they could not be read: {name_some(unread, _NAMED)}.")
     if contents.links:
-        context.warn(f"Links that were not followed: {_listed([relative(link) for link in contents.links])}.")
+        context.warn(f"Links that were not followed: {name_some(map(relative, contents.links), _NAMED)}.")
     return excerpts, files
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")

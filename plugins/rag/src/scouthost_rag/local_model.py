@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from scouthost import Context, ParameterError, TaskError, suggest
-from scouthost_rag.embedders import DEFAULT_LOCAL_MODEL
+from scouthost_rag.default_models import DEFAULT_LOCAL_MODEL
 
 _TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json"]
 _OPTIONAL_FILES = ["config.json", "special_tokens_map.json", "preprocessor_config.json"]

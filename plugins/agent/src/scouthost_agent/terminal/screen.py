@@ -2,15 +2,15 @@
 
 import os
 import re
-import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import click
 
 from scouthost import Job
+from scouthost.cli import prints_diverted
 from scouthost_agent.asking import Terminal, terminal
 from scouthost_agent.listener import one_line
 
@@ -80,11 +80,5 @@ class Screen(Terminal):
 @contextmanager
 def _stdout_reserved() -> Iterator[BinaryIO]:
     """Yield the only way to stdout. What tasks print, here or in the project's worker, goes to stderr meanwhile."""
-    sys.stdout.flush()
-    with open(os.dup(1), "wb") as stdout:
-        try:
-            os.dup2(2, 1)
-            with redirect_stdout(sys.stderr):
-                yield stdout
-        finally:
-            os.dup2(stdout.fileno(), 1)
+    with open(os.dup(1), "wb") as stdout, prints_diverted():
+        yield stdout
