@@ -7,7 +7,7 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-exhaustive test-install test-live test-clients lint bench docs npm
+.PHONY: demo test test-slow test-exhaustive test-install test-live test-clients test-crate lint bench docs npm
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -29,6 +29,9 @@ test-live: $(INSTALLED)
 
 test-clients: $(INSTALLED)
 	PYTHON=$(BIN)/python tests/clients/run
+
+test-crate: $(INSTALLED)
+	PYTHON=$(BIN)/python tests/crate/run
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
