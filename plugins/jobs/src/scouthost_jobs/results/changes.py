@@ -56,6 +56,8 @@ def changed_sources(recipe: Recipe, lineage: Lineage) -> Iterator[tuple[Step, Ch
 def blind_spot(recipe: Recipe, lineage: Lineage) -> str | None:
     """Return why a change behind a recipe could go unnoticed, if one could."""
     for step in recipe.steps:
+        if step.is_blind and step.one_off:
+            return f"`{step.label()}` cannot be repeated: {step.one_off}"
         if step.is_blind:
             return f"it is not known all that `{step.label()}` read"
         for phrase in step.unpinned:

@@ -50,6 +50,9 @@ def refresh(host: Host, target: str | None, dry_run: bool, as_json: bool) -> Non
             print_text(f"{claim['state']}: {one_line(claim['name'])}")
             for line in [_compared(item) for item in claim["evidence"] if not item["same"]] or claim["causes"]:
                 print_text(f"  {one_line(line, 600)}")
+            for item in claim["evidence"]:
+                if "job" in item and not item["same"]:
+                    print_text(f"  The new result is the job {one_line(item['job'])}.")
         if not result["steps"] and not result["claims"]:
             print_text("Nothing needs to run.")
     _raise_failure(job)
@@ -70,7 +73,12 @@ def reproduce(host: Host, target: str, as_json: bool) -> None:
         print_json(result)
     else:
         for item in result["results"]:
-            print_text(_compared(item) if item["steps"] or not item["same"] else f"{one_line(item['name'])}: a source")
+            if item["same"] and not item["steps"]:
+                print_text(f"{one_line(item['name'])}: a source")
+            elif item["same"] or item["new"] is not None:
+                print_text(_compared(item))
+            else:
+                print_text(f"{one_line(item['name'])}: not reproduced")
         print_text(f"Not pinned: {one_line('; '.join(result['unpinned']), 2000)}.")
         if result["same"]:
             print_text(f"Reproduced {one_line(result['target'])}.")

@@ -6,6 +6,12 @@ import re
 _SCRIPT_ENDINGS = (".py", ".sh", ".bash", ".r", ".rb", ".sql", ".js", ".pl", ".awk", ".jl")
 _LOG = re.compile(r"\.log$|(?:^|/)(?:nohup\.out|log\.txt)$")
 _BACKUP = re.compile(r"(?:\.bak|\.backup|\.orig|\.old|~)$")
+_SYSTEM = ("/usr/", "/lib/", "/lib64/", "/sbin/", "/etc/", "/proc/", "/sys/", "/dev/", "/var/cache/", "/nix/")
+_INSTALLED = re.compile(r"(?:^|/)(?:(?:site|dist)-packages|\.venv|node_modules)(?:/|$)")
+_TOOLS_OWN = re.compile(
+    r"/(?:lib(?:64)?/(?:python\d[^/]*|R)|bin|\.?matplotlib|\.?fontconfig|\.?fonts|zoneinfo|locale)(?:/|$)"
+    r"|\.so(?:\.\d+)*$|/pyvenv\.cfg$|/scouthost(?:_\w+)?/[\w/]+\.py$"
+)
 _COPYING = re.compile(r"\b(?:cp|rsync)\s")
 _CHANGING_GIT = re.compile(
     r"\bgit\s+(?:-[Cc]\s+\S+\s+)*"
@@ -25,6 +31,13 @@ def is_log(path: str) -> bool:
 def is_backup(path: str) -> bool:
     """Return whether a file is named like a copy that is meant to stay as it is when its original changes."""
     return _BACKUP.search(os.path.basename(path)) is not None
+
+
+def is_part_of_environment(path: str) -> bool:
+    """Return whether a path belongs to the machine or to what is installed on it, and so is another in any clone."""
+    if _INSTALLED.search(path) or path.startswith(_SYSTEM):
+        return True
+    return path.startswith(("/", "../")) and _TOOLS_OWN.search(path) is not None
 
 
 def copies_files(command: str) -> bool:

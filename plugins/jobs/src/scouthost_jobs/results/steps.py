@@ -16,7 +16,6 @@ from scouthost_jobs.results.recipes import COMMANDS, MISSING, NETWORK, OWN_WORKF
 from scouthost_secrets import is_env_file
 
 _PORTABLE_FACTS = ("file", "code", "matches", "listing")
-_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/", "/opt/", "/proc/")
 # How a command is run is up to whoever repeats it.
 _MANNERS = ("timeout", "observe", "background", "overwrite")
 _LONGEST_VALUE = 200
@@ -34,7 +33,7 @@ def step_of(host: Host, record: JobRecord) -> Made:
     """Describe a job with its dependencies as one step, since calling it again runs them too."""
     info = record.info
     call = info.get("repeat") or info
-    given = call["inputs"] | info.get("passed_on", {})
+    given = call["inputs"] | _inputs_passed_on(host, record)
     inputs = {name: value for name, value in given.items() if value is not None and name not in _MANNERS}
     notes, job_inputs = _Notes(host), []
     for dependency in info["dependencies"]:
@@ -46,6 +45,7 @@ def step_of(host: Host, record: JobRecord) -> Made:
         notes.add(inner.info)
     notes.add_jobs_named_in(inputs)
     notes.drop_incidental_files()
+    notes.narrow_listings()
     text = json.dumps(inputs)
     ids = {used.id: result_digest(used) for used in notes.used.values()}
     step = Step(
@@ -112,6 +112,17 @@ def _is_command(record: JobRecord) -> bool:
     return record.info["workflow"] == "ComputerUse" and record.info["task"] in COMMANDS
 
 
+def _inputs_passed_on(host: Host, record: JobRecord) -> dict[str, Any]:
+    """Return the inputs that a call had for its dependencies. An earlier release kept them only in their records."""
+    if "passed_on" in record.info:
+        return dict(record.info["passed_on"])
+    inputs: dict[str, Any] = {}
+    for dependency in record.info["dependencies"]:
+        if dependency["form"] == "one" and (inner := dependency["id"] and host.jobs.read(dependency["id"])):
+            inputs |= inner.info["inputs"] | _inputs_passed_on(host, inner)
+    return {name: value for name, value in inputs.items() if name not in record.info["inputs"]}
+
+
 def _command_of(info: Mapping[str, Any]) -> str:
     return str(info["inputs"].get("cmd") or "") if info["workflow"] == "ComputerUse" else ""
 
@@ -171,8 +182,12 @@ class _Notes:
         # What the project read while it loaded is kept with the code, and the code itself by function.
         loaded = {fact: state for fact, state in code.items() if fact.startswith(("file ", "package "))}
         inputs = {f"file {path}": digest for path, digest in info["files"].items()}
-        for fact, state in (loaded | info.get("written_in", {}) | info.get("seen", {}) | inputs).items():
-            self._add_fact(fact, state)
+        for fact, state in (loaded | info.get("written_in", {}) | info.get("seen", {})).items():
+            if fact not in inputs:
+                self._add_fact(fact, state)
+        # What was given by name counts wherever it lies.
+        for path, digest in info["files"].items():
+            self._add_path_fact("file", path, digest)
         self.writes |= info.get("wrote", {})
         self.unpinned.update(info.get("unseen", ()), [NETWORK] if info.get("network") else [])
         if "python" in code:
@@ -183,6 +198,12 @@ class _Notes:
 
     def drop_incidental_files(self) -> None:
         """Forget the writes that made no result, and the reads that fed none."""
+        # Python tries several names for each module that it imports. The one that ends in .py stands for them all.
+        modules = {fact[:-3] for fact, state in self.reads.items() if state == MISSING and fact.endswith(".py")}
+        for fact, state in list(self.reads.items()):
+            is_another_name = fact in modules or fact.endswith((".so", ".pyc"))
+            if state == MISSING and is_another_name:
+                del self.reads[fact]
         for path, digest in list(self.writes.items()):
             is_only_touched = self.reads.get(f"file {path}") == digest
             is_secret = is_env_file(os.path.basename(path))
@@ -191,6 +212,28 @@ class _Notes:
             elif conventions.is_log(path):
                 # Otherwise each run would rest on all those that ever added to the log.
                 self.reads.pop(f"file {path}", None)
+
+    def narrow_listings(self) -> None:
+        """Take a folder's listing for the pattern that it probably served, such as `*.csv`, as is done for commands.
+
+        Otherwise any new file there would make the result stale. A record has only the listing's digest, so this
+        can be done only while the folder is still as the job saw it.
+        """
+        facts = self._host.facts
+        folders = [path_in(fact) for fact in self.reads if fact.startswith("listing ")]
+        files = [path_in(fact) for fact, state in self.reads.items() if fact.startswith("file ") and state != MISSING]
+        for folder in folders:
+            prefix = "" if folder == "." else f"{folder}/"
+            below = [path.removeprefix(prefix) for path in (*files, *folders) if path.startswith(prefix)]
+            names = [name for name in below if name != "." and not name.startswith(("/", "../"))]
+            endings = {os.path.splitext(name)[1] for name in names}
+            # A search that went into subfolders may find more in any new one.
+            if not names or "" in endings or any("/" in name for name in names):
+                continue
+            if facts.state(f"listing {folder}") == self.reads[f"listing {folder}"]:
+                del self.reads[f"listing {folder}"]
+                for fact in (f"matches {prefix}*{ending}" for ending in endings):
+                    self.reads[fact] = facts.state(fact)
 
     def add_jobs_named_in(self, inputs: Mapping[str, Any]) -> None:
         """A task may take a job by its id, or by the start of it, and read its result unobserved."""
@@ -213,8 +256,9 @@ class _Notes:
         elif kind in ("tree", "hidden"):
             self.is_blind = True
         elif kind == "metadata" and state == MISSING and not subject.startswith(("/", "../")):
-            self.reads[f"file {subject}"] = MISSING
-        elif kind in _PORTABLE_FACTS and not subject.startswith(_SYSTEM):
+            if not conventions.is_part_of_environment(subject):
+                self.reads[f"file {subject}"] = MISSING
+        elif kind in _PORTABLE_FACTS and not conventions.is_part_of_environment(path_in(fact)):
             self._add_path_fact(kind, subject, state)
 
     def _add_path_fact(self, kind: str, subject: str, state: str) -> None:

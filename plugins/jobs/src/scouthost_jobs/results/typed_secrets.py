@@ -10,14 +10,18 @@ from scouthost_secrets import Secrets
 
 _PASSWORD = r"password|passwd|passphrase|secret|_pwd"
 _KEY = r"token|api[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key"
-_GIVEN = r"""\\?["']?\]?(?:[ \t]*[=:][ \t]*|[ \t]+(?=\S))\\?["']?"""
+_GIVEN = r"""\\?["']?\]?[ \t]*[=:][ \t]*\\?["']?"""
+_AFTER_SPACE = r"""[ \t]+["']?"""
 # It has a letter and a digit, and is neither a variable, a path, a file's name nor a call.
 _LITERAL = r"(?![/.~$-])(?=[^\s\"']{0,200}\d)(?=[^\s\"']{0,200}[a-z])"
 _VALUE = r"[^\s\"'`\\;&|<>(){}\[\],]"
-_END = r"(?![(\[])(?<!\.txt)(?<!\.csv)(?<!\.json)"
+_END = r"(?![(\[])(?<!\.(?:txt|csv|tsv))(?<!\.json)"
 _PATTERNS = (
-    re.compile(rf"(?i)(?:{_PASSWORD}){_GIVEN}{_LITERAL}({_VALUE}{{6,}}+){_END}"),
-    re.compile(rf"(?i)(?:{_KEY}|bearer|authorization: basic){_GIVEN}{_LITERAL}({_VALUE}{{12,}}+){_END}"),
+    re.compile(rf"(?i)(?:(?:{_PASSWORD}){_GIVEN}|--password{_AFTER_SPACE}){_LITERAL}({_VALUE}{{6,}}+){_END}"),
+    re.compile(
+        rf"(?i)(?:(?:{_KEY}){_GIVEN}|(?:--(?:{_KEY})|bearer|authorization: \w+){_AFTER_SPACE})"
+        rf"{_LITERAL}({_VALUE}{{12,}}+){_END}"
+    ),
     re.compile(rf"""(?:PASSWORD|_PWD|--password)=["']?(?![$%])({_VALUE}{{4,}}+)(?=["']?(?:\s|$))"""),
     re.compile(rf"""\bcurl\b[^\n|;]{{0,500}}?\s(?:-u|--user)\s+["']?[\w.@-]+:(?!\$)({_VALUE}++)"""),
 )

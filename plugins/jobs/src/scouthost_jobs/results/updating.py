@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from scouthost import Context, JobRecord, TaskError, name_some
 from scouthost_jobs.results.changes import changed_sources
-from scouthost_jobs.results.conventions import is_log
+from scouthost_jobs.results.conventions import is_log, is_script
 from scouthost_jobs.results.lineage import Lineage
 from scouthost_jobs.results.recipes import MISSING, Recipe, Step
 from scouthost_jobs.results.rerunning import Rerunner
@@ -76,6 +76,8 @@ class Updater:
             return reason
         if any(self._has_another_result(digest) for digest in step.uses):
             return "a job that it uses gave another result"
+        if scripts := [path for path in step.writes if is_script(path) and self._holds_other_work(recipe, path)]:
+            return f"{scripts[0]} has changed"
         if recipe.is_in_store:
             return "its result is needed" if step is recipe.steps[-1] else None
         for path in _wanted_outputs(recipe, step):
@@ -175,7 +177,8 @@ class Updater:
         if step.one_off:
             return f"{step.one_off}, so it is not repeated. Make the result yourself, and cite it again"
         if edited := [path for path in step.writes if self._holds_other_work(recipe, path)]:
-            return f"{name_some(edited, 3)} was edited by hand or made in another way since"
+            names = name_some(edited, 3)
+            return f"{names} was edited by hand or made in another way since. Move that away to have it made again"
         return None
 
     def _holds_other_work(self, recipe: Recipe, path: str) -> bool:
