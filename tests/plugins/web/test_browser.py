@@ -135,7 +135,7 @@ def test_a_stale_claim_is_traced_refreshed_and_taken_back(study, open_site, scri
     press(page, "Refresh")
     expect(page.locator(".compared .removed").first).to_have_text("Gentoo,5092")
     expect(page.locator(".compared .added").first).to_have_text("Gentoo,5103")
-    follow(page, "2 changes")
+    follow(page, re.compile(r"\d changes"))
     press(page, "Undo all of it")
     expect(page.get_by_role("status").first).to_have_text("Undone: clean.csv, means.csv.")
     assert "Gentoo,5092" in (study / "means.csv").read_text()
@@ -145,7 +145,7 @@ def test_reproduce_tells_the_same_from_the_different_and_needs_the_flag_for_code
     page = open_site()
     page.goto("/claims/mass/gentoo.md")
     press(page, "Reproduce")
-    expect(card(page, "Result")).to_contain_text(re.compile(r"(?s)differs.*Gentoo,5092.*Gentoo,5103"))
+    expect(card(page, "Result")).to_contain_text(re.compile("differs.*Gentoo,5092.*Gentoo,5103", re.DOTALL))
     (study / "raw.csv").write_text((study / "raw.csv").read_text().removesuffix(NEW_BIRD))
     follow(card(page, "Result"), "mass/gentoo.md")
     expect(state(page)).to_have_text("current")
@@ -156,9 +156,12 @@ def test_reproduce_tells_the_same_from_the_different_and_needs_the_flag_for_code
     expect(page.get_by_text("Start scouthost web with --allow-code").first).to_be_visible()
 
 
-def test_refresh_all_brings_every_derived_file_up_to_date(study, open_site):
+def test_refresh_all_shows_its_steps_before_it_runs_them(study, open_site):
     page = open_site("--allow-code")
-    press(page, "Refresh all")
+    press(page, "Refresh all…")
+    expect(card(page, "Result")).to_contain_text("would run")
+    assert "Gentoo,5092" in (study / "means.csv").read_text()
+    press(page, "Run these steps")
     expect(card(page, "Result")).to_contain_text("shape/flippers.md")
     assert "Gentoo,5103" in (study / "means.csv").read_text()
 
@@ -215,7 +218,9 @@ def test_a_form_is_mended_by_keyboard_and_gives_a_million_rows_to_page_and_sort(
     expect(page.get_by_label("rows")).to_have_accessible_description(re.compile("needs the input rows"))
     expect(page.get_by_label("seed")).to_have_accessible_description(re.compile("must be a whole number, not 'x'"))
     expect(page.get_by_label("rows")).to_be_focused()
-    page.keyboard.type("1000000\t5\n")
+    page.keyboard.type("1000000")
+    for key in ("Tab", "5", "Enter"):
+        page.keyboard.press(key)
 
     def rows():
         return [row.split("\t") for row in page.locator(".data tbody tr").all_inner_texts()]

@@ -1,7 +1,6 @@
 """How a large project is read in the background. A project that is really large is in bench_web.py."""
 
 import threading
-import time
 
 import pytest
 
@@ -10,16 +9,14 @@ from scouthost_web.stock.survey import Survey
 from support.system import wait_until
 
 
-def test_a_slow_survey_answers_with_its_last_finding_and_says_so():
+def test_a_large_survey_answers_with_its_last_finding_and_says_so():
     values, may_end = iter(["first", "second"]), threading.Semaphore(1)
 
     def compute():
-        while time.thread_time() < 0.11:
-            pass
         with may_end:
             return next(values)
 
-    survey = Survey(compute, "")
+    survey = Survey(compute, "", most_awaited=3)
     survey.begin().join()
     with may_end:
         survey.hurry()
@@ -30,10 +27,10 @@ def test_a_slow_survey_answers_with_its_last_finding_and_says_so():
 
 def test_a_surveys_error_reaches_the_page_until_it_is_mended():
     divisors = iter([0, 2])
-    survey = Survey(lambda: 4 // next(divisors), 0)
+    survey = Survey(lambda: [4 // next(divisors)], [], most_awaited=3)
     with pytest.raises(ZeroDivisionError):
         survey.get()
-    assert survey.get().value == 2
+    assert survey.get().value == [2]
 
 
 def test_the_index_follows_new_killed_and_deleted_jobs(host):

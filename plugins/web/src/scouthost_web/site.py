@@ -38,8 +38,8 @@ class Site:
         self.host = host
         self.sections = [name for name, needs in _SECTIONS.items() if all(plugin in host.plugins for plugin in needs)]
         self.templates = make_templates()
-        self.jobs = Survey(JobIndex(self.host).update, Jobs())
-        self.claims: Survey[list[ClaimRow]] = Survey(self._survey_claims, [])
+        self.jobs = Survey(JobIndex(self.host).update, Jobs(), most_awaited=5000)
+        self.claims: Survey[list[ClaimRow]] = Survey(self._survey_claims, [], most_awaited=200)
         self.ledger = Ledger(self.host)
         self.runs = Runs(self.host, self.note_change)
         self.notices: dict[str, list[str]] = {}

@@ -103,12 +103,8 @@ def _chat_of_turn(turn: JobRow) -> Chat | None:
         return Chat(turn.end or turn.start, turn.chat, "chat", turn.chat.removeprefix("var/agent_chats/"))
     if turn.workflow == "Agent" or (turn.workflow == "Cortex" and is_running):
         opening = turn.summary if turn.workflow == "Agent" else ""
-        return Chat(turn.end or turn.start, _transcript(turn.id), "turn", turn.chat or "ask", opening, is_running)
+        return Chat(turn.end or turn.start, turn.transcript, "turn", turn.chat or "ask", opening, is_running)
     return None
-
-
-def _transcript(job: str) -> str:
-    return f"var/jobs/{job}.files/agent.chat"
 
 
 def _with_opening(visit: Visit, chat: Chat) -> Chat:
@@ -145,7 +141,8 @@ def _children(visit: Visit, output: dict[str, Any]) -> Iterator[str]:
     if child := _json_object(output.get("content")).get("rlm_child_id"):
         paths.append(f"var/delegate/sessions/{child}/agent.chat")
     if isinstance(step, str) and host.jobs.id_meant_by(step) and (record := host.jobs.read(step)):
-        paths += map(_transcript, [step, *record.info.get("children", ())[:_MOST_CHILDREN]])
+        started = filter(None, map(host.jobs.read, record.info.get("children", ())[:_MOST_CHILDREN]))
+        paths += (JobRow.of(job).transcript for job in (record, *started))
     yield from (path for path in paths if os.path.isfile(host.root / path))
 
 

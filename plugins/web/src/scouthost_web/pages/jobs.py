@@ -54,6 +54,7 @@ def show_job(visit: Visit) -> Response:
         report=_report_kind(visit, row, result),
         log=_log(visit, record),
         files=files,
+        has_chat="conversations" in visit.site.sections and (visit.host.root / row.transcript).is_file(),
         figures=list(itertools.islice(figures, _MOST_FIGURES)),
         why=_why(visit, record, jobs),
         graph=draw(visit, record.id, visit.site.checker()),

@@ -35,7 +35,7 @@ def make_again(visit: Visit) -> Response:
     name = visit.path.removeprefix("/")
     if (task := visit.host.catalog.installed_task(name)) is None:
         raise NotFound(f"{name} needs the plugin jobs. Install or enable it.")
-    run = visit.site.runs.start(task.workflow, name, {"target": visit.form.get("target") or None})
+    run = visit.site.runs.start(task.workflow, name, {key: text for key, text in visit.form.items() if text})
     run.ended.wait(PATIENCE_SECONDS)
     return visit.go_to(f"/runs/{run.key}")
 

@@ -63,6 +63,12 @@ class JobRow(NamedTuple):
     def is_turn(self) -> bool:
         return (self.workflow, self.task) in (("Agent", "ask"), ("Cortex", "continue"), ("Delegate", "_child"))
 
+    @property
+    def transcript(self) -> str:
+        """Where its messages are, if it is an agent's turn. Those of a turn in Cortex become its result."""
+        is_result = (self.workflow, self.task, self.status) == ("Cortex", "continue", "done")
+        return f"var/jobs/{self.id}" if is_result else f"var/jobs/{self.id}.files/agent.chat"
+
 
 class Jobs:
     """All the jobs at one moment.
@@ -83,6 +89,9 @@ class Jobs:
             # Later callers only replayed the child, so the earliest one stays.
             for child in row.children:
                 self._parents[child] = row
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def parent_of(self, id: str) -> JobRow | None:
         return self._parents.get(id)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Generic, NamedTuple, TypeVar
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Sized)
 
-# A survey that takes no longer than this is made anew for each request.
-_QUICK_SECONDS = 0.1
-_PATIENCE_SECONDS = 2.0
-# A slower one rests this many times as long as it took, so that an open page does not keep a core busy.
+# How long a request waits for a survey that has been quick, and for one that has not.
+_PATIENCE_SECONDS, _GLANCE_SECONDS = 2.0, 0.01
+# A slow one rests this many times as long as it took, so that an open page does not keep a core busy.
 _REST = 4
 
 
@@ -31,9 +30,16 @@ class Finding(NamedTuple, Generic[T]):
 
 
 class Survey(Generic[T]):
-    """Computes a value on a thread of its own. A request waits for that if it is quick, and else takes the last."""
+    """Computes a value on a thread of its own. A request waits for that if it is quick, and else takes the last.
 
-    def __init__(self, compute: Callable[[], T], empty: T) -> None:
+    Args:
+        compute: Makes the value.
+        empty: The value until that has first ended.
+        most_awaited: A survey that finds more items than this counts as slow.
+    """
+
+    def __init__(self, compute: Callable[[], T], empty: T, most_awaited: int) -> None:
+        self._most_awaited = most_awaited
         self._compute = compute
         self._finding = Finding(empty)
         self._error: Exception | None = None
@@ -54,6 +60,8 @@ class Survey(Generic[T]):
                 thread.join(_PATIENCE_SECONDS)
             if thread.is_alive():
                 self._is_quick = False
+        elif thread:
+            thread.join(_GLANCE_SECONDS)
         if self._error:
             raise self._error
         return self._finding._replace(is_fresh=(self._finding.time or 0) >= asked)
@@ -75,12 +83,10 @@ class Survey(Generic[T]):
 
     def _run(self) -> None:
         began = self._began = time.time()
-        spent_before = time.thread_time()
         try:
             self._finding, self._error = Finding(self._compute(), began), None
         except Exception as error:  # the page that asks shows it
             self._error = error
-        # The thread's own time tells a large project from a busy machine, but leaves out a slow disk.
         seconds = time.time() - began
-        self._is_quick = time.thread_time() - spent_before < _QUICK_SECONDS and seconds < _PATIENCE_SECONDS
+        self._is_quick = len(self._finding.value) <= self._most_awaited and seconds < _PATIENCE_SECONDS
         self._rests_until = time.monotonic() + _REST * seconds
