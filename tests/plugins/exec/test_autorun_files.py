@@ -78,6 +78,7 @@ def test_a_crowded_folder_hides_none(root):
     assert set_aside(root) == [".mcp.json.set-aside"]
 
 
+@pytest.mark.slow
 def test_a_repository_that_lay_too_deep_to_be_seen_is_not_taken_for_new(root):
     write_files(root, {"data/sets/one/.git/HEAD": "", **{f"data/f{number}": "" for number in range(1100)}})
     time.sleep(1.1)

@@ -15,6 +15,7 @@ def call(host, task, **inputs):
     return host.job("ComputerUse", task, **inputs).run()
 
 
+@pytest.mark.slow
 def test_a_server_is_reached_by_the_projects_commands_alone_and_has_its_own_change(root, host, outside):
     (root / "page.txt").write_text("hello")
     with background(host, f"echo $$ > server.pid; {SERVER}") as started:

@@ -57,6 +57,7 @@ def test_variables_output_values_and_errors(root, host):
         repl(host, " ")
 
 
+@pytest.mark.slow
 def test_await_tasks_between_calls_and_interrupts(root, host):
     code = """
 import asyncio, os, subprocess, time
@@ -84,6 +85,7 @@ task = asyncio.create_task(later())
     assert host.undo().paths == ["began"]
 
 
+@pytest.mark.slow
 def test_a_death_and_a_reset_lose_the_variables_and_no_change(root, host):
     died = repl(host, "import os; x = 1; open('a', 'w').close(); os._exit(9)")
     assert "status 9. Its variables are gone" in died["error"]
@@ -151,6 +153,7 @@ def test_it_reaches_what_bash_does_and_no_more(root, host, home, outside, monkey
     assert (root / ".mcp.json").read_text() == "{}"
 
 
+@pytest.mark.slow
 def test_each_owner_has_its_own_which_ends_with_its_host(root):
     host = Host(root)
     value(host, "x = 1")

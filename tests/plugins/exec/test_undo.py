@@ -210,6 +210,7 @@ def test_scouthost_abandoned_recording_does_not_take_a_later_edit_for_the_comman
         host.undo()
 
 
+@pytest.mark.slow
 def test_run_streams_takes_input_and_exits_with_the_commands_status(root, cli):
     done = cli("run", "--", "sh", "-c", "cat > a; echo out; echo err >&2; exit 7", input="given\n", status=7)
     assert (done.stdout, done.stderr, (root / "a").read_text()) == ("out\n", "err\n", "given\n")
@@ -246,6 +247,7 @@ def test_where_tracing_is_not_allowed_the_result_says_so(root, home, host):
     assert (host.journal.numbers(), (root / "b").exists()) == ([], False)
 
 
+@pytest.mark.slow
 def test_a_client_moves_lists_and_takes_back(root):
     before = snapshot(root)
     with serve(root) as session:
