@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from support.bench import race, report
@@ -30,7 +29,6 @@ def measure(root, state):
         printed = subprocess.run([SCOUTHOST, "-C", root, "status", "--json"], capture_output=True, check=True).stdout
         assert json.loads(printed)["counts"][state] == 2 * CLAIMS
 
-    time.sleep(0.1)  # a digest is remembered only for a file that has settled
     [seconds] = race(status, rounds=9)
     report(f"status: 1,000 claims and their files, all {state} / one second", seconds, 1, at_most=1)
 

@@ -10,10 +10,11 @@ import pytest
 from scouthost import Caller, ParameterError
 from scouthost_jobs.results.portable import command_in_folder, without_folder
 from scouthost_jobs.results.typed_secrets import inputs_without_typed_secrets, without_typed_secrets
+from support.cli import SCOUTHOST
 from support.files import write_files
 from support.results import Study
 from support.sandbox import make_repository, user_settings
-from support.system import require
+from support.system import require, wait_until
 
 SUM = "awk '{n += $1} END {print n}' raw.csv"
 KEY = "q7Zk2Lm9" * 3
@@ -110,6 +111,20 @@ def test_a_tasks_glob_counts_only_new_files_of_its_kind(study, root):
     assert study.stale() == {"lines.md"}
 
 
+@slow
+def test_a_draft_that_run_task_ran_is_confirmed_after_its_promotion(study, root):
+    body = "def size(file: InputFile) -> int:\n    return len(file.read_text())"
+    write_files(root, {"share/tasks/size.py": f"from scouthost import InputFile, task\n@task\n{body}"})
+    study.run_task(workflow=root.name, task="size", inputs={"file": "raw.csv"})
+    study.claim("size.md", study.job.id)
+    workflow = 'from scouthost import Workflow\nworkflow = Workflow("Demo")\n'
+    write_files(root, {"workflow.py": workflow})
+    wiring = study.path_promote(kind="task", path="size")["wiring"]
+    write_files(root, {"workflow.py": workflow + wiring})
+    assert study.stale() == {"size.md"}
+    assert (study.refreshed(), study.states()) == ([("ran", 'size(file="raw.csv")')], {"size.md": "current"})
+
+
 def test_refresh_leaves_backups_alone(study, root):
     claim_after(study, "sh sum.sh", "cp raw.csv first.csv", "cp total.txt total.bak")
     write_files(root, {"raw.csv": "1\n"})
@@ -140,6 +155,16 @@ def test_a_step_that_no_longer_writes_the_result_does_not_cost_it(study, root):
     claim_after(study, "sh sum.sh")
     write_files(root, {"sum.sh": f"{SUM} > sum.txt"})
     assert "no longer writes total.txt" in study.refresh()["steps"][0]["reason"]
+    assert study.text("total.txt") == "7\n"
+
+
+@slow
+def test_an_interrupted_refresh_leaves_the_earlier_result(study, root):
+    claim_after(study, "sh sum.sh")
+    write_files(root, {"sum.sh": "echo half > total.txt; touch started; sleep 60"})
+    with subprocess.Popen([SCOUTHOST, "-C", root, "refresh"]) as refresh:
+        wait_until((root / "started").exists)
+        refresh.terminate()
     assert study.text("total.txt") == "7\n"
 
 

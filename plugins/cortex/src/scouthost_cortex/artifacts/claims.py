@@ -25,7 +25,8 @@ def claims(host: Host, file: Path | None) -> Iterator[Claim]:
         if file is None:
             names = sorted(set(workspace.names(shelf)) - named)
             named.update(names)
-            yield from (claim_of(host, Resource(shelf, name)) for name in names)
+            home = evidence.owner(shelf)
+            yield from (_claim_in(home, host, Resource(shelf, name)) for name in names)
         elif file.is_relative_to(shelf.folder):
             resource = Resource(shelf, str(file.relative_to(shelf.folder)))
             yield from [claim_of(host, resource)] if resource.exists() else []
@@ -33,13 +34,18 @@ def claims(host: Host, file: Path | None) -> Iterator[Claim]:
 
 def claim_of(host: Host, resource: Resource, versions: Sequence[Record] | None = None) -> Claim:
     """Describe an artifact as it is now, or as it was after some of its versions."""
-    claim = functools.partial(Claim, name=f"cortex:{resource}", file=resource.path, home=evidence.owner(resource.shelf))
+    return _claim_in(evidence.owner(resource.shelf), host, resource, versions)
+
+
+def _claim_in(home: Path, host: Host, resource: Resource, versions: Sequence[Record] | None = None) -> Claim:
+    """`home` is the project that holds the store, which is looked up once for a whole shelf."""
+    claim = functools.partial(Claim, name=f"cortex:{resource}", file=resource.path, home=home)
     try:
         if versions is None:
             versions = versions_in(resource, parse_info(resource, resource.read(host.access, resource.info)))
     except ParameterError as error:
         return claim(fault=str(error))
-    items = [_evidence_of(host, resource, item) for item in evidence.standing(versions)]
+    items = [_evidence_of(home, host, resource, item) for item in evidence.standing(versions)]
     return claim(evidence=items, confirm=functools.partial(_confirm, resource))
 
 
@@ -60,7 +66,7 @@ def flags(host: Host, claim: Claim) -> Iterator[str]:
             yield f"[unchecked] evidence: {subject} {causes[0]}"
 
 
-def _evidence_of(host: Host, resource: Resource, item: Record) -> Evidence:
+def _evidence_of(home: Path, host: Host, resource: Resource, item: Record) -> Evidence:
     recipe, fault = None, None
     if item.get("recipe"):
         try:
@@ -71,7 +77,7 @@ def _evidence_of(host: Host, resource: Resource, item: Record) -> Evidence:
             fault = str(error)
     files = item.get("files")
     return Evidence(
-        project=evidence.project_of(item, resource.shelf),
+        project=home / str(item["project"]) if item.get("project") else home,
         file=None if item.get("job") else evidence.name_of(item),
         job=evidence.name_of(item) if item.get("job") else None,
         digest=str(item.get("digest")),

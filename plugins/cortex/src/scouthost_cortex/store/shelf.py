@@ -40,7 +40,21 @@ class Shelf(NamedTuple):
 
     def may_read(self, path: str | Path, access: Access) -> bool:
         """A link in a store reaches no further than the store itself or a file tool does."""
+        if self._lies_plainly_inside(os.fspath(path)):
+            return True
         return Path(os.path.realpath(path)).is_relative_to(self.folder) or access.may_read(path)
+
+    def _lies_plainly_inside(self, path: str) -> bool:
+        """The usual case, told quickly: below the folder, which is resolved already, by plain names and no link."""
+        inside = f"{self.folder}/"
+        while path.startswith(inside):
+            parent, _, name = path.rpartition("/")
+            if name in ("", ".", "..") or os.path.islink(path):
+                return False
+            if f"{parent}/" == inside:
+                return True
+            path = parent
+        return False
 
 
 class Resource(NamedTuple):

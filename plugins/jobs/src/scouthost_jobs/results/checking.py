@@ -81,7 +81,7 @@ class Checker:
             if not self.lineage.was_written((path, digest)):
                 continue
             recipe = self.lineage.recipe_for_file(path, digest, with_value=False)
-            if any(step.reads or step.uses for step in recipe.steps) and not _is_a_snapshot(recipe):
+            if recipe.is_derived and not _is_a_snapshot(recipe):
                 yield recipe
 
     def _check_claim(self, claim: Claim) -> Verdict:

@@ -119,6 +119,11 @@ class Recipe:
         """Whether the result is a job's, and no file of the project."""
         return self.path is None or "{job:" in self.path
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether the result is made from other files or jobs, and not merely written down by a command."""
+        return any(step.reads or step.uses for step in self.steps)
+
     def final_digests(self) -> dict[str, str]:
         """Return the digest with which it leaves each path that it writes or removes."""
         return {path: digest or MISSING for step in self.steps for path, digest in step.writes.items()}

@@ -32,7 +32,7 @@ def run_undoably(
         record = job.record if job and job.is_recorded else None
         jobs = {context.job, *([record.id, *record.links] if record else [])}
         entries = (journal.entry(number) for number in sorted(journal.numbers()) if number > last)
-        return [entry for entry in entries if entry.job in jobs]
+        return [entry for entry in entries if entry.job in jobs or _was_interrupted(context.host, entry, step)]
 
     try:
         _clear_outputs(context, step)
@@ -50,6 +50,14 @@ def run_undoably(
             raise TaskError(str(error)) from error
         raise
     return rerun, [entry.number for entry in own_entries()]
+
+
+def _was_interrupted(host: Host, entry: JournalEntry, step: Step) -> bool:
+    """Return whether an entry is that of the step as this process ran it. An interrupted job has no id to go by."""
+    record = host.jobs.read(entry.job) if entry.job else None
+    if record is None or record.status != "aborted":
+        return False
+    return (record.info.get("pid"), record.info["task"]) == (os.getpid(), step.task)
 
 
 def _clear_outputs(context: Context, step: Step) -> None:
@@ -86,7 +94,7 @@ def _overwritten_sources(lineage: Lineage, entries: list[JournalEntry], step: St
             if change.path in step.writes or change.path not in notable:
                 continue
             earlier = change.before.content or lineage.host.digests.of(entry.folder / f"{change.number}.before")
-            if not lineage.recipe_for_file(change.path, earlier, with_value=False).steps:
+            if not lineage.recipe_for_file(change.path, earlier, with_value=False).is_derived:
                 sources.append(change.path)
     return sources
 

@@ -76,8 +76,8 @@ class Updater:
             return reason
         if any(self._has_another_result(digest) for digest in step.uses):
             return "a job that it uses gave another result"
-        if scripts := [path for path in step.writes if is_script(path) and self._holds_other_work(recipe, path)]:
-            return f"{scripts[0]} has changed"
+        if script := self._edited_script(recipe, step):
+            return f"{script} has changed"
         if recipe.is_in_store:
             return "its result is needed" if step is recipe.steps[-1] else None
         for path in _wanted_outputs(recipe, step):
@@ -98,12 +98,20 @@ class Updater:
             now = self._lineage.digest(path)
             if maker in self._pretended:
                 return f"{path} may change"
+            if self._holds_other_work(recipe, path):
+                return f"{path} has changed"
             # A change in place is lost when its file is made anew, even with the same bytes.
             if maker in self._done and (now != digest or path in step.writes):
                 return f"{path} was made again"
             if now not in (digest, MISSING, final[path]):
                 return f"{path} has changed"
         return None
+
+    def _edited_script(self, recipe: Recipe, step: Step) -> str | None:
+        """Return a script that a step both wrote and ran, if it has been edited since."""
+        read = {path for other in recipe.steps for path, _ in other.files_read()}
+        scripts = (path for path in step.writes if is_script(path) and path not in read)
+        return next((path for path in scripts if self._holds_other_work(recipe, path)), None)
 
     def _has_another_result(self, digest: str) -> bool:
         """Return whether the job that once gave this result has now given, or may give, another."""
