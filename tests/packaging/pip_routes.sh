@@ -18,8 +18,16 @@ try() (
   "$scratch/env/bin/scouthost" doctor | grep 'Plugins:'
 )
 
+try_coding() (
+  echo "uv tool install bundles/coding"
+  export UV_TOOL_DIR="$scratch/tools" UV_TOOL_BIN_DIR="$scratch/bin"
+  "$repository/.venv/bin/uv" tool install -q -p "$repository/.venv/bin/python" "$scratch/clone/bundles/coding"
+  "$scratch/bin/scouthost" -C "$scratch/clone" workflow task ComputerUse read --path README.md | grep -c scouthost
+)
+
 git clone -q "$repository" "$scratch/clone"
-(cd "$scratch/clone" && try .)
+(cd "$scratch/clone" && try '.[embeddings,openai,anthropic]')
+try_coding
 try "git+file://$scratch/clone"
 (cd "$scratch/clone" && "$repository/.venv/bin/uv" build -q --all-packages)
 try "$scratch"/clone/dist/*.whl
