@@ -41,9 +41,9 @@ def test_a_later_edit_keeps_the_whole_turn_in_place(root, host, cli, ask):
     write_files(root, {"a": "edited"})
     assert "Nothing of the turn was taken back" in cli("agent", "undo", status=2).stderr
     assert [(root / name).read_bytes() for name in ("a", "b", "talk")] == [b"edited", b"1", before]
-    # What has been taken back by hand is no obstacle.
+    # What has been taken back by hand is no obstacle, and is not named.
     (root / "a").unlink()
-    assert take_back_turn(host).paths == ["a", "b", "c", "talk"]
+    assert take_back_turn(host).paths == ["b", "c", "talk"]
     assert [path.name for path in root.iterdir()] == ["var"]
 
 
