@@ -43,7 +43,10 @@ class Agent(NamedTuple):
 
 
 def find_agent(host: Host, name: str) -> Agent:
-    """The first folder of that name on the storage maps; or else the built-in `default`, or a workflow as an agent."""
+    """Return the agent of a name.
+
+    It is the first folder of that name on the storage maps, or else the built-in `default`, or a workflow as an agent.
+    """
     if _NAME.fullmatch(name):
         for store, shelf in _shelves(host):
             if _is_agent(store, shelf / name):
@@ -59,20 +62,23 @@ def find_agent(host: Host, name: str) -> Agent:
 
 
 def agent_names(host: Host) -> list[str]:
-    """The agents that have a folder, and `default`."""
-    folders = (each for store, shelf in _shelves(host) for each in shelf.glob("*") if _is_agent(store, each))
-    return sorted({DEFAULT, *(each.name for each in folders if _NAME.fullmatch(each.name))})
+    """Return the agents that have a folder, and `default`."""
+    folders = (folder for store, shelf in _shelves(host) for folder in shelf.glob("*") if _is_agent(store, folder))
+    return sorted({DEFAULT, *(folder.name for folder in folders if _NAME.fullmatch(folder.name))})
 
 
 def may_read_freely(host: Host, folder: Path) -> bool:
-    """Whether an agent's folder is the user's own: it lies where no tool can have planted it, or a link in it."""
-    return not any(folder.is_relative_to(each) for each in host.access.writable)
+    """Return whether an agent's folder is the user's own.
+
+    It is if it lies where no tool can have planted it, or a link in it.
+    """
+    return not any(folder.is_relative_to(writable) for writable in host.access.writable)
 
 
 def _shelves(host: Host) -> Iterator[tuple[str, Path]]:
     for store in _STORES:
-        for each in host.storage_maps(store):
-            yield store, each.directory
+        for storage_map in host.storage_maps(store):
+            yield store, storage_map.directory
 
 
 def _is_agent(store: str, folder: Path) -> bool:
@@ -95,7 +101,10 @@ def _load(host: Host, store: str, folder: Path) -> Agent:
 
 
 def _refuse_unused_parts(folder: Path, has_workflow: bool) -> None:
-    """An agent that quietly ran without its instructions or its tools would mislead."""
+    """Refuse an agent's folder that holds a part which would not be used.
+
+    An agent that quietly ran without its instructions or its tools would mislead.
+    """
     if not (folder / "start_chat").exists() and (misnamed := next(folder.glob("start_chat.*"), None)):
         raise ParameterError(f"{misnamed} is not read. Rename it to start_chat, without an extension.")
     for part in _RUBY_PARTS:

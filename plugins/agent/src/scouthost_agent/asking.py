@@ -61,7 +61,9 @@ def ask(
         reply = turn.run(screen or JobLog(context), transcript=transcript)
     except BaseException as error:
         # A prompt that the model never took, perhaps for its length, would only spoil the later turns.
-        is_untaken = isinstance(error, ModelError) and not any(each.role == "function_call" for each in turn.added)
+        is_untaken = isinstance(error, ModelError) and not any(
+            message.role == "function_call" for message in turn.added
+        )
         if screen and not is_untaken and (ending := screen.unfinished()) is not None:
             save(ending)
         elif isinstance(error, ModelError):

@@ -48,9 +48,10 @@ class Endpoint:
 
 
 def choose_endpoint(host: Host, name: str | None = None, model: str | None = None) -> Endpoint:
-    """The endpoint of that name, or else the default one, checked as far as it can be without contacting it."""
+    """Return the endpoint of that name, or else the default one, checked as far as it can be without contacting it."""
     settings = host.settings("agent")
-    table = _table(settings["endpoints"], name) if (name := name or settings["endpoint"]) else {}
+    name = name or settings["endpoint"]
+    table = _table(settings["endpoints"], name) if name else {}
     model = model or table.get("model") or settings["model"]
     if not model:
         raise NoModel(
@@ -86,7 +87,7 @@ def model_keys(host: Host) -> list[str]:
 
 def _providers(host: Host) -> dict[str, Provider]:
     given = host.plugins.by_name("scouthost_model_providers", "model provider")
-    return {name: each.value for name, each in given.items()}
+    return {name: offered.value for name, offered in given.items()}
 
 
 def _table(endpoints: Mapping[str, Mapping[str, Any]], name: str) -> Mapping[str, Any]:
@@ -118,8 +119,9 @@ def _provider(providers: Mapping[str, Provider], name: str | None) -> Provider:
     if not ready:
         raise ParameterError(f"A model is named, but not where to reach it. Set {_WAYS_IN}.")
     if len(ready) > 1:
+        names = " and ".join(provider.name for provider in ready)
         raise ParameterError(
-            f"Variables are set for {' and '.join(each.name for each in ready)}. Set SCOUTHOST_PROVIDER (or `provider` "
+            f"Variables are set for {names}. Set SCOUTHOST_PROVIDER (or `provider` "
             "under [plugins.agent] in plugins.toml) to the one that serves the model."
         )
     return ready[0]

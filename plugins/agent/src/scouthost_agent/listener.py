@@ -12,10 +12,10 @@ class Listener:
     """Hears of a turn as it goes, on any thread. Override what you need."""
 
     def text(self, piece: str) -> None:
-        """The model has said this much more."""
+        """Take the next piece of the model's answer."""
 
     def tool_called(self, name: str, arguments: str) -> None:
-        """The model asks for a tool, with this JSON text."""
+        """Note that the model asks for a tool, with this JSON text."""
 
     def objection(self, tool: Tool, inputs: Mapping[str, Any]) -> str | None:
         """Return why a call must not run, which the model is then told, or None to let it run.
@@ -25,17 +25,17 @@ class Listener:
         return None
 
     def tool_finished(self, name: str, output: str, failed: bool) -> None:
-        """A tool's output is ready for the model."""
+        """Note that a tool's output is ready for the model."""
 
     def notice(self, message: str) -> None:
-        """Something that a person watching should know, such as that the answer starts again."""
+        """Take something that a person watching should know, such as that the answer starts again."""
 
     def incoming(self) -> Iterable[str]:
         """Texts to add as user messages. Asked before each model call, and once more before the turn would end."""
         return ()
 
     def should_pause(self) -> bool:
-        """Whether to end the turn here. Asked after each round of tool outputs has been saved."""
+        """Return whether to end the turn here. This is asked after each round of tool outputs has been saved."""
         return False
 
 
@@ -53,6 +53,6 @@ class JobLog(Listener):
 
 
 def one_line(text: str) -> str:
-    """The start of a tool's arguments or output, fit to be shown."""
-    shown = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_SHOWN])
+    """Return the start of a tool's arguments or output, fit to be shown."""
+    shown = "".join(character if character.isprintable() else " " for character in text[:_LONGEST_SHOWN])
     return shown + "..." * (len(text) > _LONGEST_SHOWN)

@@ -45,7 +45,7 @@ class Offer:
 
 
 def offers_of(host: Host, messages: Sequence[Message]) -> list[Offer]:
-    """The tools that a chat offers. One beyond the grant is an error."""
+    """Return the tools that a chat offers. One beyond the grant is an error."""
     kinds = _kinds_by_workflow(host, (content for role, content in messages if role == "path_kind"))
     specs = []
     for workflow, wanted in kinds.items():
@@ -88,5 +88,5 @@ def _kinds_by_workflow(host: Host, lines: Iterable[str]) -> dict[str, set[str]]:
 
 
 def _kinds_of(task: TaskInfo) -> list[str]:
-    """The kinds that a path operation serves; none for any other task."""
+    """Return the kinds that a path operation serves; none for any other task."""
     return list(task.schema()["properties"]["kind"].get("enum", ())) if task.inputs.keys() >= _ADDRESS else []

@@ -119,7 +119,7 @@ class Turn:
 
     @staticmethod
     def is_running() -> bool:
-        """Whether this code was reached through an agent's tool call."""
+        """Return whether this code was reached through an agent's tool call."""
         return bool(_listeners.get())
 
     @property
@@ -173,7 +173,9 @@ class Turn:
                 start = expander.expand(agent.messages, agent.folder, own)
             start += expander.instructions(self._settings["instructions_file"])
         # An agent's options hold for all its turns, not only for the first of a conversation.
-        start = [Message("sticky_option", each.content) if each.role == "option" else each for each in start]
+        start = [
+            Message("sticky_option", message.content) if message.role == "option" else message for message in start
+        ]
         briefing, chat = expander.expand(brief, folder), expander.expand(messages, folder)
         wished = list(tools_if_granted)
         is_built_in = agent is not None and agent.name == DEFAULT and agent.folder is None
@@ -242,5 +244,5 @@ def _check_settings(settings: Mapping[str, Any]) -> None:
 
 
 def _add_incoming(record: Transcript, listener: Listener) -> bool:
-    """Whether there were any."""
-    return record.add(Message("user", each) for each in listener.incoming())
+    """Add the messages that the user has sent meanwhile, and return whether there were any."""
+    return record.add(Message("user", text) for text in listener.incoming())

@@ -9,7 +9,7 @@ from scouthost import Context, Dep, TaskInfo
 
 
 def check_address(context: Context, workflow: str) -> None:
-    """A workflow that is given as a path is read, and its code run, so the caller must be allowed to read there."""
+    """Refuse a workflow at a path that the caller may not read, since its code would be read and run."""
     if "/" in workflow:
         context.host.access.check_read(os.path.expanduser(workflow))  # the catalog expands ~name too
 
@@ -29,10 +29,10 @@ def describe_tasks(context: Context, workflow: str) -> list[dict[str, Any]]:
             "name": task.name,
             "description": task.description,
             "type": task.result_type,
-            "inputs": [each for each in _inputs(task) if each["name"] in task.own_inputs],
+            "inputs": [task_input for task_input in _inputs(task) if task_input["name"] in task.own_inputs],
             "source": _place(context, task),
             "dependencies": {
-                "static": [str(each) for _, each in task.static_dependencies()],
+                "static": [str(dependency) for _, dependency in task.static_dependencies()],
                 "dynamic": task.has_dynamic_dependencies,
             },
         }
@@ -45,20 +45,22 @@ def describe_inputs(task: TaskInfo) -> dict[str, Any]:
     return _address(task) | {
         "description": task.description,
         "type": task.result_type,
-        "direct_inputs": [each for each in inputs if each["name"] in task.own_inputs],
+        "direct_inputs": [task_input for task_input in inputs if task_input["name"] in task.own_inputs],
         "recursive_inputs": inputs,
     }
 
 
 def describe_dependencies(task: TaskInfo) -> dict[str, Any]:
-    declared = {name: each.declared for name, each in task.signature.dependencies.items()}
+    declared = {name: dependency.declared for name, dependency in task.signature.dependencies.items()}
     dynamic = [
-        {"parameter": name, "function": getattr(each.compute, "__name__", None)}
-        for name, each in declared.items()
-        if not isinstance(each, Dep)
+        {"parameter": name, "function": getattr(dependency.compute, "__name__", None)}
+        for name, dependency in declared.items()
+        if not isinstance(dependency, Dep)
     ]
     static = [
-        {"parameter": name, **_dependency(task, each)} for name, each in declared.items() if isinstance(each, Dep)
+        {"parameter": name, **_dependency(task, dependency)}
+        for name, dependency in declared.items()
+        if isinstance(dependency, Dep)
     ]
     note = {"note": "The list is incomplete: Dep.each computes more from a job's inputs."} if dynamic else {}
     return _address(task) | {"static": static, "dynamic": dynamic, "complete": not dynamic} | note
@@ -91,20 +93,21 @@ def _inputs(task: TaskInfo) -> list[dict[str, Any]]:
     schemas = task.schema()["properties"]
     return [
         {
-            "name": each.name,
-            "type": each.type.label,
-            "description": schemas[each.name].get("description", ""),
-            "default": schemas[each.name].get("default"),
-            "required": each.required,
+            "name": task_input.name,
+            "type": task_input.type.label,
+            "description": schemas[task_input.name].get("description", ""),
+            "default": schemas[task_input.name].get("default"),
+            "required": task_input.required,
         }
-        | ({"options": schemas[each.name]["enum"]} if "enum" in schemas[each.name] else {})
-        for each in task.inputs.values()
+        | ({"options": schemas[task_input.name]["enum"]} if "enum" in schemas[task_input.name] else {})
+        for task_input in task.inputs.values()
     ]
 
 
 def _dependency(user: TaskInfo, dep: Dep) -> dict[str, Any]:
     fixed = {
-        name: _dependency(user, each) if isinstance(each, Dep) else _shown(each) for name, each in dep.inputs.items()
+        name: _dependency(user, value) if isinstance(value, Dep) else _shown(value)
+        for name, value in dep.inputs.items()
     }
     return _address(user.resolve(dep)) | {"inputs": fixed, "may_fail": dep.may_fail}
 

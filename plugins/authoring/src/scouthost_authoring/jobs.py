@@ -13,7 +13,7 @@ _OUTPUT_CHARACTERS = 100_000
 
 
 def find_job(context: Context, workflow: str, task: str, inputs: Mapping[str, Any] | None) -> Job:
-    """The job, if the caller's grant covers it."""
+    """Return the job, if the caller's grant covers it."""
     check_address(context, workflow)
     return context.host.job(workflow, task, **(inputs or {}))
 
@@ -72,7 +72,7 @@ def _moment(seconds: float | None) -> str | None:
 
 
 def _output(job: Job) -> Any:
-    """The result as JSON; None if it is not text."""
+    """Return the result as JSON; None if it is not text."""
     if (text := job.text(_OUTPUT_CHARACTERS + 1)) is None:
         return None
     if len(text) > _OUTPUT_CHARACTERS:

@@ -54,7 +54,7 @@ def test_greet():
 
 
 def wiring_line(promoted: Resource) -> str:
-    """The line of workflow.py that offers a promoted file's tasks."""
+    """Return the line of workflow.py that offers a promoted file's tasks."""
     return f"workflow.include({json.dumps(promoted.shown, ensure_ascii=False)})"
 
 

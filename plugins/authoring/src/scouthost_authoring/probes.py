@@ -94,7 +94,9 @@ def run_in_this_process(host: Host, file: str) -> dict[str, Any]:
         if status != 0:
             below = error.__traceback__.tb_next if error.__traceback__ else None
             traceback.print_exception(type(error), error, below)
-            line = next((each.lineno for each in reversed(traceback.extract_tb(below)) if each.filename == path), None)
+            line = next(
+                (frame.lineno for frame in reversed(traceback.extract_tb(below)) if frame.filename == path), None
+            )
             exception = {"class": type(error).__name__, "message": str(error)[:2000], "line": line}
             return told | {"exit_status": status if isinstance(status, int) else 1, "exception": exception}
     return told

@@ -45,7 +45,7 @@ def failure(stage: str, error: str) -> dict[str, Any]:
 
 def construct(host: Host, tasks: Sequence[TaskInfo]) -> dict[str, Any]:
     """Build each task's job, and those of its dependencies, with placeholders for the required inputs."""
-    found = {"tasks": [each.name for each in tasks]}
+    found = {"tasks": [task.name for task in tasks]}
     host = host.acting_for(Caller(observer=host.caller.observer))  # building a job needs no grant to run it
     with tempfile.TemporaryDirectory() as scratch:
         # A path input must exist, and smoke leaves nothing in the project.
@@ -66,11 +66,11 @@ def _placeholders(task: TaskInfo, scratch: Path) -> dict[str, Any]:
     file = scratch / _PLACEHOLDER
     file.touch()
     values = {}
-    for name, each in task.inputs.items():
-        if not each.required:
+    for name, task_input in task.inputs.items():
+        if not task_input.required:
             continue
-        label, schema = each.type.label, each.type.schema()
-        if options := getattr(each.type, "options", None):
+        label, schema = task_input.type.label, task_input.type.schema()
+        if options := getattr(task_input.type, "options", None):
             values[name] = options[0]
         elif schema == {"type": "string"} and label != "string":
             values[name] = str(scratch if label == "directory" else file)

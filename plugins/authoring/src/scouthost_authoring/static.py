@@ -18,7 +18,7 @@ class Findings:
     warnings: list[str] = attrs.Factory(list)
 
     def parse(self, resource: Resource) -> ast.Module | None:
-        """A resource's syntax tree; or None, and a reason."""
+        """Return a resource's syntax tree; or None, and a reason."""
         found = reading.parse(resource.read_bytes(), parse_python)
         if isinstance(found, str):
             self.reasons.append(f"{resource.shown}:{found}")
@@ -38,18 +38,21 @@ def check_plain_name(resource: Resource, findings: Findings) -> None:
 
 
 def imported_as(tree: ast.Module, module: str, name: str) -> set[str]:
-    """The expressions that stand for `module.name`, given a file's imports."""
+    """Return the expressions that stand for `module.name`, given a file's imports."""
     spellings = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            spellings |= {f"{each.asname or module}.{name}" for each in node.names if each.name == module}
+            spellings |= {f"{alias.asname or module}.{name}" for alias in node.names if alias.name == module}
         elif isinstance(node, ast.ImportFrom) and node.module == module:
-            spellings |= {each.asname or name for each in node.names if each.name in (name, "*")}
+            spellings |= {alias.asname or name for alias in node.names if alias.name in (name, "*")}
     return spellings
 
 
 def module_level(node: ast.AST) -> list[ast.stmt]:
-    """The statements that run when a file loads: those inside `if`, `try` and the like too, but no function's body."""
+    """Return the statements that run when a file loads.
+
+    That includes those inside `if`, `try` and the like, but no function's body.
+    """
     found: list[ast.stmt] = []
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.stmt):
@@ -60,7 +63,7 @@ def module_level(node: ast.AST) -> list[ast.stmt]:
 
 
 def callee(node: ast.expr) -> str:
-    """What an expression calls: `task` for each of `task`, `task(f)` and `task(name="x")(f)`."""
+    """Return what an expression calls: `task` for each of `task`, `task(f)` and `task(name="x")(f)`."""
     while isinstance(node, ast.Call):
         node = node.func
     return ast.unparse(node)

@@ -25,7 +25,10 @@ _CONFIGURATION = {
 
 @contextmanager
 def connected(settings: Mapping[str, Any], workers: int) -> Iterator[Client]:
-    """A cluster that is started here ends with the context. Whoever can reach one can run code, so it uses TLS."""
+    """Yield a client of the cluster that the settings describe.
+
+    A cluster that is started here ends with the context. Whoever can reach one can run code, so it uses TLS.
+    """
     address = settings["scheduler"]
     if address and settings["slurm"]:
         raise ParameterError("[plugins.dask] sets both scheduler and slurm. Keep one.")
@@ -43,7 +46,10 @@ def connected(settings: Mapping[str, Any], workers: int) -> Iterator[Client]:
 
 
 def _local(settings: Mapping[str, Any], workers: int) -> AbstractContextManager[SpecCluster]:
-    """One worker, so that `resources` are the machine's. Its threads only wait for the jobs' own processes."""
+    """Start a cluster on this machine.
+
+    It has one worker, so that `resources` are the machine's. Its threads only wait for the jobs' own processes.
+    """
     return LocalCluster(
         n_workers=1,
         threads_per_worker=workers,

@@ -15,7 +15,10 @@ _PROGRESS_INTERVAL = 0.2
 
 
 def perform_order(run: str, order: str) -> str:
-    """The one function that dask is given. Its arguments are text, which dask does not search for tasks."""
+    """Perform a work order on this worker, and return its outcome.
+
+    This is the one function that dask is given. Its arguments are text, which dask does not search for tasks.
+    """
     processes = get_worker().plugins[run]
     assert isinstance(processes, JobProcesses)
     return json.dumps(processes.submit()(json.loads(order)).result())
@@ -90,4 +93,4 @@ class _Relay(Observer):
             self._worker.log_event(self._topic, json.dumps(["progress", job, done, total, message]))
 
     def warning(self, message: str) -> None:
-        """The caller has seen the host's own, and a job's are in its outcome."""
+        """Drop a warning: the caller has seen the host's own, and a job's are in its outcome."""

@@ -57,7 +57,7 @@ def slurm_cluster(given: Mapping[str, Any], resources: Mapping[str, float], core
         if "n_workers" not in options:
             cluster.scale(cores=cores)
         cluster.sync(_submit_and_keep_up, cluster)
-        if refusal := next((each.refusal for each in cluster.workers.values() if each.refusal), None):
+        if refusal := next((worker.refusal for worker in cluster.workers.values() if worker.refusal), None):
             raise TaskError(f"SLURM did not take the workers. Check [plugins.dask.slurm].\n{refusal}")
         yield cluster
 

@@ -27,7 +27,7 @@ class Source:
         self._files = dict(sorted(files.items()))
         # Where two doc* folders hold the same path, the later one has the identifier; a full path still reaches both.
         named = {_identifier(path): path for path in self._files if path.endswith(".md")}
-        self.documents = dict(sorted(named.items(), key=lambda each: (each[0] != README, each[0])))
+        self.documents = dict(sorted(named.items(), key=lambda entry: (entry[0] != README, entry[0])))
 
     def read(self, document: str) -> str:
         found = self._files[self._locate(document)]
@@ -64,14 +64,17 @@ def _identifier(path: str) -> str:
 
 
 def files_of(folder: Path) -> dict[str, Path | str]:
-    """A folder's documentation, but for hidden files and for links that lead out of it."""
-    tops = [each for each in (*folder.glob("doc*"), folder / "research") if each.is_dir() and is_inside(each, folder)]
+    """Return a folder's documentation, but for hidden files and for links that lead out of it."""
+    tops = [path for path in (*folder.glob("doc*"), folder / "research") if path.is_dir() and is_inside(path, folder)]
     files = [folder / README, *(file for top in tops for file in walk(top))]
-    return {_shown(each.relative_to(folder)): each for each in files if each.is_file() and is_inside(each, folder)}
+    return {_shown(file.relative_to(folder)): file for file in files if file.is_file() and is_inside(file, folder)}
 
 
 def _shown(path: Path) -> str:
-    """A file name need not be UTF-8, but a document's must be, to be indexed and sent."""
+    """Return a path as a document's name.
+
+    A file name need not be UTF-8, but a document's must be, to be indexed and sent.
+    """
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
@@ -90,7 +93,7 @@ def read_text(file: Path, shown: str) -> str:
 
 
 def read_exactly(file: Path, shown: str) -> str:
-    """A file's text, with its byte order mark and its line ends."""
+    """Return a file's text, with its byte order mark and its line ends."""
     try:
         if file.stat().st_size > _MOST_BYTES:
             raise ParameterError(f"{shown} is over {_MOST_BYTES >> 20} MiB, the limit for a document. Split it.")

@@ -13,11 +13,14 @@ _BRIEF = (
 
 
 def gather(context: Context, most: int) -> str:
-    """The manual and Scout's repositories, without research notes. The longest documents are cut until all fit."""
+    """Return the manual and Scout's repositories, without research notes.
+
+    The longest documents are cut until all fit.
+    """
     if most < _LEAST_CHARACTERS:
         raise ParameterError(f"max_characters must be {_LEAST_CHARACTERS} or more, not {most}.")
     sources = (find_source(context.host, name) for name in core_names())
-    documents = [each for each in readable(context, sources) if not each[1].startswith("research/")]
+    documents = [document for document in readable(context, sources) if not document[1].startswith("research/")]
     share = _share([len(text) for _, _, text in documents], most)
     if cut := sum(len(text) > share for _, _, text in documents):
         context.warn(f"{cut} of {len(documents)} documents were cut to fit. Raise max_characters to give them whole.")
@@ -42,7 +45,7 @@ def write_guide(context: Context, material: str) -> str:
 
 
 def _share(lengths: list[int], total: int) -> int:
-    """The greatest length to which texts can be cut and still fit."""
+    """Return the greatest length to which texts can be cut and still fit."""
     for done, length in enumerate(sorted(lengths)):
         if length > (share := total // (len(lengths) - done)):
             return share
@@ -51,8 +54,8 @@ def _share(lengths: list[int], total: int) -> int:
 
 
 def _shortened(text: str, most: int) -> str:
-    """Its start, then its headings, which say most about what it covers."""
+    """Return a text's start and then its headings, which say most about what it covers."""
     if len(text) <= most:
         return text
-    outline = ("\n[cut] Its headings: " + "; ".join(each.title for each in markdown_sections(text)))[: most // 2]
+    outline = ("\n[cut] Its headings: " + "; ".join(section.title for section in markdown_sections(text)))[: most // 2]
     return text[: most - len(outline)] + outline

@@ -25,12 +25,12 @@ def write_entry(context: Context, name: str, documentation: str) -> dict[str, An
 
 
 def with_entry(readme: str, name: str, documentation: str) -> tuple[str, bool]:
-    """The README with a task's entry put in, and whether that entry is new."""
+    """Return the README with a task's entry put in, and whether that entry is new."""
     body = _checked_body(name, documentation)
     sections = markdown_sections(readme)
-    blocks = [each for each in sections if each.level == 1 and each.title == "Tasks"]
-    named = (each for each in sections if each.level == 2 and each.title.strip("`") == name)
-    entries = [each for each in named if any(block.start < each.start < block.end for block in blocks)]
+    blocks = [section for section in sections if section.level == 1 and section.title == "Tasks"]
+    named = (section for section in sections if section.level == 2 and section.title.strip("`") == name)
+    entries = [section for section in named if any(block.start < section.start < block.end for block in blocks)]
     if len(entries) > 1:
         raise ParameterError(f"{README} has {len(entries)} entries for {name}. Remove all but one.")
     end = (entries or blocks)[0].end if blocks else len(readme)
@@ -50,7 +50,7 @@ def with_entry(readme: str, name: str, documentation: str) -> tuple[str, bool]:
 
 
 def _spliced(readme: str, start: int, end: int, text: str) -> str:
-    """The README with a text in place of a stretch, between blank lines, and with the file's own line ends."""
+    """Return the README with a text in place of a stretch, between blank lines, and with the file's own line ends."""
     newline = match[0] if (match := re.search(r"\r\n?|\n", readme)) else "\n"
     head, tail = readme[:start], readme[end:]
     while head.strip("\ufeff") and not head.endswith(("\n\n", "\n\r\n", "\r\r")):
@@ -65,7 +65,7 @@ def _checked_body(name: str, documentation: str) -> str:
     body = re.sub(r"\r\n?", "\n", documentation).rstrip().lstrip("\n")
     if not body or "\0" in body:
         raise ParameterError("documentation must be text that says what the task does.")
-    if heading := next((each for each in markdown_sections(f"\n{body}") if each.level <= 2), None):
+    if heading := next((section for section in markdown_sections(f"\n{body}") if section.level <= 2), None):
         raise ParameterError(
             f"The heading {heading.title!r} in documentation would end the entry. Leave it out, or start it with ###."
         )
@@ -75,12 +75,15 @@ def _checked_body(name: str, documentation: str) -> str:
 
 
 def _ends_inside_block(text: str) -> bool:
-    """Whether a heading that followed the text would not count as one."""
-    return not any(each.start > len(text) for each in markdown_sections(f"{text}\n\n# Next"))
+    """Return whether a heading that followed the text would not count as one."""
+    return not any(section.start > len(text) for section in markdown_sections(f"{text}\n\n# Next"))
 
 
 def _link_definitions(old_body: str, new_body: str) -> str:
-    """Those that end an entry. They serve the whole file, and lie there only because that entry comes last."""
+    """Return the link definitions that end an entry.
+
+    They serve the whole file, and lie there only because that entry comes last.
+    """
     lines, kept = re.split(r"\r\n?|\n", old_body.rstrip()), []
     while lines and _LINK_DEFINITION.fullmatch(lines[-1]):
         kept.append(lines.pop())

@@ -35,12 +35,12 @@ def search(context: Context, query: str, repo: str | None, most: int) -> list[di
         raise ParameterError(f"max_results must be from 1 to {_MOST_RESULTS}, not {most}.")
     subject = [word for word in words if word not in _FRAMING.split()]
     sources = (find_source(context.host, name) for name in ([repo] if repo else all_names(context.host)))
-    passages = [each for document in readable(context, sources) for each in _passages(*document)]
+    passages = [passage for document in readable(context, sources) for passage in _passages(*document)]
     return [_hit(passages[number], score) for number, score in _rank(passages, subject or words, most)]
 
 
 def readable(context: Context, sources: Iterable[Source]) -> Iterator[tuple[str, str, str]]:
-    """Each document's source, identifier and text. One that cannot be read is warned of."""
+    """Yield each document's source, identifier and text. One that cannot be read is warned of."""
     for source in sources:
         for document in source.documents:
             context.check_cancelled()
@@ -52,7 +52,7 @@ def readable(context: Context, sources: Iterable[Source]) -> Iterator[tuple[str,
 
 def _passages(repo: str, document: str, text: str) -> Iterator[Passage]:
     sections = markdown_sections(text)
-    starts = [*(each.start for each in sections), len(text)]
+    starts = [*(section.start for section in sections), len(text)]
     if opening := text[: starts[0]].strip():
         yield Passage(repo, document, [], 1, opening)
     line, counted, above = 1, 0, dict[int, str]()
@@ -65,7 +65,10 @@ def _passages(repo: str, document: str, text: str) -> Iterator[Passage]:
 
 
 def _rank(passages: list[Passage], words: list[str], most: int) -> list[tuple[int, float]]:
-    rows = ((number, "".join(each.headings[-1:]), _above(each), each.text) for number, each in enumerate(passages))
+    rows = (
+        (number, "".join(passage.headings[-1:]), _above(passage), passage.text)
+        for number, passage in enumerate(passages)
+    )
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE VIRTUAL TABLE passages USING fts5(heading, above, text, content='', tokenize=porter)")
         database.executemany("INSERT INTO passages (rowid, heading, above, text) VALUES (?, ?, ?, ?)", rows)
@@ -79,7 +82,7 @@ def _rank(passages: list[Passage], words: list[str], most: int) -> list[tuple[in
 
 def _above(passage: Passage) -> str:
     # Every task's entry stands under `# Tasks`, which would make the word worthless in a query.
-    return " ".join([passage.document, *(each for each in passage.headings[:-1] if each != "Tasks")])
+    return " ".join([passage.document, *(heading for heading in passage.headings[:-1] if heading != "Tasks")])
 
 
 def _hit(passage: Passage, score: float) -> dict[str, Any]:

@@ -10,8 +10,8 @@ MANUAL = "scouthost"
 
 
 def core_names() -> list[str]:
-    """The manual, and those of Ruby Scout's repositories that are checked out."""
-    return [MANUAL, *sorted(each.name for each in _checkouts().glob("scout-*") if each.is_dir())]
+    """Return the manual, and those of Ruby Scout's repositories that are checked out."""
+    return [MANUAL, *sorted(checkout.name for checkout in _checkouts().glob("scout-*") if checkout.is_dir())]
 
 
 def repo_names(host: Host) -> list[str]:
@@ -23,12 +23,13 @@ def all_names(host: Host) -> list[str]:
 
 
 def find_source(host: Host, name: str) -> Source:
-    """A source by name. No project's code is loaded for it."""
+    """Return a source by name. No project's code is loaded for it."""
     if name == MANUAL:
         folder = Path(__file__).with_name("manual")
-        return Source(name, {f"docs/{each.relative_to(folder)}": each for each in walk(folder)})
-    if checkout := next((each for each in _checkouts().glob("*") if each.name == name and each.is_dir()), None):
-        return Source(name, files_of(checkout))
+        return Source(name, {f"docs/{file.relative_to(folder)}": file for file in walk(folder)})
+    for checkout in _checkouts().glob("*"):
+        if checkout.name == name and checkout.is_dir():
+            return Source(name, files_of(checkout))
     if installed := host.catalog.installed.get(name):
         return Source(name, {README: _reference(installed)})
     if plugin := _plugins(host).get(name):
@@ -59,12 +60,12 @@ def _workflow_folder(host: Host, name: str, complaint: str) -> Path:
 
 
 def _plugins(host: Host) -> dict[str, str]:
-    """The loaded plugins, by the names of their distributions."""
-    return {each.dist.name: name for name, each in host.plugins.installed.items() if name in host.plugins}
+    """Return the loaded plugins, by the names of their distributions."""
+    return {plugin.dist.name: name for name, plugin in host.plugins.installed.items() if name in host.plugins}
 
 
 def _files_of_plugin(host: Host, name: str) -> dict[str, Path | str]:
-    """The documentation inside its package, and the README that its distribution carries as a description."""
+    """Return the documentation inside its package, and the README that its distribution carries as a description."""
     plugin = host.plugins.installed[name]
     spec = find_spec(plugin.module.partition(".")[0])
     folders = (spec.submodule_search_locations if spec else None) or ()
@@ -76,12 +77,12 @@ def _files_of_plugin(host: Host, name: str) -> dict[str, Path | str]:
 
 
 def _reference(workflow: WorkflowInfo) -> str:
-    """A page made from a workflow's declarations."""
+    """Return a page made from a workflow's declarations."""
     parts = [f"# {workflow.name}", workflow.description, *workflow.instructions.values(), "# Tasks"]
     for task in sorted(workflow.usable_tasks(), key=lambda task: task.name):
-        inputs = (
-            f"- `{each.name}` ({each.type.label}{', required' if each.required else ''}) {each.description}".strip()
-            for each in task.describe_inputs()
-        )
+        inputs = []
+        for task_input in task.describe_inputs():
+            kind = task_input.type.label + (", required" if task_input.required else "")
+            inputs.append(f"- `{task_input.name}` ({kind}) {task_input.description}".strip())
         parts += [f"## {task.name}", task.description, "\n".join(inputs)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -14,7 +14,7 @@ from scouthost_entities.entity import Entity
 # Each annotation that a JSON array can fill, with what is made of the array.
 _ARRAYS: dict[Any, Any] = {
     **dict.fromkeys((list, Sequence, Collection, Iterable), list),
-    **{each: each for each in (tuple, set, frozenset)},
+    **{collection: collection for collection in (tuple, set, frozenset)},
 }
 _OBJECTS = (dict, Mapping)
 _WORDS: dict[Any, str] = {
@@ -29,13 +29,16 @@ _WORDS: dict[Any, str] = {
 
 
 def converted(access: Access, name: str, value: Any, annotation: Any) -> Any:
-    """A path passes the access policy, and "false" is not taken for true. Under other types a value stays as it is."""
+    """Return an argument as the type of its parameter.
+
+    A path passes the access policy, and "false" is not taken for true. Under other types a value stays as it is.
+    """
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    choices = [choice for each in members if get_origin(each) is Literal for choice in get_args(each)]
+    choices = [choice for member in members if get_origin(member) is Literal for choice in get_args(member)]
     if value is None or value in choices:
         return value
     # Each type, with those of its items.
-    wanted = {get_origin(each) or each: get_args(each) for each in members}
+    wanted = {get_origin(member) or member: get_args(member) for member in members}
     wanted = {kind: items for kind, items in wanted.items() if kind not in (NoneType, Literal)}
     if isinstance(value, str) and Path in wanted:
         return access.check_read(value)
@@ -46,7 +49,7 @@ def converted(access: Access, name: str, value: Any, annotation: Any) -> Any:
             return _array(access, name, value, kind, items)
         if isinstance(value, dict) and kind in _OBJECTS:
             item = items[-1] if items else Any
-            return {key: converted(access, f"{name}[{key!r}]", each, item) for key, each in value.items()}
+            return {key: converted(access, f"{name}[{key!r}]", member, item) for key, member in value.items()}
     fits = type(value) in wanted or (type(value) is int and float in wanted)
     if fits or not all(kind in _WORDS or _is_entity(kind) for kind in wanted):
         return value
@@ -60,7 +63,7 @@ def _array(access: Access, name: str, values: list[Any], kind: Any, items: tuple
         items = (items[0] if items else Any,) * len(values)
     elif len(items) != len(values):
         raise ParameterError(f"{name} must be a list of {len(items)} values, not of {len(values)}.")
-    return _ARRAYS[kind](converted(access, f"{name}[{at}]", each, items[at]) for at, each in enumerate(values))
+    return _ARRAYS[kind](converted(access, f"{name}[{at}]", member, items[at]) for at, member in enumerate(values))
 
 
 def _is_entity(kind: Any) -> bool:

@@ -35,7 +35,10 @@ class TaskProperty(Property):
         self.task_name = self.task.name
 
     def bind(self, args: Any, kwargs: Mapping[str, Any]) -> inspect.BoundArguments:
-        """The job checks the inputs, which include those of its dependencies and leave out the dependencies."""
+        """Take any inputs by name, and leave it to the job to check them.
+
+        They include the inputs of its dependencies, and leave out the dependencies themselves.
+        """
         if args:
             raise ParameterError(f"{self} is a task, so it takes its inputs by name: {self.name}(<input>=...).")
         return inspect.signature(lambda **inputs: None).bind(**kwargs)
@@ -69,7 +72,7 @@ class TaskProperty(Property):
 
 def job_of(receiver: Any, name: str, inputs: Mapping[str, Any]) -> Job:
     definition: Definition = receiver._definition
-    tasks = {name: each for name, each in definition.properties.items() if isinstance(each, TaskProperty)}
+    tasks = {name: declared for name, declared in definition.properties.items() if isinstance(declared, TaskProperty)}
     if name not in tasks:
         raise ParameterError(f"{definition.name} has no task {name[:200]}. {suggest(name, tasks)}")
     return tasks[name].job(receiver, inputs)
@@ -91,16 +94,14 @@ class _TaskFunction:
         own = list(written.parameters.values())[1:]
         types = get_type_hints(owner.cls, include_extras=True)
         receivers = _RECEIVERS[self._property.dispatch]
-        if taken := [each.name for each in own if each.name in (*receivers, *owner.defaults)]:
+        if taken := [parameter.name for parameter in own if parameter.name in (*receivers, *owner.defaults)]:
             raise ParameterError(f"the parameter {taken[0]} repeats an input that the entity gives; remove it")
-        parameters = [
-            *(inspect.Parameter(name, keyword, annotation=kind) for name, kind in receivers.items()),
-            *(
-                inspect.Parameter(name, keyword, annotation=types[name], default=default)
-                for name, default in owner.defaults.items()
-            ),
-            *(each.replace(kind=keyword) if each.kind is each.POSITIONAL_OR_KEYWORD else each for each in own),
-        ]
+        parameters = [inspect.Parameter(name, keyword, annotation=kind) for name, kind in receivers.items()]
+        for name, default in owner.defaults.items():
+            parameters.append(inspect.Parameter(name, keyword, annotation=types[name], default=default))
+        for parameter in own:
+            is_positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+            parameters.append(parameter.replace(kind=keyword) if is_positional else parameter)
         return written.replace(parameters=parameters)
 
     def __call__(self, /, entity: str | None = None, entities: list[str] | None = None, **inputs: Any) -> Any:
@@ -112,7 +113,7 @@ class _TaskFunction:
 def make_receiver(
     definition: Definition, entity: str | None, entities: list[str] | None, annotations: Mapping[str, Any]
 ) -> Any:
-    """An entity or a list, from the inputs of a task."""
+    """Return an entity or a list, from the inputs of a task."""
     if entity is not None and entities is None:
         return definition.cls(entity, **annotations)
     if entities is not None and entity is None:

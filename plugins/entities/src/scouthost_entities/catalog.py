@@ -13,20 +13,22 @@ from scouthost_entities.places import DRAFT_FOLDERS, PROMOTED, wiring_line
 
 
 def entity_type(host: Host, name: str) -> type[Entity]:
-    """An entity type by its name, or by one of its formats. This loads the project's code as it is now."""
+    """Return an entity type by its name, or by one of its formats. This loads the project's code as it is now."""
     code = host.project.load()
     own = defined_in(code)
     everything = [*own, *installed(host)]
     matches = (
-        [each for each in own if each.name == name]
-        or [each for each in everything if each.name == name]
-        or [each for each in everything if _has_format(each, name)]
+        [definition for definition in own if definition.name == name]
+        or [definition for definition in everything if definition.name == name]
+        or [definition for definition in everything if _has_format(definition, name)]
     )
     if not matches:
-        complaint = f"There is no entity type {name[:200]}. {suggest(name, (each.name for each in everything))}"
+        complaint = (
+            f"There is no entity type {name[:200]}. {suggest(name, (definition.name for definition in everything))}"
+        )
         raise ParameterError("\n".join([complaint, *not_loaded(code)]))
     if len(matches) > 1:
-        rivals = " and ".join(f"{each.name} in {host.access.relative(each.source[0])}" for each in matches)
+        rivals = " and ".join(f"{match.name} in {host.access.relative(match.source[0])}" for match in matches)
         raise ParameterError(f"{name} could mean {rivals}. Give the type's name, which must be that of only one.")
     found: type[Entity] = matches[0].cls
     return found
@@ -38,12 +40,12 @@ def installed(host: Host) -> list[Definition]:
 
 def defined_in(code: ProjectCode) -> list[Definition]:
     values = (value for module in list(code.modules.values()) for value in vars(module).values())
-    found = (each._definition for each in values if isinstance(each, type) and issubclass(each, Entity))
-    return [each for each in dict.fromkeys(found) if each.code is code]
+    found = (value._definition for value in values if isinstance(value, type) and issubclass(value, Entity))
+    return [definition for definition in dict.fromkeys(found) if definition.code is code]
 
 
 def not_loaded(code: ProjectCode) -> list[str]:
-    """A message for each file that is broken, or promoted but not wired in."""
+    """Return a message for each file that is broken, or promoted but not wired in."""
     causes = [*code.faults, *(wiring_fault(file) for file in unwired_files(code))]
     return [f"Not loaded: {cause}" for cause in causes]
 
@@ -53,7 +55,9 @@ def unwired_files(code: ProjectCode) -> list[str]:
     folder = code.root / PROMOTED.format(workflow=code.name)
 
     def has_draft(file: Path) -> bool:
-        return any((code.root / each.drafts / file.relative_to(folder)).is_file() for each in DRAFT_FOLDERS)
+        return any(
+            (code.root / draft_folder.drafts / file.relative_to(folder)).is_file() for draft_folder in DRAFT_FOLDERS
+        )
 
     absent = (file for file in sorted(folder.rglob("[!_.]*.py")) if str(file) not in loaded)
     return [str(file.relative_to(code.root)) for file in absent if not code.fault_in(file) and not has_draft(file)]
@@ -64,12 +68,11 @@ def wiring_fault(file: str) -> str:
 
 
 def shared_identifier_files(host: Host) -> list[IdentifierFile]:
-    """The usable identifier files that are known without loading project code."""
+    """Return the usable identifier files that are known without loading project code."""
     conventional = sorted(host.root.glob("share/entity/*.identifiers.tsv"))
-    candidates = [
-        *(IdentifierFile(path) for path in conventional if host.access.may_read(path)),
-        *(file for each in installed(host) for file in each.identifiers.files),
-    ]
+    candidates = [IdentifierFile(path) for path in conventional if host.access.may_read(path)]
+    for definition in installed(host):
+        candidates += definition.identifiers.files
     usable = []
     for file in candidates:
         with suppress(ParameterError):  # path_validate and list_entities say what is wrong with it
@@ -79,12 +82,12 @@ def shared_identifier_files(host: Host) -> list[IdentifierFile]:
 
 
 def known_formats(host: Host) -> list[str]:
-    declared = (format for each in installed(host) for format in (each.name, *each.cls.formats))
+    declared = (format for definition in installed(host) for format in (definition.name, *definition.cls.formats))
     return [*declared, *(format for file in shared_identifier_files(host) for format in file.formats())]
 
 
 def _has_format(definition: Definition, name: str) -> bool:
     try:
-        return any(name == each or name.endswith(f"({each})") for each in definition.formats)
+        return any(name == known or name.endswith(f"({known})") for known in definition.formats)
     except ParameterError:
         return False

@@ -63,7 +63,10 @@ class Definition:
         return {name: given.get(name, inherited.get(name, default)) for name, default in self.defaults.items()}
 
     def host(self) -> Host | None:
-        """The running job's host, which carries the caller's grant; outside a job, the one that loaded the type."""
+        """Return the running job's host, which carries the caller's grant.
+
+        Outside a job, return the one that loaded the type.
+        """
         if context := Context.current():
             return context.host
         return self.code.host if self.code else None
@@ -91,7 +94,7 @@ class Typed:
 
 
 def declared_annotations(cls: type) -> list[str]:
-    """The names that a class body annotates, but for private names and class variables."""
+    """Return the names that a class body annotates, but for private names and class variables."""
     written = inspect.get_annotations(cls)
     return [name for name in written if name[0] != "_" and name != "formats" and "ClassVar" not in str(written[name])]
 

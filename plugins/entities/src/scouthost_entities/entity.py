@@ -39,7 +39,7 @@ class EntityList(list[Any], Typed):
         if name in self._definition.defaults:
             # The members are made anew, since another list may hold them too.
             cls = self._definition.cls
-            self[:] = [cls(each, **{name: value}) if isinstance(each, Entity) else each for each in self]
+            self[:] = [cls(member, **{name: value}) if isinstance(member, Entity) else member for member in self]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Its class is made along with the entity type, so no import can find it, but that type can.
@@ -85,7 +85,7 @@ class Entity(str, Typed):
         return entity
 
     def make_array(self) -> EntityList:
-        """A list of just this entity, on which an `array` property gives its whole result."""
+        """Return a list of just this entity, on which an `array` property gives its whole result."""
         return self.list([self], **self.annotations)
 
     @classmethod
@@ -96,14 +96,16 @@ class Entity(str, Typed):
         members: EntityList = cls._definition.list_type(
             None if identifier is None else cls(identifier, **annotations) for identifier in identifiers
         )
-        present = [vars(each) for each in members if each is not None]
+        present = [vars(member) for member in members if member is not None]
         inherited = vars(identifiers) if isinstance(identifiers, EntityList) else {}
         shared = present[0] if present else cls._definition.annotations_from(annotations, inherited)
-        if differing := next((name for each in present for name in shared if each[name] != shared[name]), None):
-            raise ParameterError(
-                f"The members of a {cls.__name__} list differ in their {differing}. "
-                f"Make one list for each, or set {differing}=... for all."
-            )
+        for member_values in present:
+            for name in shared:
+                if member_values[name] != shared[name]:
+                    raise ParameterError(
+                        f"The members of a {cls.__name__} list differ in their {name}. "
+                        f"Make one list for each, or set {name}=... for all."
+                    )
         vars(members).update(shared)
         return members
 
@@ -234,7 +236,7 @@ class EntityWorkflow(Entity):
         return declare
 
     def job(self, name: str, /, **inputs: Any) -> Job:
-        """The job behind one of this entity's tasks, not yet run."""
+        """Return the job behind one of this entity's tasks, not yet run."""
         from scouthost_entities.backed_tasks import job_of
 
         return job_of(self, name, inputs)

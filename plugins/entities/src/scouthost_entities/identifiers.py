@@ -28,7 +28,7 @@ class IdentifierFile(NamedTuple):
 
     @classmethod
     def declared(cls, path: Path, names: Any, options: Mapping[str, Any]) -> IdentifierFile:
-        """From the arguments of `add_identifiers`."""
+        """Return the file that the arguments of `add_identifiers` describe."""
         if isinstance(names, str) or not isinstance(names, Iterable):
             raise ParameterError(f"formats must be a list with a name for each column, not {names!r}.")
         for name in options:
@@ -52,7 +52,7 @@ class IdentifierFile(NamedTuple):
         return tuple(columns)
 
     def table(self, warn: Warn) -> Path | pl.DataFrame:
-        """What `identifier_map` takes. Given a path, it reads the rows only if the translation needs them."""
+        """Return what `identifier_map` takes. Given a path, it reads the rows only if the translation needs them."""
         self.formats()
         if not self.names and not self.options:
             return self.path
@@ -95,7 +95,7 @@ class Identifiers:
             self.resolve(alias)
 
     def find(self, name: str) -> str | None:
-        """The format that a column holds: `Gene` and `Target (Gene)` find each other."""
+        """Return the format that a column holds: `Gene` and `Target (Gene)` find each other."""
         return match_field(name, self.formats)
 
     def resolve(self, name: str) -> str:
@@ -112,24 +112,27 @@ class Identifiers:
         raise ParameterError(f"No identifier file has the format {name[:200]}. {suggest(name, self.formats)}")
 
     def mapping(self, source: str | None, target: str, warn: Warn) -> pl.DataFrame:
-        """The columns `source`, `target` and `choices`. With no source format, an identifier of any format maps."""
+        """Return the columns `source`, `target` and `choices`.
+
+        With no source format, an identifier of any format maps.
+        """
         return identifier_map([file.table(warn) for file in self.files], source, target, warn=warn)
 
     def translate(
         self, identifiers: Sequence[str | None], source: str | None, target: str, warn: Warn
     ) -> tuple[str, list[str | None]]:
-        """The target format's full name, and each identifier in it, or None."""
+        """Return the target format's full name, and each identifier in it, or None."""
         known = self._translation(source, target)
         for message in known.warnings:
             warn(message)
         if source == known.target:
-            return known.target, [None if each is None else str(each) for each in identifiers]
-        given = dict.fromkeys(each for each in identifiers if each is not None)
-        if unmapped := [each for each in given if each not in known.first]:
+            return known.target, [None if identifier is None else str(identifier) for identifier in identifiers]
+        given = dict.fromkeys(identifier for identifier in identifiers if identifier is not None)
+        if unmapped := [identifier for identifier in given if identifier not in known.first]:
             warn(f"{counted(unmapped)} no {known.target}, and became None: {examples(unmapped)}.")
-        if ambiguous := [each for each in given if each in known.ambiguous]:
+        if ambiguous := [identifier for identifier in given if identifier in known.ambiguous]:
             warn(f"{counted(ambiguous)} more than one {known.target}; the first was taken: {examples(ambiguous)}.")
-        return known.target, [None if each is None else known.first.get(each) for each in identifiers]
+        return known.target, [None if identifier is None else known.first.get(identifier) for identifier in identifiers]
 
     def _translation(self, source: str | None, target: str) -> _Translation:
         stamps = [_stamp(file.path) for file in self.files]
@@ -153,7 +156,7 @@ def examples(values: Sequence[Any] | pl.Series) -> str:
 
 
 def _stamp(path: Path) -> object:
-    """A value that stays equal only while a file is unchanged."""
+    """Return a value that stays equal only while a file is unchanged."""
     try:
         status = os.stat(path)
     except OSError:

@@ -17,7 +17,8 @@ def describe_types(context: Context) -> list[dict[str, Any]]:
     for message in not_loaded(code):
         context.warn(message)
     definitions = dict.fromkeys([*defined_in(code), *installed(context.host)])
-    return [_describe_type(context, each) for each in sorted(definitions, key=lambda each: each.name)]
+    by_name = sorted(definitions, key=lambda definition: definition.name)
+    return [_describe_type(context, definition) for definition in by_name]
 
 
 def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
@@ -27,9 +28,9 @@ def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
     except ParameterError as error:
         context.warn(f"{definition.name}: {error}")
         formats = [definition.name, *cls.formats]
-    properties = [each for _, each in sorted(definition.properties.items())]
+    properties = [declared for _, declared in sorted(definition.properties.items())]
     if not definition.identifiers.files:
-        properties = [each for each in properties if each.owner.cls is not Entity]
+        properties = [declared for declared in properties if declared.owner.cls is not Entity]
     return {
         "name": definition.name,
         "module": cls.__module__,
@@ -40,7 +41,7 @@ def _describe_type(context: Context, definition: Definition) -> dict[str, Any]:
         "annotations": list(definition.defaults),
         "formats": formats,
         "identifier_files": [shown(file.path) for file in definition.identifiers.files],
-        "properties": [_describe_property(context, each) for each in properties],
+        "properties": [_describe_property(context, declared) for declared in properties],
     }
 
 
@@ -61,5 +62,5 @@ def _describe_property(context: Context, property: Property) -> dict[str, Any]:
 def _parameters(property: Property) -> list[str]:
     if property.task_name and (code := property.owner.code) and (info := code.find(property.task_name)):
         given = ("entity", "entities", *property.owner.defaults)
-        return [f"{name}: {each.type.label}" for name, each in info.inputs.items() if name not in given]
+        return [f"{name}: {task_input.type.label}" for name, task_input in info.inputs.items() if name not in given]
     return property.written_parameters

@@ -141,7 +141,7 @@ class StoredResults:
 
 
 def compute(host: Host, name: str, receiver: str, inputs: str, keys: list[str], version: str) -> dict[str, Any]:
-    """In the worker: return the encoded results for as many of the keys as can be computed.
+    """Return the encoded results for as many of the keys as can be computed. The project's worker runs this.
 
     There are none if the caller's type is of another revision than the worker's.
     """
@@ -155,14 +155,17 @@ def compute(host: Host, name: str, receiver: str, inputs: str, keys: list[str], 
         if _version_of(host, subject._definition, property) == version:
             for key, value in zip(keys, property.results_for(subject, property.bind(args, kwargs), keys), strict=True):
                 results[key] = codec.encode(value)
-    return {"results": results, "warnings": [str(each.message) for each in caught if each.category is UserWarning]}
+    return {
+        "results": results,
+        "warnings": [str(warning.message) for warning in caught if warning.category is UserWarning],
+    }
 
 
 def _version_of(host: Host, definition: Definition, property: Property) -> str:
     """Return a digest of the code behind a property and its type."""
     code = definition.code
     parts = (property.function, definition.cls)
-    return _digest(*(code.digest(each) if code else host.catalog.installed_code(each).digest for each in parts))
+    return _digest(*(code.digest(part) if code else host.catalog.installed_code(part).digest for part in parts))
 
 
 def _digest(*parts: str) -> str:

@@ -136,15 +136,15 @@ class Property:
         return self._results(receiver, arguments, "one" if isinstance(receiver, str) else "list", [key])[0]
 
     def _for_members(self, members: Any, arguments: inspect.BoundArguments) -> list[Any]:
-        keys = [str(each) for each in members if each is not None]
+        keys = [str(member) for member in members if member is not None]
         results = iter(self._results(members, arguments, "one", keys) if keys else ())
-        return [None if each is None else next(results) for each in members]
+        return [None if member is None else next(results) for member in members]
 
     def _results(self, receiver: Any, arguments: inspect.BoundArguments, scope: str, keys: list[str]) -> list[Any]:
         return list(self.results_for(receiver, arguments, keys))
 
     def _spread(self, result: Any, identifiers: list[str]) -> Iterator[Any]:
-        """One result for each identifier, from what a `multiple` property returned."""
+        """Return one result for each identifier, from what a `multiple` property returned."""
         if isinstance(result, Mapping):
             return map(result.get, identifiers)
         if not isinstance(result, list | tuple) or len(result) != len(identifiers):
@@ -176,8 +176,8 @@ def _as_written(parameter: inspect.Parameter) -> str:
 
 
 def _tidied(entities: Any) -> Any:
-    """A copy of a list, in which any plain text that was added to it has become an entity."""
+    """Return a copy of a list, in which any plain text that was added to it has become an entity."""
     cls, annotations = entities._definition.cls, entities.annotations
-    if all(each is None or (type(each) is cls and vars(each) == annotations) for each in entities):
+    if all(entity is None or (type(entity) is cls and vars(entity) == annotations) for entity in entities):
         return copy.copy(entities)
-    return cls.list(cls(each, **annotations) if type(each) is str else each for each in entities)
+    return cls.list(cls(entity, **annotations) if type(entity) is str else entity for entity in entities)

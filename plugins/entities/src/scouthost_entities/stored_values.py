@@ -28,7 +28,10 @@ class ValueCodec:
         self._types: dict[str, type[Any]] = {}
 
     def encode(self, value: Any, *, absolute: bool = False) -> str:
-        """With `absolute`, a relative path keeps its meaning in a process that has another working directory."""
+        """Return a value as JSON.
+
+        With `absolute`, a relative path keeps its meaning in a process that has another working directory.
+        """
         self._makes_absolute = absolute
         return json.dumps(self._tagged(value))
 
@@ -42,11 +45,11 @@ class ValueCodec:
         if value is None or type(value) in (str, int, float, bool):
             return value
         if isinstance(value, list):
-            return [self._tagged(each) for each in value]
+            return [self._tagged(member) for member in value]
         if isinstance(value, dict):
-            return {"dict": [[self._tagged(key), self._tagged(each)] for key, each in value.items()]}
+            return {"dict": [[self._tagged(key), self._tagged(member)] for key, member in value.items()]}
         if type(value) in _COLLECTIONS.values():
-            items = [self._tagged(each) for each in value]
+            items = [self._tagged(member) for member in value]
             return {type(value).__name__: items if isinstance(value, tuple) else sorted(items, key=json.dumps)}
         if isinstance(value, Path):
             value = value.absolute() if self._makes_absolute else value

@@ -22,7 +22,7 @@ class Edit(NamedTuple):
         return "\r" in self.selector and self.selector.replace("\r", "") == self.replacement
 
     def for_content(self, content: bytes) -> tuple[bytes, bytes]:
-        """The bytes to find in a file, and those to put in their place."""
+        """Return the bytes to find in a file, and those to put in their place."""
         try:
             old, new = (text.encode(errors="surrogateescape") for text in (self.selector, self.replacement))
         except UnicodeEncodeError:

@@ -42,7 +42,7 @@ def list_folder(context: Context, folder: Path, recursive: bool, with_stats: boo
 def _entries(context: Context, top: Path, recursive: bool) -> Iterator[os.DirEntry[str]]:
     access = context.host.access
     # Thousands of job records would crowd out the project's own files; they are listed when asked for by name.
-    state = {str(each.path) for each in access.protected}
+    state = {str(protected.path) for protected in access.protected}
     folders = [str(top)]
     for folder in folders:
         context.check_cancelled()

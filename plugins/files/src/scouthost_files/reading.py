@@ -123,7 +123,7 @@ def _codec_named(encoding: str) -> str:
 
 @contextmanager
 def _opened(path: Path, shown: str, codec: str) -> Iterator[tuple[BinaryIO, str]]:
-    """The file in an encoding that can be read from any line's start, and that encoding."""
+    """Return the file in an encoding that can be read from any line's start, and that encoding."""
     if codec == "utf-8":
         with path.open("rb") as file:
             codec = encoding_of(file.read(2))

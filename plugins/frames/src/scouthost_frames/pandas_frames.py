@@ -56,13 +56,15 @@ def save_pandas(value: object, target: Path | IO[bytes]) -> None:
     level_names = ["index" if level.name is None else level.name for level in levels]
     # The frame's own columns have the first claim to a name.
     names = _distinct_names([*value.columns, *level_names])
-    own_names, names = names[: value.shape[1]], names[value.shape[1] :] + names[: value.shape[1]]
+    own_names, index_names = names[: value.shape[1]], names[value.shape[1] :]
+    names = index_names + own_names
     are_labels_plain = value.columns.names == [None] and list(value.columns) == own_names
+    needs_labels = not are_labels_plain or value.columns.dtype == "category"
     layout = Layout(
         dtypes=[_dtype_data(column.dtype, name) for column, name in zip(columns, names, strict=True)],
         index=[level.name for level in levels],
         frequency=index.freqstr if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) else None,
-        labels=None if are_labels_plain and value.columns.dtype != "category" else _packed(value.columns),
+        labels=_packed(value.columns) if needs_labels else None,
     )
     frame = pl.DataFrame([to_polars(column.rename(name)) for column, name in zip(columns, names, strict=True)])
     frame.write_parquet(target, metadata={_LAYOUT_KEY: json.dumps(layout, default=str)})

@@ -42,7 +42,8 @@ class Instructions:
         if is_lean:
             self._parts.append(_LEAN)
         for heading, sentences in _STEPS.items():
-            if true_here := [sentence for sentence, needed in sentences if all(name in tools for name in needed)]:
+            true_here = [sentence for sentence, needed in sentences if set(needed) <= tools.keys()]
+            if true_here:
                 self._parts.append(f"{heading}: {' '.join(true_here)}")
         habits = dict.fromkeys(filter(None, map(self.untold_habits, tools.values())))
         if len(" ".join([*self._parts, *habits]).split()) <= _MOST_WORDS:

@@ -8,7 +8,7 @@ RESULT_DEPTH = MESSAGE_DEPTH - 3  # a result lies within three objects of its me
 
 
 def is_too_deep(text: str, limit: int) -> bool:
-    """Whether a value in some JSON lies within more lists and objects than the limit."""
+    """Return whether a value in some JSON lies within more lists and objects than the limit."""
     if text.count("[") + text.count("{") <= limit:
         return False
     try:
@@ -18,6 +18,11 @@ def is_too_deep(text: str, limit: int) -> bool:
     except ValueError:  # which its reader will report
         return False
     for _ in range(limit + 1):
-        containers = (each for each in level if isinstance(each, dict | list))
-        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += value.values()
+            elif isinstance(value, list):
+                below += value
+        level = below
     return bool(level)

@@ -19,7 +19,7 @@ class OwnTool(NamedTuple):
     hints: Hints
 
     def name_beside(self, tasks: Container[str]) -> str:
-        """Return its name, which gives way to a task's."""
+        """Return this tool's name, which gives way to a task's."""
         name = self.usual_name
         while name in tasks:
             name = _PREFIX + name

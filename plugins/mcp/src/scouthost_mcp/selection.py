@@ -47,7 +47,7 @@ class Selection:
         self.grant = Grant(None if everything else (*whole, *by_task, *self._live_specs))
 
     def tools(self) -> dict[str, Tool]:
-        """Every tool as of now. This loads the project's code if it is served and has changed."""
+        """Return every tool as of now. This loads the project's code if it is served and has changed."""
         tools = dict(self.fixed)
         for spec in sorted(self._specs_now(), key=lambda spec: spec.task is not None):
             try:
@@ -75,7 +75,10 @@ class Selection:
         return [fault for workflow in workflows for fault in (*workflow.faults, *workflow.task_faults())]
 
     def _wiring(self, name: str) -> str | None:
-        """The host's cure for a task that is not wired in. Asking loads code, so only served workflows are asked."""
+        """Return the host's cure for a task that is not wired in.
+
+        Asking loads code, so only served workflows are asked.
+        """
         for spec in self._specs_now():
             if spec.covers(spec.workflow, name):
                 try:

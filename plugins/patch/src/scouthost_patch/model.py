@@ -17,7 +17,7 @@ class Refusal(Exception):
 
 
 def quoted(line: str) -> str:
-    """A line as a message shows it: short, and with its white space visible."""
+    """Return a line as a message shows it: short, and with its white space visible."""
     return repr(line[:160]) + "..." * (len(line) > 160)
 
 

@@ -114,8 +114,11 @@ def _relocate(source: Resource, target: Resource, context: Context, overwrite: b
 
 
 def _check_loadable(target: Resource, context: Context) -> None:
-    """Only a new name is checked, so a file that has such a name already can be renamed."""
-    drafts = {context.root / each.drafts for each in context.host.catalog.draft_folders()}
+    """Refuse a name under which a draft could not be loaded.
+
+    Only a new name is checked, so a file that has such a name already can be renamed.
+    """
+    drafts = {context.root / folder.drafts for folder in context.host.catalog.draft_folders()}
     is_module = target.kind.extension == ".py" and any(
         context.root / folder in drafts for folder in target.kind.roots.values()
     )

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 class Embedder(Protocol):
     def embed_excerpts(self, texts: list[str]) -> ArrayLike:
-        """A row for each text."""
+        """Return a row for each text."""
 
     def embed_prompt(self, prompt: str) -> ArrayLike:
-        """One row. Some models treat a question differently from a passage."""
+        """Return one row. Some models treat a question differently from a passage."""
 
 
 def identify(context: Context, embed_model: str | None) -> dict[str, str] | None:

@@ -32,7 +32,7 @@ class Endpoint:
         self._key = _read_key()
 
     def identity(self) -> dict[str, str]:
-        """A server may put another model behind the same name, so this includes a mark of how it embeds now.
+        """Return the server, the model, and a mark of how it embeds now, since a name may come to mean another model.
 
         The places of a vector's extremes tell models apart, and rounding noise rarely moves them.
         """
@@ -46,7 +46,7 @@ class Endpoint:
     def embed_excerpts(self, texts: list[str]) -> list[list[float]]:
         response = self._post(texts)
         try:
-            by_index = {each["index"]: each["embedding"] for each in response.json()["data"]}
+            by_index = {embedding["index"]: embedding["embedding"] for embedding in response.json()["data"]}
             vectors = [[float(number) for number in by_index[index]] for index in range(len(texts))]
         except (ValueError, KeyError, TypeError):
             vectors = [[]]

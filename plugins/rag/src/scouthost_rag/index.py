@@ -46,7 +46,9 @@ def build_index(
     with closing(sqlite3.connect(path)) as index, index:
         index.executescript(_SCHEMA)
         index.execute("INSERT INTO embedder VALUES (?)", [json.dumps(embedder)])
-        index.executemany("INSERT INTO excerpts VALUES (?, ?, ?, ?)", ((n, *each) for n, each in enumerate(excerpts)))
+        index.executemany(
+            "INSERT INTO excerpts VALUES (?, ?, ?, ?)", ((n, *excerpt) for n, excerpt in enumerate(excerpts))
+        )
         index.executemany("INSERT INTO vectors VALUES (?, ?)", enumerate(vectors))
         # As JSON, since a name need not be valid Unicode.
         index.executemany("INSERT INTO files VALUES (?, ?)", enumerate(map(json.dumps, files or [])))
@@ -60,6 +62,6 @@ def build_index(
 
 
 def _in_context(excerpt: Excerpt) -> str:
-    """An excerpt with its nearest heading, which often alone says what it is about."""
+    """Return an excerpt with its nearest heading, which often alone says what it is about."""
     title = (excerpt.heading or "").rpartition(" > ")[2]
     return excerpt.text if title in excerpt.text else f"{title}\n{excerpt.text}"

@@ -41,12 +41,12 @@ def _description(name: str) -> dict[str, Any]:
         source = ModelSource(hf=DEFAULT_LOCAL_MODEL)
         TextEmbedding.add_custom_model(DEFAULT_LOCAL_MODEL, PoolingType.MEAN, True, source, dim=384, size_in_gb=0.09)
     known = TextEmbedding.list_supported_models()
-    for each in known:
-        if each["model"].lower() == name.lower():
-            return each
+    for description in known:
+        if description["model"].lower() == name.lower():
+            return description
     raise ParameterError(
         f"embed_model {name[:200]} is not a fastembed model. For a server's model, set plugins.rag.endpoint. "
-        + suggest(name, [each["model"] for each in known])
+        + suggest(name, [description["model"] for description in known])
     )
 
 

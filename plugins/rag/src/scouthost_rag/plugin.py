@@ -50,7 +50,7 @@ def _split(
     from scouthost_rag.splitting import Sizes, split
 
     sizes = Sizes(chunk_words, overlap)
-    return [each._asdict() for each in split(read_source(context, text, file), strategy, sizes)]
+    return [excerpt._asdict() for excerpt in split(read_source(context, text, file), strategy, sizes)]
 
 
 @task
@@ -58,7 +58,7 @@ def excerpts(context: Context, found: Annotated[list[dict[str, Any]], Dep(_split
     """Split Markdown into excerpts, and give their ids. Each is a file, named by its id, among the job's files."""
     import hashlib
 
-    texts = {hashlib.sha256(each["text"].encode()).hexdigest()[:32]: each["text"] for each in found}
+    texts = {hashlib.sha256(excerpt["text"].encode()).hexdigest()[:32]: excerpt["text"] for excerpt in found}
     for id, text in texts.items():
         (context.files / id).write_bytes(text.encode())
     return list(texts)
@@ -91,7 +91,7 @@ def rag(
     from scouthost_rag.index import build_index
     from scouthost_rag.splitting import Excerpt
 
-    return build_index(context, [Excerpt(**each) for each in found], embedder)
+    return build_index(context, [Excerpt(**excerpt) for excerpt in found], embedder)
 
 
 @task
@@ -114,7 +114,7 @@ def query(
     from scouthost_rag.searching import search
 
     matches = search(context, index.files, prompt, num, ranking)
-    return matches if details else [each["text"] for each in matches]
+    return matches if details else [match["text"] for match in matches]
 
 
 def _each_document(

@@ -69,7 +69,7 @@ def _by_words(index: sqlite3.Connection, prompt: str) -> Scores:
 
 
 def _by_meaning(context: Context, index: sqlite3.Connection, embedder: dict[str, str], prompt: str) -> Scores:
-    """The cosine of each excerpt's vector and the prompt's."""
+    """Return the cosine of each excerpt's vector and the prompt's."""
     import numpy as np
 
     from scouthost_rag.embedders import open_embedder

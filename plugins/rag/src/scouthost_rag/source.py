@@ -25,7 +25,7 @@ def read_source(context: Context, text: str | None, file: Path | None) -> str:
 
 
 def check_unicode(text: str, name: str) -> None:
-    """The command line hands on bytes that are not UTF-8 as lone surrogates."""
+    """Refuse text that is not UTF-8, which the command line hands on as lone surrogates."""
     if re.search("[\ud800-\udfff]", text):
         raise ParameterError(f"{name} is not UTF-8. Convert it, as with iconv.")
 

@@ -79,7 +79,7 @@ def split(markdown: str, strategy: str, sizes: Sizes) -> list[Excerpt]:
 
 
 def _without_markers(markdown: str) -> tuple[str, list[int], list[int | None]]:
-    """The text, and where in it each page starts, with its number."""
+    """Return the text, and where in it each page starts, with its number."""
     parts = _PAGE_MARKER.split(markdown)
     starts = [0]
     for part in parts[:-1:2]:
@@ -88,7 +88,7 @@ def _without_markers(markdown: str) -> tuple[str, list[int], list[int | None]]:
 
 
 def _sections(text: str) -> Iterator[tuple[str | None, int, int]]:
-    """Each stretch of text with its headings. A heading with nothing under it stays with the next."""
+    """Yield each stretch of text with its headings. A heading with nothing under it stays with the next."""
     sections = markdown_sections(text)
     ends = [*(section.start for section in sections), len(text)]
     yield None, 0, ends[0]
@@ -132,7 +132,7 @@ def _by_paragraphs(words: list[_Word], sizes: Sizes) -> Iterator[list[_Word]]:
 
 
 def _paragraphs(words: list[_Word]) -> Iterator[list[_Word]]:
-    """The runs between blank lines, but for those inside a code fence."""
+    """Yield the runs of words between blank lines. A blank line inside a code fence ends none."""
     start, fence = 0, ""
     for index, word in enumerate(words):
         if index and not fence and word.gap.count("\n") > 1:
@@ -156,7 +156,7 @@ def _is_lead_in(piece: list[_Word]) -> bool:
 
 
 def _by_sentences(words: list[_Word], sizes: Sizes) -> Iterator[list[_Word]]:
-    """As many whole sentences as fit. One that is too long by itself is windowed."""
+    """Yield runs of as many whole sentences as fit. One that is too long by itself is windowed."""
     starts = [index for index, pair in enumerate(pairwise(words), 1) if _is_sentence_break(*pair)]
     packed: list[_Word] = []
     for start, end in pairwise([0, *starts, len(words)]):

@@ -23,7 +23,10 @@ def words(text: str) -> list[str]:
 
 
 def names(text: str) -> list[str]:
-    """Each compound, such as `max_size` or `os.path`, as one term, so that it outranks its parts found elsewhere."""
+    """Return each compound, such as `max_size` or `os.path`, as one term.
+
+    It then outranks its parts found elsewhere.
+    """
     compounds = _NAME.findall(_folded(text))
     # `known_hosts` is to be found within `.ssh/known_hosts` too.
     parts = [part for name in compounds for part in re.split("[./:]+", name) if part != name]
@@ -31,7 +34,7 @@ def names(text: str) -> list[str]:
 
 
 def of_prompt(prompt: str) -> list[str]:
-    """An FTS5 query for each term of a prompt. Terms hold only letters and digits, so none is read as syntax."""
+    """Return an FTS5 query for each term of a prompt. Terms hold only letters and digits, so none is read as syntax."""
     every = words(prompt)
     telling = [word for word in every if word not in _QUESTION_WORDS] or every
     terms = dict.fromkeys([*(f'names: "{name}"' for name in names(prompt)), *(f'"{word}"' for word in telling)])

@@ -24,7 +24,7 @@ def unit_rows(vectors: ArrayLike) -> NDArray[np.float32]:
 
 
 def embed_all(context: Context, identity: dict[str, str], texts: list[str]) -> list[bytes]:
-    """Each text's vector, of length 1, as it is stored."""
+    """Return each text's vector, of length 1, as it is stored."""
     folder = make_ignored_folder(context.root / "var/cache") / "rag"
     folder.mkdir(exist_ok=True)
     path = folder / f"{_digest(json.dumps(identity, sort_keys=True)).hex()[:32]}.sqlite"

@@ -87,7 +87,7 @@ class Secrets:
         return self._replaced(text, spans)
 
     def redact_keys(self, text: str) -> str:
-        """As `redact`, for the given `keys` alone."""
+        """Return a text without the given `keys`. Unlike `redact`, this looks for no other secret."""
         return self._replaced(text, _occurrences(text, self._keys))
 
     def redact_data(self, data: Any) -> Any:

@@ -65,7 +65,7 @@ def _watch(process: Process, context: Context, scratch: Path, limits: Mapping[st
 
 
 def _memory_of(process: Process) -> int:
-    """Return its memory, without the files that it has mapped, which the system can drop at any time."""
+    """Return a process's memory, without the files that it has mapped, which the system can drop at any time."""
     try:
         memory = psutil.Process(process.pid).memory_info()
     except psutil.Error:  # it has just ended

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def read_header(path: str | PathLike[str], **dialect: Unpack[DialectOptions]) -> Header:
-    """A file's column names and metadata. Of a text file, only the top is read."""
+    """Return a file's column names and metadata. Of a text file, only the top is read."""
     from scouthost_tsv.reading.source import read_top
 
     return read_top(Path(path), Dialect(**dialect))
@@ -29,7 +29,7 @@ def read_rows(
     warn: Warn | None = None,
     **dialect: Unpack[DialectOptions],
 ) -> pl.DataFrame:
-    """A row for each line of a file, with nothing merged or cast, in the columns of `Table.to_polars`.
+    """Return a row for each line of a file, with nothing merged or cast, in the columns of `Table.to_polars`.
 
     `type` says how to split a file that declares none.
     """

@@ -20,7 +20,10 @@ def would_run(cell: pl.Expr) -> pl.Expr:
 
 
 def needs_mark(cell: pl.Expr) -> pl.Expr:
-    """A leading quote counts too, since a spreadsheet would take it off and then run what is inside."""
+    """Tell which cells a spreadsheet could run as a formula.
+
+    A leading quote counts too, since a spreadsheet would take it off and then run what is inside.
+    """
     return would_run(cell) | cell.str.starts_with('"')
 
 

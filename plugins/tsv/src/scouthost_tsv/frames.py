@@ -42,7 +42,10 @@ def cells_of_numbers(grid: Grid) -> set[str]:
 
 
 def distinct_names(names: Sequence[str]) -> Iterator[str]:
-    """A frame's names must differ, so a repeat gets the next number that makes a free one: `a`, `a_2`, ..."""
+    """Yield names that differ, as a frame's must.
+
+    A repeat gets the next number that makes a free one: `a`, `a_2`, ...
+    """
     given, numbers_used = set(names), Counter[str]()
     for name in names:
         numbers_used[name] += 1
@@ -68,7 +71,7 @@ def _typed(grid: Grid, cells: pl.Series, cast: Cast | None) -> pl.Series:
 
 
 def to_items(grid: Grid) -> Iterator[tuple[str, Any]]:
-    """Each key with its row, in the shape of the table's type."""
+    """Yield each key with its row, in the shape of the table's type."""
     rows = to_frame(grid).iter_rows()
     if grid.header.type in ("single", "flat"):
         return ((key, value) for key, value in rows)
@@ -78,7 +81,7 @@ def to_items(grid: Grid) -> Iterator[tuple[str, Any]]:
 
 
 def from_frame(frame: pl.DataFrame, key_field: str | None, warn: Warn) -> Grid:
-    """A row for each of the frame's: a `double` table if any column holds lists, and else a `list`."""
+    """Return a frame's rows as a `double` table if any column holds lists, and else as a `list`."""
     if not frame.columns:
         raise ParameterError("The frame has no columns, but a table needs one for its keys.")
     key_field = frame.columns[0] if key_field is None else key_field
@@ -123,11 +126,13 @@ def _is_list(column: pl.Series) -> bool:
 
 
 def _cast_of(frame: pl.DataFrame) -> Cast | None:
-    """The cast that gives back just these values, if there is one."""
+    """Return the cast that gives back just these values, if there is one."""
     values = [column.explode() if _is_list(column) else column for column in frame]
     if values and all(column.dtype.is_integer() for column in values):
         return "to_i"
-    return "to_f" if values and all(each.dtype.is_float() and each.is_finite().all() for each in values) else None
+    if values and all(column.dtype.is_float() and column.is_finite().all() for column in values):
+        return "to_f"
+    return None
 
 
 def _cells(column: pl.Series, warn: Warn) -> pl.Series:

@@ -53,14 +53,14 @@ class Grid:
         return WIDTH in self.frame.columns
 
     def with_frame(self, frame: pl.DataFrame) -> Grid:
-        """The same values, filtered or rearranged."""
+        """Return a grid of the same values, filtered or rearranged."""
         return attrs.evolve(self, frame=frame)
 
     def with_header(self, header: Header) -> Grid:
         return attrs.evolve(self, header=header)
 
     def column(self, name: str, warn: Warn) -> str:
-        """The frame's column for a name that a user gave."""
+        """Return the frame's column for a name that a user gave."""
         if (position := self._positions.get(name)) is None:
             position = find_column(self.header, name, len(self.cells))
             what = f"{name!r} was taken as the first column that it fits. Others that it fits"
@@ -73,7 +73,7 @@ class Grid:
         return {name: at for at, name in reversed(list(enumerate(self.header.columns)))}
 
     def field(self, name: str, warn: Warn) -> str:
-        """As `column`, where the word `key` stands for the key, and a flat table has no other column."""
+        """Return a column as `column` does, but take the word `key` for the key, which alone a flat table has."""
         column = KEY if name == "key" else self.column(name, warn)
         if column != KEY and self.header.type == "flat":
             raise ParameterError(
@@ -135,12 +135,12 @@ def to_cell(text: pl.Expr) -> pl.Expr:
 
 
 def to_text(value: pl.Expr) -> pl.Expr:
-    """One value of a multivalued cell as text."""
+    """Return one value of a multivalued cell as text."""
     return value.str.replace_all(INNER_PIPE, PIPE, literal=True)
 
 
 def split_on(text: pl.Expr, sep2: str) -> pl.Expr:
-    """A cell as a file has it, as a multivalued cell."""
+    """Turn a cell as a file has it into a multivalued cell."""
     cell = text
     if sep2 != PIPE:
         cell = to_cell(text).str.replace_all(sep2.replace(PIPE, INNER_PIPE), PIPE, literal=True)
@@ -148,7 +148,7 @@ def split_on(text: pl.Expr, sep2: str) -> pl.Expr:
 
 
 def join_values(values: pl.Expr) -> pl.Expr:
-    """A list of values, none null, as one cell. This is much quicker than joining them within their groups."""
+    """Return a list of values, none null, as one cell. This is much quicker than joining them within their groups."""
     return pl.when(values.list.len() > 0).then(values.list.join(PIPE))
 
 
@@ -162,7 +162,7 @@ def map_values(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl
 
 
 def join_by_row(values: pl.DataFrame, column: str) -> pl.DataFrame:
-    """From a value a line back to a cell for each number in the column `row`."""
+    """Join values, of which each has a line, into one cell for each number in the column `row`."""
     return (
         values.group_by(ROW, maintain_order=True)
         .agg(pl.col(column).drop_nulls())

@@ -51,19 +51,21 @@ class Labels(NamedTuple):
 
 
 def match_field(name: str, names: Iterable[str]) -> str | None:
-    """The one of `names` that is `name`, or else the first that is loosely so: `Gene` finds `Target (Gene)`."""
+    """Return the one of `names` that is `name`, or else the first that is loosely so: `Gene` finds `Target (Gene)`."""
     return next(iter(_matches(name, list(names))), None)
 
 
 def _matches(name: str, names: Sequence[str]) -> list[str]:
     if name in names:
         return [name]
-    by_format = [each for each in names if f"({name})" in each or f"({each})" in name]
-    return by_format or [each for each in names if each.strip() == name or each.startswith(f"{name} ")]
+    by_format = [candidate for candidate in names if f"({name})" in candidate or f"({candidate})" in name]
+    return by_format or [
+        candidate for candidate in names if candidate.strip() == name or candidate.startswith(f"{name} ")
+    ]
 
 
 def find_column(header: Header, name: str, cells: int) -> int:
-    """The position of a column, 0 being the key's. Without a header, a column's name is its position."""
+    """Return the position of a column, 0 being the key's. Without a header, a column's name is its position."""
     if header.key_field is None:
         if name.isdecimal() and int(name) <= cells:
             return int(name)
@@ -77,12 +79,12 @@ def find_column(header: Header, name: str, cells: int) -> int:
 
 
 def rival_columns(header: Header, name: str) -> list[str]:
-    """The columns that a name fits as well as the one that `find_column` takes."""
+    """Return the columns that a name fits as well as the one that `find_column` takes."""
     return _matches(name, header.columns)[1:]
 
 
 def relabel(header: Header, cells: int, labels: Labels) -> Header:
-    """The header of a table with that many cells, under new names and metadata."""
+    """Return the header of a table with that many cells, under new names and metadata."""
     key_field, fields, namespace, identifiers = labels
     for text in (key_field, *(fields or ()), namespace, identifiers):
         if text and not set(text).isdisjoint("\t\r\n"):
@@ -107,7 +109,7 @@ def relabel(header: Header, cells: int, labels: Labels) -> Header:
 
 
 def with_names(header: Header, cells: int) -> Header:
-    """A header that names the key and that many cells, with `key` and `field_N` where it has no name."""
+    """Return a header that names the key and that many cells, with `key` and `field_N` where it has no name."""
     invented = (f"field_{position + 1}" for position in range(len(header.fields), cells))
     key_field = "key" if header.key_field is None else header.key_field
     return header._replace(key_field=key_field, fields=(*header.fields, *invented))

@@ -49,9 +49,9 @@ class _Step(NamedTuple):
 
 
 def build_map(tables: Sequence[Path | pl.DataFrame], source: str | None, target: str, warn: Warn) -> pl.DataFrame:
-    files = [_File(each, warn) for each in tables]
+    files = [_File(table, warn) for table in tables]
     sources = _all_formats(files, target) if source is None else [source]
-    maps = [_follow(steps) for each in sources if (steps := _shortest_route(files, each, target))]
+    maps = [_follow(steps) for source in sources if (steps := _shortest_route(files, source, target))]
     if not maps:
         raise _no_route(files, source, target)
     if len(maps) == 1:
@@ -61,7 +61,10 @@ def build_map(tables: Sequence[Path | pl.DataFrame], source: str | None, target:
 
 
 def _all_formats(files: Sequence[_File], target: str) -> list[str]:
-    """Those of the first file that has the target come first, and so win an identifier that several formats hold."""
+    """Return the formats of all the files.
+
+    Those of the first file that has the target come first, and so win an identifier that several formats hold.
+    """
     nearest = [file for file in files if file.has(target)][:1]
     return list(dict.fromkeys(format for file in (*nearest, *files) for format in file.formats))
 
@@ -70,12 +73,12 @@ def _shortest_route(files: Sequence[_File], source: str, target: str) -> list[_S
     firsts = [file for file in files if file.has(source)]
     lasts = [file for file in files if file.has(target)]
     candidates = chain(product(firsts), product(firsts, lasts), product(firsts, files, lasts))
-    chains = (each for each in candidates if len(set(each)) == len(each))
-    return next((steps for each in chains for steps in _routes(each, source, target)), None)
+    chains = (candidate for candidate in candidates if len(set(candidate)) == len(candidate))
+    return next((steps for chain in chains for steps in _routes(chain, source, target)), None)
 
 
 def _routes(files: Sequence[_File], source: str, target: str) -> Iterator[list[_Step]]:
-    """The ways from one format to another through just these files, which are linked by the columns they share."""
+    """Yield the ways from one format to another through just these files, by the columns that they share."""
     file, *rest = files
     if (start := match_field(source, file.formats)) is None:
         return

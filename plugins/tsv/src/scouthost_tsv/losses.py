@@ -20,7 +20,7 @@ def report(warn: Warn, affected: pl.Series | Sequence[str], what: str, cure: str
 
 def tally(affected: pl.Series | Sequence[str]) -> str:
     first = list(dict.fromkeys(affected[:100]))
-    examples = [repr(shorten(each or "")) for each in first[:_EXAMPLES]]
+    examples = [repr(shorten(example or "")) for example in first[:_EXAMPLES]]
     return f"{len(affected):,} ({', '.join(examples)}{', ...' if len(first) > _EXAMPLES else ''})"
 
 
@@ -34,5 +34,5 @@ def about(name: str, warn: Warn) -> Warn:
 
 
 def open_with(inputs: str) -> str:
-    """A cure that holds in every task, though only some of them take inputs for a file's dialect."""
+    """Return a cure that holds in every task, though only some of them take inputs for a file's dialect."""
     return f"open it with {inputs} {VIA_TSV_READ}"

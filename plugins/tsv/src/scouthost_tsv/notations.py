@@ -36,7 +36,7 @@ def is_in_any_notation(values: pl.Series) -> pl.Series:
 
 
 def plain_numbers(values: pl.Series, notation: Notation) -> pl.Series:
-    """Each value as a program would write it, such as -1200.5; null if it is no number in this notation."""
+    """Return each value as a program would write it, such as -1200.5; null if it is no number in this notation."""
     value = pl.col("value")
     digits = value.str.replace_all(rf"kr\.|[eE][+-]?[0-9]+|[^0-9{_DECIMAL[notation]}]", "")
     sign = pl.when(value.str.contains(r"\(|(?:^|[^eE])-")).then(pl.lit("-")).otherwise(pl.lit(""))

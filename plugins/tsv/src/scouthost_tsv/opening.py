@@ -103,14 +103,14 @@ def _report_pipes(grid: Grid, columns: list[str], warn: Warn) -> None:
 
 
 def open_as_written(source: Source, opening: Opening) -> Grid:
-    """The table with no cast applied to its cells, though its header keeps the file's."""
+    """Return the table with no cast applied to its cells, though its header keeps the file's."""
     uncast = attrs.evolve(source, header=source.header._replace(cast=None))
     grid = open_source(uncast, opening._replace(cast=None))
     return grid.with_header(grid.header._replace(cast=source.header.cast))
 
 
 def open_rows(path: Path, dialect: Dialect, undeclared_type: TableType, warn: Warn) -> Grid:
-    """A row for each line, with nothing merged or cast."""
+    """Return a row for each line, with nothing merged or cast."""
     check_choices(undeclared_type, None)
     source = read_source(read_content(path), dialect, warn)
     grid = split_rows(source, _written_type(source, undeclared_type))
@@ -120,7 +120,7 @@ def open_rows(path: Path, dialect: Dialect, undeclared_type: TableType, warn: Wa
 
 
 def _written_type(source: Source, requested: TableType, *, picks_columns: bool = False) -> TableType:
-    """How lines are split: by the type that the file declares, or else by the one requested."""
+    """Return how lines are split: by the type that the file declares, or else by the one requested."""
     type = source.header.type if "type" in source.preamble else requested
     if type == "flat" and picks_columns and len(source.header.fields) > 1:
         return "double"
@@ -191,7 +191,10 @@ def _holds(grid: Grid, columns: list[str], text: str) -> pl.Expr:
 
 
 def _report_empty_keys(grid: Grid, warn: Warn, *, is_prepared: bool) -> None:
-    """One such row in a prepared table loses nothing, and was reported when the table was made."""
+    """Warn of rows with an empty key.
+
+    One such row in a prepared table loses nothing, and was reported when the table was made.
+    """
     is_empty = grid.keys == ""
     if grid.cells and is_empty.sum() > (1 if is_prepared else 0):
         what = "Rows with an empty key, which count as one key"

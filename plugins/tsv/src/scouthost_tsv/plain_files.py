@@ -70,7 +70,7 @@ def _as_cells(column: pl.Series) -> pl.Series:
             return texts.list.join(PIPE)
     if dtype.is_nested():
         values = [
-            None if each is None else json.dumps(each, ensure_ascii=False, default=str) for each in column.to_list()
+            None if value is None else json.dumps(value, ensure_ascii=False, default=str) for value in column.to_list()
         ]
         return pl.Series(column.name, values, pl.String)
     return column.cast(pl.String)

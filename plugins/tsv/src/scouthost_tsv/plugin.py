@@ -210,7 +210,8 @@ def tsv_edit(
     from scouthost_tsv.tasks.editing import edit
 
     row = json.dumps(row) if isinstance(row, list) else row
-    return edit(context, file, key, field or None, None if value is None else str(value), row or None, type or None)
+    text = None if value is None else str(value)
+    return edit(context, file, key, field or None, text, row or None, type or None)
 
 
 @task

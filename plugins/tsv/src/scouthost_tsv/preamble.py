@@ -18,8 +18,8 @@ _SYMBOLS = {"cast": get_args(Cast), "type": get_args(TableType)}
 
 
 def parse_preamble(line: str, marker: str) -> dict[str, str] | None:
-    """The items of a line; None if it is no preamble."""
-    start = next((each for each in (f"{marker}: ", "#: ") if line.startswith(each)), None)
+    """Return the items of a line; None if it is no preamble."""
+    start = next((opening for opening in (f"{marker}: ", "#: ") if line.startswith(opening)), None)
     if start is None or "=" not in line:
         return None
     items = {}
@@ -31,7 +31,7 @@ def parse_preamble(line: str, marker: str) -> dict[str, str] | None:
 
 
 def _plain(value: str) -> str:
-    """A Ruby symbol or string as text, without the empty cells with which a spreadsheet pads the line."""
+    """Return a Ruby symbol or string as text, without the empty cells with which a spreadsheet pads the line."""
     value = value.rstrip("\t ")
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "'\"" else value.removeprefix(":")
 

@@ -112,7 +112,7 @@ def _check_spread(grid: Grid, rows: pl.Series, one2one: bool) -> None:
 
 
 def _value_at(lists: pl.Series, rows: pl.Series, positions: pl.Series) -> pl.Series:
-    """For each row and position, the value there, or the row's first value if it has too few."""
+    """Return the value at each row and position, or the row's first value if it has too few."""
     lengths = lists.list.len().fill_null(1).cast(pl.Int64)  # a null cell explodes into one null
     starts = (lengths.cum_sum() - lengths).gather(rows)
     return lists.explode().gather(starts + positions * (positions < lengths.gather(rows)))

@@ -95,7 +95,7 @@ class Table(Mapping[str, Any]):
         return table_of(grid.with_header(header))
 
     def to_polars(self) -> pl.DataFrame:
-        """The key column, then the fields: lists in a `double` or `flat` table, and numbers under a cast."""
+        """Return the key column, then the fields: lists in a `double` or `flat` table, and numbers under a cast."""
         from scouthost_tsv.frames import to_frame
 
         return to_frame(self._grid)
@@ -183,7 +183,7 @@ def table_of(grid: Grid) -> Table:
 
 
 def load_table(path: Path) -> Table:
-    """A job's result or a task's input. The bytes are read at once, so the table outlives the file."""
+    """Return a job's result or a task's input. The bytes are read at once, so the table outlives the file."""
     from scouthost_tsv.options import warn_by_default
     from scouthost_tsv.reading.content import read_content
 

@@ -12,7 +12,7 @@ _RESERVED = ("url", "base_url", "key", "api_key", "backend", "provider", "messag
 
 
 def options_of(messages: Sequence[Message]) -> dict[str, Any]:
-    """The options in force at the end of a chat, `endpoint` and `model` among them."""
+    """Return the options in force at the end of a chat, `endpoint` and `model` among them."""
     lasting: dict[str, Any] = {}
     lapsing: dict[str, Any] = {}
     for index, (role, content) in enumerate(messages):
@@ -22,10 +22,14 @@ def options_of(messages: Sequence[Message]) -> dict[str, Any]:
             name, value = _parse(content)
             lapsing.pop(name, None)
             (lapsing if role == "option" else lasting)[name] = value
-        # What the model says along with its calls is not yet its answer.
-        elif role == "assistant" and "function_call" not in (each.role for each in messages[index + 1 : index + 2]):
+        elif role == "assistant" and not _is_followed_by_call(messages, index):
             lapsing.clear()
     return lasting | lapsing
+
+
+def _is_followed_by_call(messages: Sequence[Message], index: int) -> bool:
+    """Return whether the model said this along with its calls, so that it is not yet its answer."""
+    return index + 1 < len(messages) and messages[index + 1].role == "function_call"
 
 
 def take_limit(options: dict[str, Any], name: str, settings: Mapping[str, Any]) -> int:

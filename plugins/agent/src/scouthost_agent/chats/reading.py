@@ -32,7 +32,7 @@ class Message(NamedTuple):
 
 
 def read_chat(path: Path) -> list[Message]:
-    """The messages of a chat file."""
+    """Return the messages of a chat file."""
     return parse_chat(read_text(path, MAX_CHAT_BYTES))
 
 
@@ -71,7 +71,7 @@ def parse_chat(text: str) -> list[Message]:
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Each role with its untrimmed text, empty or not."""
+    """Yield each role with its untrimmed text, empty or not."""
     role, was_opened = "user", True
     body: list[str] = []
     last_closed = _last_closed(lines)
@@ -83,7 +83,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, str]]:
         elif (region := _protected_region(line, later_lines, last_closed)) is not None:
             body += region
         elif header := HEADER.match(line):
-            if was_opened or any(each.strip(BLANK) for each in body):
+            if was_opened or any(line.strip(BLANK) for line in body):
                 yield role, "\n".join(body)
             body, was_opened = [], not header[2].strip(BLANK)
             if was_opened:
@@ -93,12 +93,12 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, str]]:
                 role = "user" if header[1] in _BACK_TO_USER else role
         else:
             body.append(line[1:] if is_escaped_header(line) else line)
-    if was_opened or any(each.strip(BLANK) for each in body):
+    if was_opened or any(line.strip(BLANK) for line in body):
         yield role, "\n".join(body)
 
 
 def _last_closed(lines: list[str]) -> dict[str, int]:
-    """For each tag's name, for the fence and for `[[`, the number of the last line that could close it."""
+    """Return the number of the last line that could close each tag's name, the fence and `[[`."""
     last: dict[str, int] = {}
     for number, line in enumerate(lines):
         if "</" in line:
@@ -111,7 +111,10 @@ def _last_closed(lines: list[str]) -> dict[str, int]:
 
 
 def _closes_itself(line: str, number: int, last_closed: dict[str, int]) -> bool:
-    """Whether a line such as `<b>x</b>` is plain text. If a later one closes it too, saved chats mean a region."""
+    """Return whether a line such as `<b>x</b>` is plain text.
+
+    If a later one closes it too, saved chats mean a region.
+    """
     if tag := OPENING_TAG.match(line):
         return last_closed.get(tag[1]) == number
     if line.startswith(FENCE):

@@ -11,7 +11,7 @@ JSON_ROLES = ("function_call", "function_call_output", "reasoning", "shortened")
 
 
 def parse_arguments(text: str) -> dict[str, Any]:
-    """A call's arguments. Some servers send no text for none."""
+    """Return a call's arguments. Some servers send no text for none."""
     try:
         arguments = json.loads(text.strip() or "{}", parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
@@ -45,7 +45,10 @@ def as_text(value: Any) -> str:
 
 
 def encodable(text: str) -> str:
-    """A lone surrogate, as in a file name that is not UTF-8, cannot be sent. Its escape is also valid in JSON."""
+    """Escape lone surrogates, as in a file name that is not UTF-8, since they cannot be sent.
+
+    Its escape is also valid in JSON.
+    """
     return text.encode(errors="backslashreplace").decode()
 
 

@@ -35,7 +35,7 @@ def wrap_verbatim(text: str) -> str:
 
 
 def unwrap_verbatim(content: str) -> str:
-    """The text that a message's content stands for."""
+    """Return the text that a message's content stands for."""
     if not (content.startswith(VERBATIM_START) and content.endswith(VERBATIM_END)):
         return content
     return _REFERENCE.sub(lambda match: chr(int(match[1])), content[len(VERBATIM_START) : -len(VERBATIM_END)])
@@ -46,7 +46,7 @@ def is_escaped_header(line: str) -> bool:
 
 
 def take_region(first: str, lines: Iterator[str]) -> tuple[list[str], bool]:
-    """The lines of the fence or the element that `first` opens, and whether a later line closed it."""
+    """Return the lines of the fence or the element that `first` opens, and whether a later line closed it."""
     tag = OPENING_TAG.match(first)
     closing_tag = f"</{tag[1]}>" if tag else None
     region = [first]

@@ -23,12 +23,12 @@ _UNWRITABLE = re.compile("[\r\0\ud800-\udfff]")
 
 
 def format_chat(messages: Iterable[Message]) -> str:
-    """A chat's text, from which `parse_chat` gives back exactly these messages."""
+    """Return a chat's text, from which `parse_chat` gives back exactly these messages."""
     return "\n" + "\n\n".join(_format(*message) for message in messages)
 
 
 def extend_chat(text: str, messages: Iterable[Message]) -> str:
-    """A chat's text with more messages. The earlier text stays as it is, unless it would swallow them."""
+    """Return a chat's text with more messages. The earlier text stays as it is, unless it would swallow them."""
     added = [Message(*message) for message in messages]
     if not text.strip(BLANK):
         return format_chat(added)
@@ -51,7 +51,7 @@ def _format(role: str, content: str) -> str:
 
 
 def _escape_headers(text: str) -> str | None:
-    """The text in Ruby's own notation, or None if that cannot hold it whatever the other messages are."""
+    """Return the text in Ruby's own notation, or None if that cannot hold it whatever the other messages are."""
     if text.startswith(VERBATIM_START):
         return None
     written: list[str] = []

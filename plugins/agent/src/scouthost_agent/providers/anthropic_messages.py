@@ -124,7 +124,10 @@ def _answer_blocks(entry: Entry, layout: list[Part] | None) -> list[dict[str, An
 
 
 def _safe_id(id: str) -> str:
-    """A chat that began with another provider may hold ids that this API refuses."""
+    """Return a call's id in a form that this API takes.
+
+    A chat that began with another provider may hold ids that it refuses.
+    """
     return re.sub(r"[^A-Za-z0-9_-]", lambda match: f"-{ord(match[0]):x}", id)
 
 

@@ -188,8 +188,8 @@ class _Calls:
         calls = []
         for parts in self._calls:
             functions = [part.function for part in parts if part.function]
-            name = next((each.name for each in functions if each.name), "")
-            calls.append(ToolCall(parts[0].id or "", name, "".join(each.arguments or "" for each in functions)))
+            name = next((function.name for function in functions if function.name), "")
+            calls.append(ToolCall(parts[0].id or "", name, "".join(function.arguments or "" for function in functions)))
         return calls
 
     def signatures(self) -> dict[str, Any]:

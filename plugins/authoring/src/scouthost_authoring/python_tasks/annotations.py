@@ -73,9 +73,9 @@ def _kind(node: ast.expr) -> Kind:
 
 
 def _union(members: list[ast.expr]) -> Kind:
-    kinds = [_kind(each) for each in members if _last_name(each) not in ("None", "NoneType")]
-    is_optional = len(kinds) < len(members) or any(each.is_optional for each in kinds)
-    if [each.annotation for each in kinds] in ([int, float], [float, int]):
+    kinds = [_kind(member) for member in members if _last_name(member) not in ("None", "NoneType")]
+    is_optional = len(kinds) < len(members) or any(kind.is_optional for kind in kinds)
+    if [kind.annotation for kind in kinds] in ([int, float], [float, int]):
         return Kind(NUMBER, is_optional=is_optional)
     return (kinds[0] if len(kinds) == 1 else _UNKNOWN)._replace(is_optional=is_optional)
 

@@ -17,7 +17,7 @@ SMOKED: ContextVar[Path | None] = ContextVar("smoked", default=None)
 
 
 def offered_files(code: "ProjectCode") -> list[Path]:
-    files = {each.name: each for each in code.files(PROMOTED, ".py") if each.parent == code.root / PROMOTED}
+    files = {file.name: file for file in code.files(PROMOTED, ".py") if file.parent == code.root / PROMOTED}
     if (smoked := SMOKED.get()) and smoked.is_relative_to(code.root):
         files[smoked.name] = smoked
     return list(files.values())

@@ -14,7 +14,7 @@ _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
 def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
-    """The tasks that some files register. One that cannot be read becomes a fault of the project."""
+    """Return the tasks that some files register. One that cannot be read becomes a fault of the project."""
     tasks: list[Task[..., Any]] = []
     for file in files:
         script = Script(code.root, file, code.read(file) or b"")
@@ -28,7 +28,7 @@ def tasks_of(code: ProjectCode, files: list[Path]) -> list[Task[..., Any]]:
             continue
         digest = reading.digest(script.source, reading.tree_of(script.source, parse_python))
         version = f"{digest}-{code.digest(tasks_of)}"
-        tasks += [Task(_Function(script, each), each["name"], version=version) for each in functions]
+        tasks += [Task(_Function(script, function), function["name"], version=version) for function in functions]
     return tasks
 
 
@@ -93,10 +93,10 @@ class _Function:
 
 
 def _fits(default: Any, annotation: Any) -> bool:
-    """Whether the host would take a default as a value of that type."""
+    """Return whether the host would take a default as a value of that type."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is list:
-        return isinstance(default, list) and all(_fits(each, arguments[0]) for each in default)
+        return isinstance(default, list) and all(_fits(member, arguments[0]) for member in default)
     if origin is Annotated:
         return isinstance(default, str) and bool(default)
     if annotation in (float, NUMBER):

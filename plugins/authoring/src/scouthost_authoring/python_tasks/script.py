@@ -31,7 +31,10 @@ class Script:
         return os.path.relpath(self.file, self.root)
 
     def read(self) -> dict[str, Any]:
-        """What `reading.read` says of it in the project's interpreter, whose syntax may be older or newer than ours."""
+        """Return what `reading.read` says of the script.
+
+        It runs in the project's interpreter, whose syntax may be older or newer than ours.
+        """
         is_ours = project_python(self.root) == sys.executable
         return reading.read(self.source, parse_python) if is_ours else self._ask("scout.reading:read", None)
 
@@ -51,7 +54,7 @@ class Script:
             request = {
                 "function": function,
                 "source": self.source.decode("latin-1"),
-                "path": [self.file.parent, *(self.root / each for each in IMPORT_PATH)],
+                "path": [self.file.parent, *(self.root / folder for folder in IMPORT_PATH)],
                 "arguments": arguments,
                 "descriptor": stream.fileno(),
             }
@@ -78,7 +81,7 @@ class Script:
         return answer
 
     def _place(self, frames: list[tuple[str, int]]) -> str:
-        """The innermost line of the project's own code."""
+        """Return the innermost line of the project's own code."""
         for file, line in reversed(frames):
             if Path(file).is_relative_to(self.root) and "/site-packages/" not in file:
                 return f"{Path(file).relative_to(self.root)}:{line}"

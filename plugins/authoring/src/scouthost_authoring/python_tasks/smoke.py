@@ -14,7 +14,7 @@ def construct_tasks(host: Host, file: str) -> dict[str, Any]:
     SMOKED.set(path := host.root / file)
     host.project.run_here()
     code = host.project.load()
-    own_faults = (each for each in code.faults if each.startswith(f"{file}:"))
+    own_faults = (fault for fault in code.faults if fault.startswith(f"{file}:"))
     if fault := next(own_faults, None) or code.fault_in(Path("workflow.py")):
         return failure("load", fault)
     try:
@@ -24,6 +24,6 @@ def construct_tasks(host: Host, file: str) -> dict[str, Any]:
     if missing:
         python = project_python(host.root)
         return failure("load", f"{file} imports {', '.join(missing)}, which {python} cannot find. Install it there.")
-    if offered := [each for each in code.workflow.tasks.values() if each.source and each.source[0] == path]:
+    if offered := [task for task in code.workflow.tasks.values() if task.source and task.source[0] == path]:
         return construct(host, offered)
     return failure("resolve", f"{file} offers no task. Call scout.task on a function whose name starts without _.")

@@ -24,11 +24,12 @@ def validate(resource: Resource, root: Path) -> dict[str, Any]:
     else:
         if not found["has_docstring"]:
             findings.warnings.append(f"{resource.shown} has no docstring. Start it with one that says what it does.")
-        findings.warnings += [
-            f"{resource.shown}:{task['line']}: {task['name']} will get {each['name']} as text. For another type, "
-            "annotate it as int, float, bool, bytes, Path, dict, or a list of one of them."
-            for task in found["tasks"] or ()
-            for each in task["parameters"]
-            if not kind_of_parameter(each).is_known
-        ]
+        for task in found["tasks"] or ():
+            for parameter in task["parameters"]:
+                if not kind_of_parameter(parameter).is_known:
+                    findings.warnings.append(
+                        f"{resource.shown}:{task['line']}: {task['name']} will get {parameter['name']} as text. "
+                        "For another type, annotate it as int, float, bool, bytes, Path, dict, or a list of one of "
+                        "them."
+                    )
     return findings.verdict()

@@ -31,7 +31,7 @@ class Reporter:
     def fault(self, event: str, test: str | None, cause: BaseException | str, line: int | None = None) -> None:
         """Report a failure; an exception's, at the last line of the test file that it passed through."""
         if isinstance(cause, BaseException):
-            places = [(each.filename, each.lineno) for each in traceback.extract_tb(cause.__traceback__)]
+            places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(cause.__traceback__)]
             if isinstance(cause, SyntaxError):
                 places.append((cause.filename or "", cause.lineno))
             line = next((number for file, number in reversed(places) if os.path.abspath(file) == self.file), line)

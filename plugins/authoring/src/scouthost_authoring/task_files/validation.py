@@ -22,10 +22,10 @@ def _check_declarations(resource: Resource, tree: ast.Module, findings: Findings
     decorators = imported_as(tree, "scouthost", "task")
     makers = decorators | imported_as(tree, "scouthost", "alias")
     statements = module_level(tree)
-    functions = [each for each in statements if isinstance(each, _Function)]
-    tasks = [each for each in functions if decorators & set(map(callee, each.decorator_list))]
-    assigned = (each.value for each in statements if isinstance(each, ast.Assign | ast.AnnAssign))
-    if not tasks and not any(isinstance(each, ast.Call) and callee(each) in makers for each in assigned):
+    functions = [statement for statement in statements if isinstance(statement, _Function)]
+    tasks = [function for function in functions if decorators & set(map(callee, function.decorator_list))]
+    assigned = (statement.value for statement in statements if isinstance(statement, ast.Assign | ast.AnnAssign))
+    if not tasks and not any(isinstance(value, ast.Call) and callee(value) in makers for value in assigned):
         cure = "Put @task above a top-level function" if decorators else "Add `from scouthost import task`, and @task"
         findings.reasons.append(f"{resource.shown} declares no task. {cure}; path_kinds shows a whole file.")
     first_lines: dict[str, int] = {}
@@ -51,14 +51,16 @@ def _signature_faults(function: _Function) -> list[str]:
     faults, arguments = [], function.args
     if isinstance(function, ast.AsyncFunctionDef):
         faults.append("is async, but a task is a plain function. Remove `async`.")
-    for each in filter(None, (*arguments.posonlyargs, arguments.vararg, arguments.kwarg)):
-        faults.append(f"takes {each.arg}, which cannot be passed by name. Give each input its own named parameter.")
+    for parameter in filter(None, (*arguments.posonlyargs, arguments.vararg, arguments.kwarg)):
+        faults.append(
+            f"takes {parameter.arg}, which cannot be passed by name. Give each input its own named parameter."
+        )
     defaults = [None] * len(arguments.args) + arguments.defaults
     pairs = [
         *zip(arguments.args, defaults[len(arguments.defaults) :], strict=True),
         *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
     ]
-    for each, default in pairs:
-        if each.annotation is None and (default is None or ast.unparse(default) == "None"):
-            faults.append(f"gives its input {each.arg} no type. Annotate it, as in `{each.arg}: str`.")
+    for parameter, default in pairs:
+        if parameter.annotation is None and (default is None or ast.unparse(default) == "None"):
+            faults.append(f"gives its input {parameter.arg} no type. Annotate it, as in `{parameter.arg}: str`.")
     return faults

@@ -9,16 +9,17 @@ from scouthost_authoring.test_files.names import SUPPORT_FILES, to_name
 
 
 def select(target: Resource, scope: str, context: Context) -> list[Resource]:
-    """The files to run, in order. Finding none is an error."""
+    """Return the files to run, in order. Finding none is an error."""
     if scope == "file":
         if (below := target.members()) and below[0].name != target.name:
             raise ParameterError(f"{target.name} is a folder of tests. Pass scope directory or suite.")
         target.require()
         return [target]
     locations = list(target.kind.roots) if scope == "suite" else [target.location]
-    folders = [target.at(target.name, each) for each in locations]
-    warnings = [warning for each in folders for warning in stray_warnings(each, each.folder.rglob("*.py"))]
-    if not (found := [test for each in folders for test in each.members() if not is_support(test)]):
+    folders = [target.at(target.name, location) for location in locations]
+    warnings = [warning for folder in folders for warning in stray_warnings(folder, folder.folder.rglob("*.py"))]
+    found = [test for folder in folders for test in folder.members() if not is_support(test)]
+    if not found:
         raise ParameterError(
             f"No test file lies under {target.name or '.'} at {' or '.join(locations)}, and an empty run is no pass. "
             f"Write one with path_write, or choose another path or location. {' '.join(warnings[:3])}".strip()
@@ -33,7 +34,7 @@ def is_support(resource: Resource) -> bool:
 
 
 def stray_warnings(place: Resource, files: Iterable[Path]) -> list[str]:
-    """A warning for each file that holds tests, but that no name leads to."""
+    """Return a warning for each file that holds tests, but that no name leads to."""
     warnings = []
     for file in sorted(files):
         relative = file.relative_to(place.folder).as_posix().removesuffix(".py")

@@ -11,7 +11,7 @@ _TIERS_OF_FOLDERS = {"tasks": "task", "helpers": "helper"}
 
 
 def to_file(name: str, location: str) -> str:
-    """A test's path below the location's root, without extension."""
+    """Return a test's path below the location's root, without extension."""
     file = _spell(name, location)
     # Otherwise two names would share one file, and promoting one test could replace another.
     if (owner := to_name(file, location)) != name:
@@ -20,7 +20,7 @@ def to_file(name: str, location: str) -> str:
 
 
 def to_name(file: str, location: str) -> str | None:
-    """The name whose file this is; None if no name leads to it."""
+    """Return the name whose file this is; None if no name leads to it."""
     *folders, stem = file.split("/")
     is_support = stem in SUPPORT_FILES
     if location == "tmp":

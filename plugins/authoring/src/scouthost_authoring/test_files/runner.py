@@ -22,8 +22,8 @@ def run_tests(target: Resource, context: Context, scope: str, timeout: int | Non
     for done, test in enumerate(tests):
         context.progress(done, len(tests), test.name)
         results.append(_run_file(test, context, timeout))
-    passed, ran = (sum(each[key] for each in results) for key in ("passed", "ran"))
-    if bad := [f"{each['path']} ({each['exit_class']})" for each in results if not each["passed"]]:
+    passed, ran = (sum(result[key] for result in results) for key in ("passed", "ran"))
+    if bad := [f"{result['path']} ({result['exit_class']})" for result in results if not result["passed"]]:
         context.mark_failed(f"{len(bad)} of {len(results)} test files did not pass: {', '.join(bad[:10])}")
     return {
         "scope": scope,
@@ -43,7 +43,7 @@ def _run_file(test: Resource, context: Context, timeout: int) -> dict[str, Any]:
     context.host.access.check_code(root)
     if test.location == "python":
         python, environment = [project_python(root), "-u"], environment_with_scout()
-        import_path = [str(root / each) for each in (DRAFTS, *IMPORT_PATH)]
+        import_path = [str(root / folder) for folder in (DRAFTS, *IMPORT_PATH)]
     else:
         python, environment = context.host.project.interpreter().command(_RUN_FILE), dict(os.environ)
         import_path = []

@@ -21,10 +21,10 @@ class Run:
         self._events = events
         self._exit_status = exit_status
         self._exceeded = exceeded
-        self._last = {each["event"]: each for each in events}
+        self._last = {event["event"]: event for event in events}
         self._project_faults: list[str] = self._last.get("project", {}).get("faults", [])
-        self._broken_workflow = [each for each in self._project_faults if each.startswith("workflow.py:")]
-        outcomes = {each["test"]: kind for kind in _OUTCOMES for each in events if each["event"] == kind}
+        self._broken_workflow = [fault for fault in self._project_faults if fault.startswith("workflow.py:")]
+        outcomes = {event["test"]: kind for kind in _OUTCOMES for event in events if event["event"] == kind}
         self._counts = Counter(outcomes.values())
         self.loaded_workflow: bool = self._last.get("project", {}).get("has_workflow", False)
 
@@ -62,9 +62,9 @@ class Run:
         return "clean_pass" if is_clean else "assertion_failure"
 
     def _failures(self) -> list[dict[str, Any]]:
-        reported = [each for each in self._events if each["event"] in _FAULTS]
+        reported = [event for event in self._events if event["event"] in _FAULTS]
         failures = [_failure(None, None, fault) for fault in self._broken_workflow]
-        failures += [_failure(each["test"], each["line"], each["message"]) for each in reported]
+        failures += [_failure(event["test"], event["line"], event["message"]) for event in reported]
         running = self._last.get("start", {}).get("test")
         if self._exceeded:
             message = f"It was stopped after {self._exceeded} s. Make it faster, or raise timeout_seconds."

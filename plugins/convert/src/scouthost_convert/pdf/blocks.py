@@ -71,7 +71,7 @@ class _Flow:
         return above.page == line.page and 0 < drop < max(above.size, line.size) * (self._leading + 0.17)
 
     def is_wrapped(self, above: Line, line: Line) -> bool:
-        """Whether the first word of a line went there for want of room above."""
+        """Return whether the first word of a line went there for want of room above."""
         if above.words[-1].text.endswith(SOFT_HYPHEN):
             return True
         if above.right - above.left < above.size * 12 or is_row(above) or is_row(line):
@@ -81,7 +81,7 @@ class _Flow:
 
 
 def _usual_leading(lines: list[Line]) -> float:
-    """The distance between the lines of a paragraph, in font sizes. It is measured where a sentence wraps."""
+    """Return the distance between the lines of a paragraph, in font sizes. It is measured where a sentence wraps."""
     leadings: Counter[float] = Counter()
     for above, line in pairwise(lines):
         leading = (above.baseline - line.baseline) / line.size
@@ -132,13 +132,16 @@ def _continues_prose(block: Block, line: Line, flow: _Flow) -> bool:
 
 
 def _opens_item(block: Block, line: Line, after_sentence: bool) -> bool:
-    """A dash or a number may also be the word at which a sentence wraps."""
+    """Return whether a line with a marker starts a list's item.
+
+    A dash or a number may also be the word at which a sentence wraps.
+    """
     is_unmistakable = line.words[0].text in BULLETS and line.words[0].text not in "–−-*"
     return is_unmistakable or block.kind == "item" or after_sentence or line.left > block.lines[-1].left + 2
 
 
 def _is_next_row(block: Block, line: Line, flow: _Flow) -> bool:
-    """Whether it is a line of its own within the block, as in a table, an index or an address."""
+    """Return whether a line stands by itself within a block, as in a table, an index or an address."""
     above = block.lines[-1]
     if block.kind != "paragraph" or is_item(line):
         return False

@@ -47,7 +47,10 @@ def _named_by_outline(pages: list[Page], outline: list[Bookmark]) -> list[Headin
 
 
 def _possible_titles(page: Page) -> dict[str, list[list[Line]]]:
-    """Each run of a few lines, by its letters with and without a leading number: outlines often leave that out."""
+    """Return each run of a few lines, by its letters with and without a leading number.
+
+    Outlines often leave that number out.
+    """
     titles = defaultdict(list)
     letters = [_letters(line.text) for line in page.lines]
     for start, first in enumerate(page.lines):
@@ -90,7 +93,10 @@ def _wraps_into(above: Line, line: Line) -> bool:
 
 
 def _levels_by_size(runs: list[list[Line]], named: list[Heading], *, has_title_page: bool) -> dict[float, int]:
-    """A size has the level that the outline gives it; any other lies one below the next larger size."""
+    """Return the level of heading for each font size.
+
+    A size has the level that the outline gives it; any other lies one below the next larger size.
+    """
     known: defaultdict[float, Counter[int]] = defaultdict(Counter)
     for heading in named:
         known[heading.lines[0].size][heading.level] += 1

@@ -24,7 +24,7 @@ class Joiner:
         return "".join([*pieces, last]).replace(SOFT_HYPHEN, "")
 
     def _ended(self, line: str, following: str) -> str:
-        """A line with whatever comes between it and the next."""
+        """Return a line with whatever comes between it and the next."""
         if line.endswith(SOFT_HYPHEN):
             heads, tail = _WORD.findall(line[-100:]), _WORD.match(following)
             is_broken = heads and tail and not self._has_own_hyphen(heads[-1], tail[0])

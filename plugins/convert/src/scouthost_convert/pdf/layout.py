@@ -99,7 +99,7 @@ class Bookmark(NamedTuple):
 
 
 def body_size(pages: list[Page]) -> float:
-    """The font size of most of the prose."""
+    """Return the font size of most of the prose."""
     sizes: Counter[float] = Counter()
     for page in pages:
         for line in page.lines:

@@ -25,7 +25,7 @@ def is_row(line: Line) -> bool:
 
 
 def cells(line: Line) -> list[str]:
-    """A line's text, cut at gaps too wide for a space: several cells make it a table's row."""
+    """Return a line's text, cut at gaps too wide for a space: several cells make it a table's row."""
     # The gap after a list's marker is as wide as its indent, whatever follows.
     start = 1 if is_item(line) else 0
     pairs = list(pairwise(line.words[start:]))

@@ -194,7 +194,7 @@ def _edge(page: Page, side: int, body_size: float, page_count: int) -> _Edge:
 
 
 def _outermost(lines: list[Line], side: int) -> tuple[list[Line], list[Line]]:
-    """The row of lines that is nearest to a side, and the other lines."""
+    """Return the row of lines that is nearest to a side, and the other lines."""
     limit = max((side * line.baseline for line in lines), default=0) - _SAME_HEIGHT
     row = [line for line in lines if side * line.baseline > limit]
     return row, [line for line in lines if side * line.baseline <= limit]

@@ -18,7 +18,10 @@ _WIDEST_GAP = 200
 
 
 def render(blocks: list[Block | Table], pages: list[Page], source: str) -> str:
-    """A page's marker stands before the first block that starts on it, so no paragraph is cut by one."""
+    """Return the blocks as Markdown.
+
+    A page's marker stands before the first block that starts on it, so no paragraph is cut by one.
+    """
     joiner = Joiner(line.text for page in pages for line in page.lines)
     unmarked = deque(pages)
     parts: list[str] = []
@@ -61,7 +64,10 @@ def _block(block: Block | Table, joiner: Joiner) -> str:
 
 
 def _table(table: Table, joiner: Joiner) -> str:
-    rows = [[joiner.join(cell).replace("|", "\\|") if cell else "" for cell in row] for row in table.rows]
+    def written(cell: list[str]) -> str:
+        return joiner.join(cell).replace("|", "\\|") if cell else ""
+
+    rows = [list(map(written, row)) for row in table.rows]
     width = len(rows[0])
     # Markdown has no table without a header, so an empty one keeps a row of data from being taken for it.
     header = rows.pop(0) if table.has_header else [""] * width
@@ -99,7 +105,7 @@ def _escaped(text: str) -> str:
 
 
 def _code(lines: list[Line]) -> str:
-    """The lines with the indentation, spacing and blank lines that their positions show."""
+    """Return the lines with the indentation, spacing and blank lines that their positions show."""
     margin = min(line.left for line in lines)
     width = max(
         statistics.median((word.right - word.left) / len(word.text) for line in lines for word in line.words), 1

@@ -69,8 +69,8 @@ def _read_page(number: int, page: Any, form: Any, rulings: RulingReader) -> Page
     lines = without_overprint(text.lines(number))
 
     drawn = [raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw))]
-    kinds = [raw.FPDFPageObj_GetType(each) for each in drawn]
-    rules = _short_rules(each for each, kind in zip(drawn, kinds, strict=True) if kind == raw.FPDF_PAGEOBJ_PATH)
+    kinds = [raw.FPDFPageObj_GetType(drawing) for drawing in drawn]
+    rules = _short_rules(drawing for drawing, kind in zip(drawn, kinds, strict=True) if kind == raw.FPDF_PAGEOBJ_PATH)
     for line in lines:
         if not line.is_monospaced:
             _restore_underscores(line, rules)
@@ -92,7 +92,7 @@ def _read_page(number: int, page: Any, form: Any, rulings: RulingReader) -> Page
 
 
 def _short_rules(paths: Iterable[Any]) -> list[Rule]:
-    """The drawn lines that have the size of an underscore, lowest first."""
+    """Return the drawn lines that have the size of an underscore, lowest first."""
     rules = []
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
     for path in paths:

@@ -118,11 +118,11 @@ class TextLayer:
             follows_closely = placed and abs(left - placed[-1].right) < font.size * 0.45
             baseline = placed[-1].baseline if follows_closely else self._baseline(word.start())
             placed.append(Word(self._spelled(word), left, right, baseline))
-        is_bold = all(each.is_bold for each, _ in samples)
+        is_bold = all(sample.is_bold for sample, _ in samples)
         return Line(page, placed, self._baseline(typical), font.size, is_bold, is_monospaced)
 
     def _with_superscripts(self) -> str:
-        """The text with its raised numbers spelled as such: ten to the sixth must not read as 106."""
+        """Return the text with its raised numbers spelled as such: ten to the sixth must not read as 106."""
         characters = list(self._text)
         for number in _NUMBER.finditer(self._text):
             for baseline, run in groupby(range(*number.span()), self._baseline):
@@ -133,7 +133,7 @@ class TextLayer:
         return "".join(characters)
 
     def _is_raised(self, index: int, baseline: float) -> bool:
-        """Whether a character is smaller than the one before it, and stands right at its shoulder."""
+        """Return whether a character is smaller than the one before it, and stands right at its shoulder."""
         base = index - 1
         while base >= 0 and self._text[base].isspace():
             base -= 1
@@ -204,7 +204,10 @@ def _put_in_order(line: Line) -> None:
 
 
 def _append(line: Line, piece: Line) -> None:
-    """A raised number is part of the word that it touches. Raised letters have no spelling, so they stay apart."""
+    """Add a piece's words to the end of a line.
+
+    A raised number is part of the word that it touches. Raised letters have no spelling, so they stay apart.
+    """
     last, first = line.words[-1], piece.words[0]
     meets_superscript = not {last.text[-1], first.text[0]}.isdisjoint(_SUPERSCRIPTS.values())
     if meets_superscript and first.left - last.right < line.size / 10:

@@ -44,7 +44,7 @@ def convert(document: Document, shown: str) -> dict[str, Any]:
         without_tables.append(page._replace(lines=[part for part in parts if isinstance(part, Line)]))
     blocks = group(content, find_headings(without_tables, document.outline(), size))
     markdown = render(blocks, pages, shown)
-    return {"markdown": markdown, "warnings": [f"{shown} {each}" for each in _doubts(document, pages, markdown)]}
+    return {"markdown": markdown, "warnings": [f"{shown} {doubt}" for doubt in _doubts(document, pages, markdown)]}
 
 
 def _doubts(document: Document, pages: list[Page], markdown: str) -> list[str]:

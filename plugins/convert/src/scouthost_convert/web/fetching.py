@@ -121,16 +121,16 @@ class _Guard:
     def close(self) -> None:
         self._done.set()
         self._watcher.join()
-        for each in self._sockets:
-            each.close()
+        for connection in self._sockets:
+            connection.close()
 
     def _watch(self) -> None:
         while not self._done.wait(0.05):
             self.is_late = time.monotonic() > self._deadline
             if self.is_late or self._cancel.is_set():
-                for each in self._sockets:
+                for connection in self._sockets:
                     with suppress(OSError):
-                        each.shutdown(socket.SHUT_RDWR)
+                        connection.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager

@@ -11,7 +11,10 @@ _PLAIN_TYPES = ("text/plain", "text/markdown", "text/csv", "application/json")
 
 
 def fetch_page(context: Context, url: str) -> dict[str, str]:
-    """The page's final `url`, its `text`, and its `format`: `html`, or `plain` for text that needs no converting."""
+    """Return the page's final `url`, its `text`, and its `format`.
+
+    The format is `html`, or `plain` for text that needs no converting.
+    """
     seconds = context.host.settings("convert")["page_timeout"]
     limits = Limits(seconds, "Try later, or raise plugins.convert.page_timeout.", MOST_MEGABYTES, "Use download.")
     content = io.BytesIO()

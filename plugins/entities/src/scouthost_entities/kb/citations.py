@@ -15,7 +15,7 @@ ELSEWHERE = f"{STORE}/.elsewhere.json"
 
 def kept_elsewhere(host: Host) -> list[str]:
     try:
-        return [str(each) for each in json.loads((host.root / ELSEWHERE).read_bytes())]
+        return [str(place) for place in json.loads((host.root / ELSEWHERE).read_bytes())]
     except FileNotFoundError:
         return []
     except (ValueError, TypeError) as error:
@@ -24,9 +24,9 @@ def kept_elsewhere(host: Host) -> list[str]:
 
 def citations(host: Host) -> list[Citation]:
     in_store = sorted(file.parents[1] for file in (host.root / STORE).glob("*/config/registry"))
-    elsewhere = (host.root / each for each in kept_elsewhere(host))
+    elsewhere = (host.root / place for place in kept_elsewhere(host))
     found = []
-    for directory in (*in_store, *(each for each in elsewhere if each.is_dir())):
+    for directory in (*in_store, *(place for place in elsewhere if place.is_dir())):
         base = KnowledgeBase(host, directory)
         found += [citation_of(base, database) for database in base.databases().values()]
     return found
@@ -36,7 +36,7 @@ def citation_of(base: KnowledgeBase, database: Database) -> Citation:
     """Return the files and jobs that one registration rests on."""
     host = base.host
     written = [database.file, *database.identifier_files, *base.identifier_files]
-    files = tuple(host.access.relative(base.locate(each)) for each in written)
+    files = tuple(host.access.relative(base.locate(place)) for place in written)
     place = base.directory.name if base.directory.parent == host.root / STORE else base.shown
     source = f"kb:{database.name}" if place == "default" else f"kb:{place}/{database.name}"
     return Citation(source, tuple(filter(None, map(_job_of, files))), files)

@@ -52,7 +52,7 @@ class Index:
     def identifiers(self) -> Identifiers:
         """The registration's identifier files, then the table's own, the knowledge base's, and the project's."""
         base = self._knowledge_base
-        paths = [base.locate(each) for each in self._database.identifier_files]
+        paths = [base.locate(file) for file in self._database.identifier_files]
         if named := read_header(self._file, **file_options(self._options)).identifiers:
             paths += [path for path in (self._file.parent / named, base.locate(named)) if path.is_file()][:1]
         paths += map(base.locate, base.identifier_files)
@@ -60,11 +60,11 @@ class Index:
         return Identifiers([*own, *(file for file in shared_identifier_files(base.host) if file not in own)])
 
     def format_of(self, role: str) -> str | None:
-        """The column of the identifier files that holds what a side does."""
+        """Return the column of the identifier files that holds what a side does."""
         return self.identifiers.find(self.formats[role])
 
     def column(self, field: str) -> tuple[str, str]:
-        """A field's full name, and its column in `frame`."""
+        """Return a field's full name, and its column in `frame`."""
         name = find_field(field, self.summary["fields"], self.name)
         return name, field_column(self.summary["fields"].index(name))
 
@@ -134,7 +134,7 @@ class Index:
     def _key(self) -> str:
         host = self._context.host
         files = self.identifiers.files if self._translates else ()
-        translations = [[host.digests.of(each.path), each.names, each.options] for each in files]
+        translations = [[host.digests.of(file.path), file.names, file.options] for file in files]
         sources = [host.digests.of(self._file), *translations]
         return _digest([host.catalog.installed_code(read_pairs, "entities").digest, self._options, sources])
 

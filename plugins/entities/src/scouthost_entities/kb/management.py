@@ -90,7 +90,7 @@ def _writable(context: Context, where: str) -> KnowledgeBase:
 @contextmanager
 def _changing(context: Context, knowledge_base: KnowledgeBase, what: str) -> Iterator[Change]:
     host = context.host
-    stores = [each for each in host.storage_maps(STORE) if each.directory == host.root / STORE]
+    stores = [storage_map for storage_map in host.storage_maps(STORE) if storage_map.directory == host.root / STORE]
     is_new = not (host.root / knowledge_base.shown).exists()
     with host.change(f"{what} in {knowledge_base.shown}", job=context.job, stores=stores) as change:
         yield change

@@ -60,7 +60,8 @@ def field_column(position: int) -> str:
 def find_field(name: str, fields: Sequence[str], where: str) -> str:
     if (found := match_field(name, fields)) is None:
         raise ParameterError(f"{where} has no field {name[:200]}. {suggest(name, fields)}")
-    if name != found and (rival := match_field(name, (each for each in fields if each != found))):
+    others = [field for field in fields if field != found]
+    if name != found and (rival := match_field(name, others)):
         raise ParameterError(f"In {where}, {name} could be {found} or {rival}. Give the whole name.")
     return found
 
@@ -141,7 +142,7 @@ def _column(field: str, columns: list[str], file: Path) -> str:
 def _spread(
     rows: pl.DataFrame, source: str, target: str, fields: list[str], separator: str, warn: Warn
 ) -> pl.DataFrame:
-    """One row for each source and target of a line, with the values of the fields that belong to that pair."""
+    """Return a row for each source and target of a line, with the fields' values that belong to that pair."""
     key, has_lists = rows.columns[0], any(kind != pl.String for kind in rows.dtypes)
     # Fields run parallel to the targets, unless the target is the key, which stands once for its whole line.
     lead, other = ("source", "target") if target == key else ("target", "source")
@@ -187,7 +188,7 @@ def _spread(
     is_pair = (pl.col("source").fill_null("") != "") & (pl.col("target").fill_null("") != "")
     if len(lacking := frame.filter(~is_pair)["line"]):
         warn(f"{len(lacking):,} of the pairs lack a source or a target, and were left out: {examples(lacking)}.")
-    return frame.filter(is_pair).select("source", "target", *(pl.col(each).fill_null("") for each in names))
+    return frame.filter(is_pair).select("source", "target", *(pl.col(name).fill_null("") for name in names))
 
 
 def _value_at(lists: pl.Series, rows: pl.Series, positions: pl.Series) -> pl.Series:
@@ -229,7 +230,7 @@ def _translate(frame: pl.DataFrame, role: str, side: _Side, identifiers: Identif
 
 
 def lookup(identifiers: pl.Series, mapping: pl.DataFrame, format: str, warn: Warn) -> pl.Series:
-    """Each identifier's translation, or null."""
+    """Return each identifier's translation, or null."""
     joined = identifiers.to_frame("source").join(mapping, on="source", how="left", maintain_order="left")
     if len(ambiguous := joined.filter(pl.col("choices") > 1)["source"].unique(maintain_order=True)):
         warn(f"{counted(ambiguous)} more than one {format}; the first was taken: {examples(ambiguous)}.")

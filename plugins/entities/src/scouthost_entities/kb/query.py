@@ -77,7 +77,7 @@ def query(context: Context, where: str, database: str, question: Question, page:
 
 
 def with_evidence(pairs: pl.DataFrame, evidence: pl.DataFrame, columns: Mapping[str, str]) -> list[dict[str, Any]]:
-    """The rows of `pairs`, each with the list of its pieces of evidence, in the order of the table."""
+    """Return the rows of `pairs`, each with the list of its pieces of evidence, in the order of the table."""
     if not columns:
         return [row | {"evidence": []} for row in pairs.to_dicts()]
     piece = pl.struct(pl.col(column).alias(name) for name, column in columns.items())
@@ -88,7 +88,7 @@ def with_evidence(pairs: pl.DataFrame, evidence: pl.DataFrame, columns: Mapping[
 def _pairs_of(
     index: Index, evidence: pl.DataFrame, entities: list[str], direction: str
 ) -> tuple[pl.DataFrame, list[str]]:
-    """Each entity's pairs, in the order asked, and the entities that the database does not hold on that side."""
+    """Return each entity's pairs, in the order asked, and the entities that the database does not hold on that side."""
     asked = pl.Series("entity", entities, pl.String).unique(maintain_order=True)
     # An undirected index holds each pair both ways, so one side finds them all.
     roles = _ROLES[direction][:1] if index.summary["undirected"] else _ROLES[direction]

@@ -34,7 +34,7 @@ class Database(NamedTuple):
     @property
     def identifier_files(self) -> list[str]:
         given = self.options.get("identifiers") or []
-        return [str(each) for each in given] if isinstance(given, list) else [str(given)]
+        return [str(value) for value in given] if isinstance(given, list) else [str(given)]
 
 
 class KnowledgeBase:
@@ -49,7 +49,7 @@ class KnowledgeBase:
 
     @classmethod
     def find(cls, host: Host, name: str) -> KnowledgeBase:
-        """The knowledge base that the input `knowledge_base` names. No workflow's code is loaded."""
+        """Return the knowledge base that the input `knowledge_base` names. No workflow's code is loaded."""
         return cls(host, host.access.check_read(_directory(host, name)))
 
     @property
@@ -72,20 +72,23 @@ class KnowledgeBase:
 
     @property
     def identifier_files(self) -> list[str]:
-        return [str(each) for each in _plain(self._load("identifier_files", list))]
+        return [str(file) for file in _plain(self._load("identifier_files", list))]
 
     def locate(self, written: str) -> Path:
         return Path(os.path.normpath(self._base / os.path.expanduser(written)))
 
     def spelling(self, file: Path) -> str:
-        """How the registry writes a file: relative where both lie in the project, so that the project can move."""
+        """Return a file's path as the registry writes it.
+
+        It is relative where both lie in the project, so that the project can move.
+        """
         are_inside = file.is_relative_to(self.host.root) and self.directory.is_relative_to(self.host.root)
         return os.path.relpath(file, self._base) if are_inside or file.is_relative_to(self._base) else str(file)
 
     def save(self, change: Change, name: str, database: Database | None) -> None:
         """Add, replace or (with None) remove one registration. The others stay as they are written."""
         registry = self._load("registry", dict)
-        key = next((each for each in registry if _name_of(each) == name), _quoted(name))
+        key = next((entry for entry in registry if _name_of(entry) == name), _quoted(name))
         if database is None:
             del registry[key]
         else:
@@ -158,7 +161,7 @@ def _dump(value: Any) -> str:
 
 def _quoted(value: Any) -> Any:
     if isinstance(value, list):
-        return [_quoted(each) for each in value]
+        return [_quoted(member) for member in value]
     is_risky = isinstance(value, str) and not (re.fullmatch(_SAFE_UNQUOTED, value) and value.isprintable())
     return DoubleQuotedScalarString(value) if is_risky else value
 
@@ -170,9 +173,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         if str(getattr(value, "tag", "")).startswith("!ruby/string") and "str" in value:
             return _plain(value["str"])
-        return {_plain(key): _plain(each) for key, each in value.items()}
+        return {_plain(key): _plain(member) for key, member in value.items()}
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [_plain(member) for member in value]
     return value if value is None or isinstance(value, int | float) else str(value)
 
 

@@ -26,7 +26,7 @@ def is_variable(term: str) -> bool:
 
 
 def parse_rules(rules: Sequence[str]) -> tuple[list[Step], dict[str, list[str]]]:
-    """The steps, and the identifiers to which variables are limited."""
+    """Return the steps, and the identifiers to which variables are limited."""
     steps: list[Step] = []
     limits: dict[str, list[str]] = {}
     lines = [line.strip() for rule in rules for line in rule.split("\n") if line.strip()]
@@ -34,7 +34,7 @@ def parse_rules(rules: Sequence[str]) -> tuple[list[Step], dict[str, list[str]]]
         raise ParameterError(f"There are {len(lines):,} rules, and the limit is {MAX_RULES}. Split the question.")
     for line in lines:
         if assignment := re.fullmatch(r"(\?[^\s=]+)\s*=(.*)", line):
-            values = (each.strip() for each in _words(line, assignment[2], separators=","))
+            values = (word.strip() for word in _words(line, assignment[2], separators=","))
             limits.setdefault(assignment[1], []).extend(filter(None, values))
         else:
             steps.append(_step(line))
@@ -51,7 +51,7 @@ def _step(line: str) -> Step:
         case [source, database, target]:
             return Step(source, database, target, [])
         case [source, database, target, "-", *conditions] if conditions:
-            return Step(source, database, target, [_condition(each) for each in conditions])
+            return Step(source, database, target, [_condition(condition) for condition in conditions])
     raise ParameterError(
         f"The rule `{line[:200]}` is neither `SOURCE DATABASE TARGET [- Field=value ...]` nor `?variable = A,B`. "
         "Put what holds a space in double quotes."

@@ -65,14 +65,14 @@ class _Link:
     def describe(self, paths: pl.DataFrame) -> list[dict[str, Any]]:
         pairs = paths.select(pl.col(column).alias(role) for role, column in self.columns.items())
         columns = dict(map(self.index.column, self.index.summary["fields"]))
-        return [{"database": self.index.name} | each for each in with_evidence(pairs, self.evidence, columns)]
+        return [{"database": self.index.name} | row for row in with_evidence(pairs, self.evidence, columns)]
 
 
 def traverse(context: Context, where: str, rules: Sequence[str], page: Page) -> dict[str, Any]:
     steps, limits = parse_rules(rules)
     knowledge_base = KnowledgeBase.find(context.host, where)
     databases = [knowledge_base.database(name) for name in dict.fromkeys(step.database for step in steps)]
-    indexes = {each.name: Index(context, knowledge_base, each) for each in databases}
+    indexes = {database.name: Index(context, knowledge_base, database) for database in databases}
     links = [_Link(number, step, indexes[step.database]) for number, step in enumerate(steps)]
     variables = _bind(links, limits)
     _prune(links, context)
@@ -80,8 +80,8 @@ def traverse(context: Context, where: str, rules: Sequence[str], page: Page) -> 
     shown = page.of(paths.sort([column for link in links for column in link.columns.values()]))
     values = {name: paths[name].unique().sort() for name in variables}
     return {
-        "assignments": {name: each.head(page.limit).to_list() for name, each in values.items()},
-        "counts": {name: len(each) for name, each in values.items()},
+        "assignments": {name: identifiers.head(page.limit).to_list() for name, identifiers in values.items()},
+        "counts": {name: len(identifiers) for name, identifiers in values.items()},
         **page.position(paths.height),
         "paths": [list(path) for path in zip(*(link.describe(shown) for link in links), strict=True)],
     }

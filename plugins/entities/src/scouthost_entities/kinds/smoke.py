@@ -29,7 +29,7 @@ def _in_fresh_process(resource: Resource, context: Context, timeout_seconds: int
     arguments = {
         "file": resource.shown,
         "type_name": class_name(resource.name.partition("/")[0]),
-        "properties": [each.function.name for each in declarations(parse_python(resource.read_bytes()))],
+        "properties": [declaration.function.name for declaration in declarations(parse_python(resource.read_bytes()))],
     }
     fresh = call_fresh(context.host, f"{__name__}:load_and_resolve", arguments, timeout=timeout_seconds)
     if fresh.finished.timed_out:
@@ -41,7 +41,7 @@ def _in_fresh_process(resource: Resource, context: Context, timeout_seconds: int
 
 
 def load_and_resolve(host: Host, file: str, type_name: str, properties: list[str]) -> dict[str, Any]:
-    """What the fresh process runs."""
+    """Load the project, and say whether the file registers. The fresh process runs this."""
     code = host.project.load()
     if fault := code.fault_in(host.root / "workflow.py"):
         return {"stage": "load", "error": fault}
@@ -64,11 +64,11 @@ def load_and_resolve(host: Host, file: str, type_name: str, properties: list[str
 
 
 def _resolve(code: ProjectCode, type_name: str, properties: list[str]) -> None:
-    found: list[Definition] = [each for each in defined_in(code) if each.name == type_name]
+    found: list[Definition] = [definition for definition in defined_in(code) if definition.name == type_name]
     if not found:
         raise ParameterError(f"{type_name} is not an entity type. Make it a subclass of Entity or EntityWorkflow.")
     if len(found) > 1:
-        files = " and ".join(str(each.source[0].relative_to(code.root)) for each in found)
+        files = " and ".join(str(definition.source[0].relative_to(code.root)) for definition in found)
         raise ParameterError(f"{type_name} is defined in both {files}. Keep one.")
     if missing := [code.host.access.relative(file) for file in found[0].data_files if not file.is_file()]:
         raise ParameterError(f"{type_name} needs {missing[0]}, which does not exist. Create it, or mend its path.")

@@ -28,14 +28,15 @@ def declarations(tree: ast.Module) -> Iterator[Declaration]:
 
 
 def imported_names(tree: ast.Module) -> dict[str, str]:
-    """Each name that the file imports, with the dotted path that it stands for."""
+    """Return each name that the file imports, with the dotted path that it stands for."""
     names: dict[str, str] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
-            names |= {each.asname or each.name: f"{node.module or ''}.{each.name}" for each in node.names}
+            names |= {alias.asname or alias.name: f"{node.module or ''}.{alias.name}" for alias in node.names}
         elif isinstance(node, ast.Import):
-            names |= {each.asname: each.name for each in node.names if each.asname}
-            names |= {(top := each.name.partition(".")[0]): top for each in node.names if not each.asname}
+            names |= {alias.asname: alias.name for alias in node.names if alias.asname}
+            packages = [alias.name.partition(".")[0] for alias in node.names if not alias.asname]
+            names |= {package: package for package in packages}
     return names
 
 
@@ -46,11 +47,11 @@ def _origin(base: str, imported: dict[str, str]) -> str | None:
 
 def entity_bases(node: ast.ClassDef, tree: ast.Module) -> list[str]:
     origins = (_origin(ast.unparse(base), imported_names(tree)) or "" for base in node.bases)
-    return [each for each in origins if each.startswith(("scouthost_entities.Entity", "entities."))]
+    return [origin for origin in origins if origin.startswith(("scouthost_entities.Entity", "entities."))]
 
 
 def may_be_entity(base: str, imported: dict[str, str], tree: ast.Module) -> bool:
-    """Whether a base class could be an entity type from a plugin, a helper or this same file."""
+    """Return whether a base class could be an entity type from a plugin, a helper or this same file."""
     if origin := _origin(base, imported):
         return origin.partition(".")[0] not in sys.stdlib_module_names
     local = (node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == base)

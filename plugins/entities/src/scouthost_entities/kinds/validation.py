@@ -54,8 +54,8 @@ class _Review:
         self._check_base(classes[expected], tree)
         if others := [name for name in classes if name != expected]:
             self.warnings.append(f"It also defines {', '.join(others)}. Give each entity type a file of its own.")
-        for each in declarations(tree):
-            self._check_declaration(each)
+        for declaration in declarations(tree):
+            self._check_declaration(declaration)
         self._check_identifier_files(tree, expected)
 
     def check_property(self) -> None:
@@ -85,17 +85,17 @@ class _Review:
         found, imported = list(declarations(tree)), imported_names(tree)
         if not found:
             self.reasons.append(f'It declares no property. Put `@{expected}.property("single")` above `def {name}`.')
-        elif name not in (names := [each.function.name for each in found]):
+        elif name not in (names := [declaration.function.name for declaration in found]):
             self.warnings.append(f"It declares {', '.join(names)}, but its path says {name}. Rename one of them.")
-        for each in found:
-            self._check_declaration(each)
-            if imported.get(each.owner, each.owner).rpartition(".")[2] != expected:
+        for declaration in found:
+            self._check_declaration(declaration)
+            if imported.get(declaration.owner, declaration.owner).rpartition(".")[2] != expected:
                 self.reasons.append(
-                    f"{each.function.name} is declared on {each.owner}, but the path says {expected}. "
+                    f"{declaration.function.name} is declared on {declaration.owner}, but the path says {expected}. "
                     f"Write @{expected}.property, or move the file with path_rename."
                 )
-            elif each.owner.partition(".")[0] not in imported and "*" not in imported:
-                self.reasons.append(f"{each.owner} is not imported. Add {importing}.")
+            elif declaration.owner.partition(".")[0] not in imported and "*" not in imported:
+                self.reasons.append(f"{declaration.owner} is not imported. Add {importing}.")
 
     def _check_declaration(self, declaration: Declaration) -> None:
         function, call = declaration.function, declaration.decorator
@@ -158,7 +158,7 @@ class _Review:
         for call in calls:
             try:
                 path = ast.literal_eval(call.args[0])
-                options = {each.arg or "": ast.literal_eval(each.value) for each in call.keywords}
+                options = {keyword.arg or "": ast.literal_eval(keyword.value) for keyword in call.keywords}
             except (ValueError, TypeError, IndexError):
                 continue  # only running it could tell, which smoke does
             try:

@@ -92,11 +92,11 @@ class _Scan:
     def __init__(self, pattern: regex.Pattern[str], text: str) -> None:
         self._pattern = pattern
         self._text = text
-        self._spans_lines = any(each in pattern.pattern for each in ("\n", r"\n", r"\Z", r"\z"))
+        self._spans_lines = any(ending in pattern.pattern for ending in ("\n", r"\n", r"\Z", r"\z"))
         self._seconds_left: float = _SECONDS_A_FILE
 
     def starts(self) -> Iterator[int]:
-        """Where the first match of each line starts."""
+        """Yield where the first match of each line starts."""
         text, position = self._text, 0
         while position < len(text):
             stop = len(text) if self._spans_lines else _line_end(text, position + _STRETCH)

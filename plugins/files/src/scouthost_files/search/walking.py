@@ -42,7 +42,10 @@ class Scope(NamedTuple):
 
 
 def entry_of_pruned(folder: str) -> Entry:
-    """Only what a person may miss counts as ignored, since the result names it."""
+    """Return the entry for a folder that is not searched.
+
+    Only what a person may miss counts as ignored, since the result names it.
+    """
     return Entry(folder, "skipped_directory" if os.path.basename(folder) in _OWNED_BY_TOOLS else "ignored_directory")
 
 

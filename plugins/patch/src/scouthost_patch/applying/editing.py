@@ -20,7 +20,7 @@ def revise(
 
 
 def create(hunks: Sequence[Hunk], path: str, warn: Callable[[str], None]) -> Revision:
-    """A new file's lines, as they are given."""
+    """Return a new file's lines, as they are given."""
     for hunk in hunks:
         if old := next((line for line in hunk.old if line.text or line.tag == "-"), None):
             raise Refusal("malformed", f"{path} is new, yet {quoted(old.text)} is not added. Start each line with `+`.")
@@ -114,13 +114,13 @@ class _Editor:
         return "\r\n" if self._lines and self._lines[max(at, 0)].endswith("\r\n") else "\n"
 
     def _states_endings(self, placed: Placed) -> bool:
-        """Whether a hunk spells out carriage returns, and has those of the file right."""
+        """Return whether a hunk spells out carriage returns, and has those of the file right."""
         old = placed.hunk.old
-        return (
-            any(line.ending == "\r\n" for line in placed.hunk.lines)
-            and (bool(old) or not self._lines)
-            and all(line.ending in ("", self._ending_at(at)) for at, line in enumerate(old, placed.start))
-        )
+        if not any(line.ending == "\r\n" for line in placed.hunk.lines):
+            return False
+        if not old:
+            return not self._lines
+        return all(line.ending in ("", self._ending_at(at)) for at, line in enumerate(old, placed.start))
 
 
 def _without_ending(line: str) -> str:

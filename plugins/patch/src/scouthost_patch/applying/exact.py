@@ -20,7 +20,7 @@ def is_checkout_of(content: bytes, abbreviated: str) -> bool:
 
 
 def revise_exactly(patch: FilePatch, content: bytes, lines: list[str]) -> Revision | None:
-    """The revision at the stated line numbers, if it starts and ends with the contents that the hashes name."""
+    """Return the revision at the stated line numbers, if it starts and ends with the contents that the hashes name."""
     if patch.blobs is None or (patch.old and not is_blob(content, patch.blobs[0])):
         return None
     revision = Revision(lines)
@@ -28,7 +28,7 @@ def revise_exactly(patch: FilePatch, content: bytes, lines: list[str]) -> Revisi
         if hunk.numbers is None or hunk.numbers.old_start < revision.position:
             return None
         start = hunk.numbers.old_start
-        if start > len(lines) or lines[start : start + len(hunk.old)] != [each.text + each.ending for each in hunk.old]:
+        if start > len(lines) or lines[start : start + len(hunk.old)] != [line.text + line.ending for line in hunk.old]:
             return None
         revision.keep_until(start)
         for line in hunk.lines:

@@ -16,7 +16,10 @@ _NOTHING = File(b"", None)
 
 
 def stage(patch: FilePatch, tree: StagedTree, warn: Callable[[str], None]) -> Outcome:
-    """An update goes through a symbolic link to its target; no other operation does."""
+    """Stage one file's patch, and return what it will do.
+
+    An update goes through a symbolic link to its target; no other operation does.
+    """
     is_update = patch.old == patch.new
     source = tree.resolve(patch.old, follow=is_update) if patch.old else None
     target = tree.resolve(patch.new, follow=is_update) if patch.new else None
@@ -52,7 +55,7 @@ def _differ_only_in_case(source: Path, target: Path) -> bool:
 
 
 def _source_file(patch: FilePatch, source: Path, tree: StagedTree) -> File | None:
-    """The file to start from, or None if the patch creates it without saying so."""
+    """Return the file to start from, or None if the patch creates it without saying so."""
     # Git copies from the file as it was before the diff, which may also change it.
     if file := (patch.transfer == "copy" and tree.read_original(source)) or tree.read(source):
         return file

@@ -10,7 +10,10 @@ _TAB_WIDTHS = (4, 8, 2, 3)
 
 
 def fit_indents(placed: Placed, lines: list[str]) -> Callable[[str], str]:
-    """A function that gives an added line the indent it needs in the file, or refuses where that is not certain."""
+    """Return a function that gives an added line the indent it needs in the file.
+
+    That function refuses where the indent is not certain.
+    """
     pairs = [
         (line.tag, indent_of(line.text), indent_of(lines[at]))
         for at, line in enumerate(placed.hunk.old, placed.start)

@@ -16,7 +16,7 @@ _COPY_SUFFIXES = (".orig", ".old", ".bak", ".new", "~")
 def resolve_paths(
     patches: list[FilePatch], root: Path, strip: int | None, warn: Callable[[str], None]
 ) -> tuple[list[FilePatch], int]:
-    """The patches with their paths as the project knows them, and the strip level of the first."""
+    """Return the patches with their paths as the project knows them, and the strip level of the first."""
     for name in (name for patch in patches for name in (patch.old, patch.new) if name):
         _check_name(name)
     if strip is None:
@@ -148,7 +148,7 @@ def _check_shares_the_folders(diffs: list[FilePatch], levels: list[int], extra: 
 
 
 def _foreign_folders(diffs: list[FilePatch], levels: list[int], root: Path) -> int:
-    """How many more leading folders every existing file's path has that the project does not have at all."""
+    """Return how many more leading folders every existing file's path has that the project does not have at all."""
     made = {_parts(patch.new)[-1] for patch in diffs if patch.new and (patch.transfer or not patch.old)}
     depths = []
     for patch, level in zip(diffs, levels, strict=True):

@@ -59,6 +59,6 @@ def _places(spans: list[Span]) -> str:
 
 
 def _quoted(name: str) -> str:
-    """A path as git writes it."""
+    """Return a path as git writes it."""
     escaped = _NEEDS_ESCAPE.sub(lambda match: f"\\{ord(match[0]) & 0xFF:03o}", name)
     return name if escaped == name and name == name.strip() else f'"{escaped}"'

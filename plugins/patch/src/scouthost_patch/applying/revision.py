@@ -47,7 +47,7 @@ class Revision:
         return "".join(self.after).encode(errors="surrogateescape")
 
     def spans(self) -> list[Span]:
-        """What changed. A kept line counts too if its ending or its byte order mark did."""
+        """Return what changed. A kept line counts too if its ending or its byte order mark did."""
         kept = [(o, n) for n, o in enumerate(self._origins) if o is not None and self.before[o] == self.after[n]]
         spans, old, new = [], 0, 0
         for next_old, next_new in (*kept, (len(self.before), len(self.after))):
@@ -57,7 +57,7 @@ class Revision:
         return spans
 
     def hunks(self, spans: list[Span]) -> Iterator[str]:
-        """The lines of the unified diff, without its file headers."""
+        """Yield the lines of the unified diff, without its file headers."""
         groups: list[list[Span]] = []
         for span in spans:
             if not groups or span.old.start - groups[-1][-1].old.stop > 2 * _CONTEXT:

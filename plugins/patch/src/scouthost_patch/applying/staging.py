@@ -57,7 +57,7 @@ class StagedTree:
         self._staged[path] = file
 
     def delete(self, path: Path, *, prune: bool) -> None:
-        """With `prune`, folders that this leaves empty go too."""
+        """Stage a file's deletion. With `prune`, folders that this leaves empty go too."""
         self._staged[path] = None
         if prune:
             self._prunable.update(folder for folder in path.parents if self._access.root in folder.parents)
@@ -87,7 +87,7 @@ class StagedTree:
         return {path: file for path, file in self._staged.items() if file}
 
     def _is_emptied(self, folder: Path) -> bool:
-        """Whether this is a folder that holds files, all of which the patch deletes."""
+        """Return whether this is a folder that holds files, all of which the patch deletes."""
         if os.path.islink(folder) or not os.path.isdir(folder):
             return False
         entries = list(folder.iterdir())

@@ -24,7 +24,7 @@ class Anchors:
         self._block_ends: dict[int, int] = {}
 
     def resolve(self, anchors: Sequence[str]) -> Sequence[int]:
-        """The lines that the last anchor may name. Each anchor after the first means its first line below."""
+        """Return the lines that the last anchor may name. Each anchor after the first means its first line below."""
         lines = self._lines_named(anchors[0])
         for anchor in anchors[1:]:
             inner = self._lines_named(anchor)
@@ -57,7 +57,7 @@ class Anchors:
         return [at for at, line in enumerate(self._index.lines) if _HEADING.match(line)]
 
     def end_of(self, line: int) -> int:
-        """Where the indented block or `[section]` that a line opens ends; the file's end if it opens none."""
+        """Return where the indented block or `[section]` that a line opens ends; the file's end if it opens none."""
         if line not in self._block_ends:
             self._block_ends[line] = self._find_end(line)
         return self._block_ends[line]

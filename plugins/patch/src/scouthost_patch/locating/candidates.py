@@ -21,7 +21,10 @@ class Search:
         self._new = [line.text.removeprefix(BOM) for line in hunk.new]
 
     def candidates(self, numbered: Sequence[int]) -> Sequence[int]:
-        """Where the hunk may start: at least one place. `numbered` is where its line number puts it, if anywhere."""
+        """Return where the hunk may start: at least one place.
+
+        `numbered` is where its line number puts it, if anywhere.
+        """
         exact = [start for start in numbered if self._index.holds(self._old, start, EXACT)]
         # A number and context that agree outweigh a heading, whose function may have been renamed since.
         if exact and self.hunk.has_context and not self.hunk.ends_file:
@@ -125,7 +128,7 @@ class Search:
         )
 
     def _below_anchors(self, starts: Sequence[int]) -> Sequence[int]:
-        """The first match in the block of each line that the anchors name."""
+        """Return the first match in the block of each line that the anchors name."""
         lines = self._anchors.resolve(self.hunk.anchors)
         firsts = {line: self._first_in_block(self._old, line) for line in lines}
         if found := sorted({start for start in firsts.values() if start is not None}):
@@ -150,7 +153,10 @@ class Search:
         )
 
     def _first_in_block(self, run: Sequence[str], line: int) -> int | None:
-        """A hunk may repeat its anchor as context, so a match may start above the anchor's line."""
+        """Return where a run of lines first matches in the block that a line opens.
+
+        A hunk may repeat its anchor as context, so a match may start above the anchor's line.
+        """
         end = self._anchors.end_of(line)
         for drift in (EXACT, LOOSEST):
             starts = self._index.find(run, drift)

@@ -27,7 +27,7 @@ def _plain(line: str) -> str:
 
 
 def loosest(line: str) -> str:
-    """A line without its typography, its indent, or the width of its gaps."""
+    """Return a line without its typography, its indent, or the width of its gaps."""
     return " ".join(_plain(line).split())
 
 
@@ -36,9 +36,9 @@ def indent_of(line: str) -> str:
 
 
 def has_other_cells(one: str, other: str) -> bool:
-    """Whether two lines that match loosely are different rows of a table: an empty cell is not drift."""
+    """Return whether two lines that match loosely are different rows of a table: an empty cell is not drift."""
     cells = [re.sub(r"[^\t]+", "x", line.strip()) for line in (one, other)]
-    return all("\t" in each for each in cells) and cells[0] != cells[1]
+    return all("\t" in cell for cell in cells) and cells[0] != cells[1]
 
 
 _FORMS: tuple[Callable[[str], str], ...] = (str, _trimmed, _plain, loosest)
@@ -64,14 +64,14 @@ class LineIndex:
         return len(self.lines)
 
     def best(self, run: Sequence[str]) -> Matches:
-        """The matches that need the least drift."""
+        """Return the matches that need the least drift."""
         for drift in range(len(_FORMS)):
             if starts := self.find(run, drift):
                 return Matches(starts, drift)
         return Matches((), len(_FORMS))
 
     def find(self, run: Sequence[str], drift: int = LOOSEST) -> Sequence[int]:
-        """Every match within a level of drift, by default the loosest."""
+        """Return every match within a level of drift, by default the loosest."""
         return self._tables[drift].find(run) if run else ()
 
     def holds(self, run: Sequence[str], start: int, drift: int = LOOSEST) -> bool:

@@ -42,7 +42,7 @@ def place(
         placed.append(Placed(starts[0], search.hunk, search.label))
         _check_cells(placed[-1], lines)
         check_is_whole(placed[-1], lines, warn)
-    placed.sort(key=lambda each: (each.start, each.hunk.reach))
+    placed.sort(key=lambda placement: (placement.start, placement.hunk.reach))
     for first, second in pairwise(placed):
         if second.start < first.start + first.hunk.reach:
             raise Refusal("conflict", f"{first.label} and {second.label} share line {second.start + 1}. Join them.")

@@ -54,7 +54,10 @@ def _cut_off() -> Refusal:
 
 
 def _check_orders(kind: str, body: list[str]) -> None:
-    """An order such as `*** Rename File:` must be neither passed over nor written into a file."""
+    """Refuse an order, such as `*** Rename File:`, among a file's lines.
+
+    It must be neither passed over nor written into the file.
+    """
     for at, line in enumerate(body):
         if _ANY_ORDER.match(line) and not (kind == "update file" and at == 0 and _MOVE.match(line)):
             raise Refusal(
@@ -65,7 +68,7 @@ def _check_orders(kind: str, body: list[str]) -> None:
 
 
 def _path(text: str) -> str:
-    """A marker's path, without the closing stars, quotes or backticks that are put around it."""
+    """Return a marker's path, without the closing stars, quotes or backticks that are put around it."""
     path = text.strip().removesuffix(" ***").strip()
     if wrapped := re.fullmatch(r"""([`"'])(.+)\1""", path):
         path = wrapped[2]
@@ -105,7 +108,7 @@ def _read_file(kind: str, path: str, body: list[str]) -> FilePatch:
 
 
 def _is_hunk(body: list[str], kind: str) -> bool:
-    """Whether lines without any `@@` are a hunk, rather than the file's whole text."""
+    """Return whether lines without any `@@` are a hunk, rather than the file's whole text."""
     lines = [line for line in body if not is_blank(line) and not _END_OF_FILE.match(line)]
     if kind == "add file":
         return all(line.startswith(("+", "\\ ")) for line in lines)

@@ -17,7 +17,7 @@ _INDEX = re.compile(r"([0-9a-f]{4,})\.\.([0-9a-f]{4,})")
 
 
 def read_name(line: str) -> str | None:
-    """The path on a `---` or `+++` line, or None if the line says that there is no file."""
+    """Return the path on a `---` or `+++` line, or None if the line says that there is no file."""
     name = _DATE.sub("", line[4:].partition("\t")[0]).strip()
     return None if name in ("/dev/null", "a/dev/null", "b/dev/null") or _is_dated_at_epoch(line) else _unquoted(name)
 

@@ -49,7 +49,7 @@ def check_starts_no_other_patch(line: str, number: int) -> None:
 def read_numbers(header: str) -> Numbers | None:
     if not (match := _NUMBERS.match(header.rstrip())):
         return None
-    old, old_count, new, new_count = (int(each or 1) for each in match.groups())
+    old, old_count, new, new_count = (int(group or 1) for group in match.groups())
     # An empty side is numbered by the line before it.
     return Numbers(max(old - bool(old_count), 0), old_count, max(new - bool(new_count), 0), new_count)
 

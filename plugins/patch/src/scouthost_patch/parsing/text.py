@@ -17,7 +17,7 @@ _FORMS = (
 
 
 def parse(text: str) -> list[FilePatch]:
-    """What a patch asks of each file, in order. Prose, commit messages, fences and a heredoc are passed over."""
+    """Return what a patch asks of each file, in order. Prose, commit messages, fences and a heredoc are passed over."""
     _check_text(text)
     lines = without_messages(_as_written(text.removeprefix(BOM).split("\n")))
     start = next((number for number in range(len(lines)) if _opens_patch(lines, number)), None)

@@ -151,7 +151,7 @@ class _Reader:
         return len(lines)
 
     def _counted_end(self, numbers: Numbers) -> int | None:
-        """Where the counts end the hunk, if the lines can meet them."""
+        """Return where the counts end the hunk, if the lines can meet them."""
         old, new, at = numbers.old_count, numbers.new_count, self._at
         while old > 0 or new > 0:
             if at == len(self._lines) or not is_hunk_line(self._lines[at]):
@@ -163,7 +163,7 @@ class _Reader:
         return at if old == new == 0 else None
 
     def _is_next_file(self, at: int, is_counted: bool, is_past_count: bool) -> bool:
-        """Whether `--- x` and `+++ y` are headers, rather than the line `-- x` being replaced by `++ y`."""
+        """Return whether `--- x` and `+++ y` are headers, rather than the line `-- x` being replaced by `++ y`."""
         if is_counted and self._patches[-1].dialect == "git":
             return False
         old, new = read_name(self._lines[at]), read_name(self._lines[at + 1])
@@ -174,7 +174,7 @@ class _Reader:
         return is_one_file or precedes_hunk or is_past_count
 
     def _starts_prose(self, at: int) -> bool:
-        """Whether a line without a sign starts prose, rather than being context that lost its space."""
+        """Return whether a line without a sign starts prose, rather than being context that lost its space."""
         if not is_blank(self._lines[at - 1]):
             return False
         for following in range(at + 1, len(self._lines)):

@@ -27,7 +27,7 @@ _NUMBER = pl.col("number")
 
 
 def formatted_cells(parts: SheetParts, warn: Warn) -> pl.DataFrame:
-    """The `address` and the `text` of each such cell."""
+    """Return the `address` and the `text` of each such cell."""
     kinds = [_kind(code) for code in parts.formats]
     cells = parts.numbers([style for style, kind in enumerate(kinds) if kind])
     cells = cells.with_columns(kind=pl.Series(kinds, dtype=pl.String).gather(cells["style"]))
@@ -48,7 +48,7 @@ def _kind(code: str) -> str | None:
 
 
 def _temporal(cells: pl.DataFrame, parts: SheetParts, warn: Warn) -> pl.DataFrame:
-    """A sheet holds each as a number of days."""
+    """Write out the cells that are dates or times, which a sheet holds as a number of days."""
     day = _NUMBER + (_DAY_OF_1904 if parts.counts_from_1904 else 0)
     is_in_calendar = day.floor().is_between(*_YEARS_1_TO_9999)
     beyond = cells.filter(~is_in_calendar)
@@ -113,7 +113,7 @@ def _codes(cells: pl.DataFrame, parts: SheetParts, warn: Warn) -> list[pl.DataFr
 
 
 def _mask(code: str) -> list[str]:
-    """The texts before, between and after the digits of a format's first section."""
+    """Return the texts before, between and after the digits of a format's first section."""
     texts = [""]
     for token in re.findall(f"{_LITERAL}|{_DECORATION}|.", code):
         if token == ";":
@@ -128,7 +128,7 @@ def _mask(code: str) -> list[str]:
 
 
 def _fill(mask: Sequence[str], digits: pl.Expr) -> pl.Expr:
-    """The first place takes any digits that are left over."""
+    """Put digits into the places of a mask. The first place takes any digits that are left over."""
     places = len(mask) - 1
     digits = digits.str.zfill(places)
     pieces = [pl.lit(mask[0]), digits.str.head(1 - places), pl.lit(mask[1])]

@@ -13,7 +13,7 @@ _SAMPLE = 4096
 
 
 def text_lines(content: Content, encoding: str) -> pl.Series:
-    """The lines, whichever way they end, without a byte order mark."""
+    """Return the lines, whichever way they end, without a byte order mark."""
     data = content.data if encoding == "utf-8" else decode(content, encoding).encode(errors="replace")
     data = data.removeprefix(codecs.BOM_UTF8)
     if data.count(b"\0", 0, _SAMPLE) > max(len(data[:_SAMPLE]) // 10, 1):

@@ -30,7 +30,7 @@ def is_keyed_table(content: Content) -> bool:
 
 
 def parquet_lines(content: Content, warn: Warn) -> pl.Series:
-    """The rows of any Parquet file as the lines of Scout TSV."""
+    """Return the rows of any Parquet file as the lines of Scout TSV."""
     try:
         frame = pl.read_parquet(io.BytesIO(content.data))
         preamble = pl.read_parquet_metadata(io.BytesIO(content.data)).get(METADATA_KEY, "")

@@ -19,7 +19,7 @@ _MOST_SURPLUS_CELLS = 50_000
 
 
 def split_rows(source: Source, type: TableType) -> Grid:
-    """One row for each line, as a `list`, `double` or `flat` table."""
+    """Return a row for each line, as a `list`, `double` or `flat` table."""
     header = source.header._replace(type=type)
     keeps_pipes = source.value_separator != PIPE
     if type == "flat":

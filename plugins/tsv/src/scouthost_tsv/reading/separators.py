@@ -44,8 +44,8 @@ def likeliest_separator(name: str, lines: list[str]) -> str:
 
 def check_separator(name: str, top: Sequence[str], sep: str) -> None:
     """Refuse a file whose first lines are plainly divided by another separator."""
-    holding = {each: [line for line in top if each in line] for each in (sep, *_USUAL)}
-    likeliest = max(holding, key=lambda each: len(holding[each]))
+    holding = {candidate: [line for line in top if candidate in line] for candidate in (sep, *_USUAL)}
+    likeliest = max(holding, key=lambda candidate: len(holding[candidate]))
     lines = holding[likeliest]
     if likeliest != sep and 2 * len(lines) > len(top) and sep not in lines[0]:
         needs_plain_header = likeliest != "," and not lines[0].startswith("#")
@@ -107,7 +107,7 @@ def to_tabs(lines: pl.Series, sep: str, warn: Warn, *, keeps_breaks: bool = Fals
 
 
 def report_quotes(lines: pl.Series, warn: Warn) -> None:
-    """For a file that may have come from a spreadsheet, and is read without quoting rules."""
+    """Warn of quoted cells in a file that may have come from a spreadsheet, but is read without quoting rules."""
     lines = lines.filter(lines.str.contains('"', literal=True))
     quoted = lines.filter(lines.str.contains(f'(?:^|\t)"{_INSIDE_QUOTES}"?(?:\t|$)'))
     cure = f"If they are CSV quotes, {open_with('quoted=true')}."

@@ -155,7 +155,7 @@ def _find_totals(lines: pl.Series, sheet: _Sheet, dialect: Dialect, warn: Warn) 
 
 
 def read_top(path: Path, dialect: Dialect) -> Header:
-    """A file's header, from as little of the file as reaches its first row."""
+    """Return a file's header, from as little of the file as reaches its first row."""
     size = _TOP_BYTES
     while True:
         content = read_content(path, top=size)

@@ -55,7 +55,7 @@ def marked_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Wa
 
 
 def plain_top(lines: Sequence[str], marker: str, may_have_title: bool, warn: Warn) -> Top | None:
-    """The header is the first line below any title. It need not have the marker."""
+    """Find the header, which is the first line below any title and need not have the marker."""
     start = _title_above_table(lines) if may_have_title else 0
     at = next((at for at in range(start, len(lines)) if lines[at].strip()), None)
     if at is None:
@@ -119,12 +119,15 @@ def _lists_names_with_commas(line: str, row: str) -> bool:
 
 
 def _is_remark(line: str, may_have_title: bool) -> bool:
-    """Of a marked line in one cell. A file that cannot have a title, such as a dump, may have a space in a name."""
+    """Return whether a marked line of one cell is a remark, rather than a column's name.
+
+    A file that cannot have a title, such as a dump, may have a space in a name.
+    """
     return " " in line if may_have_title else line.startswith(" ")
 
 
 def _extent(line: str) -> int:
-    """The number of cells up to the last that is filled."""
+    """Return the number of cells up to the last that is filled."""
     return line.rstrip().count("\t") + 1 if line.strip() else 0
 
 
@@ -140,7 +143,10 @@ def _title_above_marker(lines: Sequence[str], marker: str) -> int:
 
 
 def _title_above_table(lines: Sequence[str]) -> int:
-    """A title is lines of one cell, or narrow lines that a blank row sets apart from the table."""
+    """Return the number of lines that a title takes.
+
+    A title is lines of one cell, or narrow lines that a blank row sets apart from the table.
+    """
     extents = [_extent(line) for line in lines]
     first_wide = next((at for at, extent in enumerate(extents) if extent > 1), 0)
     has_lone_cells = any(extents[:first_wide])
@@ -151,9 +157,9 @@ def _title_above_table(lines: Sequence[str]) -> int:
                 return at
             break
     # In a list of one column, a stray separator does not make all that is above it a title.
-    is_mostly_wide = 2 * sum(extent > 1 for extent in extents) >= sum(
-        bool(extent) and not line.startswith("#") for extent, line in zip(extents, lines, strict=True)
-    )
+    wide = sum(extent > 1 for extent in extents)
+    filled = sum(extent > 0 and not line.startswith("#") for extent, line in zip(extents, lines, strict=True))
+    is_mostly_wide = 2 * wide >= filled
     return first_wide if is_mostly_wide or not has_lone_cells else 0
 
 

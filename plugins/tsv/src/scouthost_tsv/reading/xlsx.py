@@ -62,7 +62,10 @@ class SheetParts:
         return [found.decode() for found in re.findall(pattern.encode(), self.xml)]
 
     def numbers(self, styles: Sequence[int]) -> pl.DataFrame:
-        """The `address`, `style` and `number` of the cells in these styles that hold one. An address may be null."""
+        """Return the `address`, `style` and `number` of the cells in these styles that hold one.
+
+        An address may be null.
+        """
         style = rf'\ss="(?:{"|".join(map(str, styles))})"'
         cell = rf"<{_PREFIX}c(?:\s[^>]*)?{style}[^>/]*>\s*(?:{_FORMULA}\s*)?<{_PREFIX}v>[^<]+"
         xml = pl.Series("cell", [self.xml.decode(errors="replace") if styles else ""])
@@ -85,16 +88,18 @@ def sheet_parts(data: bytes, sheet: str) -> SheetParts | None:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
             links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            entry = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[sheet]
+            entry = {sheet_element.get("name"): sheet_element for sheet_element in book.iterfind(".//{*}sheet")}[sheet]
             link = {name.rpartition("}")[2]: value for name, value in entry.items()}["id"]
-            target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
-            is_from_libreoffice = any(each.get("appName") == "Calc" for each in book.iterfind("{*}fileVersion"))
+            target = {link.get("Id"): link.attrib["Target"] for link in links}[link]
+            is_from_libreoffice = any(version.get("appName") == "Calc" for version in book.iterfind("{*}fileVersion"))
+            has_styles = "xl/styles.xml" in archive.namelist()
+            date_systems = [properties.get("date1904") for properties in book.iterfind("{*}workbookPr")]
             return SheetParts(
-                archive.read(posixpath.join("/xl", target).lstrip("/")),
-                _formats(archive.read("xl/styles.xml")) if "xl/styles.xml" in archive.namelist() else [],
-                any(each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")),
-                is_from_libreoffice,
-                not is_from_libreoffice and _awaits_calculation(book, archive.namelist()),
+                xml=archive.read(posixpath.join("/xl", target).lstrip("/")),
+                formats=_formats(archive.read("xl/styles.xml")) if has_styles else [],
+                counts_from_1904="1" in date_systems or "true" in date_systems,
+                is_from_libreoffice=is_from_libreoffice,
+                awaits_calculation=not is_from_libreoffice and _awaits_calculation(book, archive.namelist()),
             )
     except (KeyError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         return None
@@ -112,5 +117,6 @@ def _awaits_calculation(book: ElementTree.Element, parts: Sequence[str]) -> bool
 def _formats(xml: bytes) -> list[str]:
     styles = ElementTree.fromstring(xml)
     codes = {str(number): code for number, code in _BUILT_IN.items()}
-    codes |= {each.attrib["numFmtId"]: each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
-    return [codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/{*}xf")]
+    for number_format in styles.iterfind("{*}numFmts/{*}numFmt"):
+        codes[number_format.attrib["numFmtId"]] = number_format.get("formatCode", "")
+    return [codes.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/{*}xf")]

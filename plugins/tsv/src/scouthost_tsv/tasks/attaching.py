@@ -73,16 +73,17 @@ def _open(file: Path, warn: Warn) -> Grid:
 
 
 def _match_column(grid: Grid, name: str, warn: Warn) -> str:
-    """The word `key` stands for the key only where no field has that name."""
+    """Return the column to match on. The word `key` stands for the key only where no field has that name."""
     return grid.column(name, warn) if name in grid.header.fields else grid.field(name, warn)
 
 
 def _lookup_table(other: Grid, other_key: str, fields: Sequence[str] | None, one2one: bool, warn: Warn) -> Grid:
-    """The fields to attach, keyed on the column to match."""
+    """Return the fields to attach, keyed on the column to match."""
     key = _match_column(other, other_key, warn)
     if key != KEY and other.header.type == "single":
         raise ParameterError("A single table can only be matched on its key. Convert it with tsv_read first.")
-    columns = [other.column(name, warn) for name in fields] if fields else [each for each in other.cells if each != key]
+    asked_for = [other.column(name, warn) for name in fields or ()]
+    columns = asked_for or [cell for cell in other.cells if cell != key]
     if KEY in columns:
         raise ParameterError(
             f"{other.name_of(KEY)} is the other table's key, and only value fields can be attached. "
@@ -102,7 +103,7 @@ def _lookup_table(other: Grid, other_key: str, fields: Sequence[str] | None, one
 
 
 def _look_up(source: Grid, match: str, lookup: Grid, other: Grid, warn: Warn) -> pl.DataFrame:
-    """The new cells for each row of the source."""
+    """Return the new cells for each row of the source."""
     wanted = source.frame.select(pl.col(match).alias(_MATCH))
     is_split = source.is_multivalued and match != KEY
     has_lists = is_split and wanted.select(has_several(pl.col(_MATCH)).any()).item()
@@ -137,7 +138,10 @@ def _check_size(source: Grid, match: str, other: Grid, matched: pl.Series, sizes
 
 
 def _gather(source: Grid, rows: pl.Series, found: pl.DataFrame, cells: list[str], warn: Warn) -> pl.DataFrame:
-    """Where a row has several values to match, give each its own place in the new cells, empty if it has no match."""
+    """Gather the matches into one line for each row.
+
+    Where a row has several values to match, each gets its own place in the new cells, empty if it has no match.
+    """
     found = found.with_columns(rows)
     several = found.filter(pl.col(ROW).is_duplicated())
     crowded = several.filter(any_of([has_several(pl.col(cell)) for cell in cells]))[ROW].unique(maintain_order=True)

@@ -120,7 +120,10 @@ def _encode(rows: Source | pl.DataFrame, format: Format, escape_formulas: bool, 
 
 
 def _plain_grid(source: Source) -> Grid:
-    """A sheet's rows stay as they are, since its first column need not be a key. A Scout table's are merged."""
+    """Return a file's rows, merged by key only if it is a Scout table.
+
+    A sheet's rows stay as they are, since its first column need not be a key.
+    """
     return split_rows(source, "list") if source.has_text_pipes else open_source(source)
 
 

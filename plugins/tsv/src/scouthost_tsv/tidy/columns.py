@@ -47,7 +47,7 @@ class Column:
         self._has_lists = False
         self._has_values = False
         ruled_out = {_RIVALS.get(typing.cast), _RIVALS.get(typing.date_order)} - {None}
-        self._readings = [each for each in READINGS.values() if each.choice not in ruled_out]
+        self._readings = [reading for reading in READINGS.values() if reading.choice not in ruled_out]
         self._is_meant_as_text = name in typing.text
         if self._is_meant_as_text:
             self._readings = []
@@ -112,7 +112,7 @@ class Column:
                     f"nullif(\"{self.name}\", '{word}') does in SQL."
                 )
             return
-        has_rival = any(each.choice == _RIVALS.get(reading.choice, "") for each in self._readings)
+        has_rival = any(other.choice == _RIVALS.get(reading.choice, "") for other in self._readings)
         is_doubtful = has_rival and self._disputed is not None
         if is_doubtful and reading.name == "float":
             suggests_thousands = self._has_short_integers or self._are_pointed_round or may_have_decimal_commas()

@@ -46,8 +46,8 @@ def objects_in(content: Content, value: Any) -> list[dict[str, Any]]:
     if isinstance(value, dict) and ".jsonl" in content.name.lower():
         return [value]
     candidates = value.values() if isinstance(value, dict) else [value]
-    arrays = [each for each in candidates if isinstance(each, list) and any(each)]
-    arrays = [each for each in arrays if all(isinstance(row, dict) for row in each)]
+    arrays = [candidate for candidate in candidates if isinstance(candidate, list) and any(candidate)]
+    arrays = [array for array in arrays if all(isinstance(row, dict) for row in array)]
     if len(arrays) != 1:
         raise ParameterError(
             f"{content.name} holds no table. Give a table, a page from tsv_sort, or an array of objects."

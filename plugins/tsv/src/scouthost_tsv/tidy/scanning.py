@@ -89,7 +89,10 @@ def _reworded(message: str) -> str:
 
 def _chosen(frame: pl.LazyFrame, choose: Choose) -> pl.LazyFrame:
     names = frame.collect_schema().names()
-    return frame.select(pl.nth(names.index(name)) for name in choose(names) or names[:1]) if names else frame
+    if not names:
+        return frame
+    chosen = choose(names) or names[:1]  # a frame without a column would have no rows either
+    return frame.select(pl.nth(names.index(name)) for name in chosen)
 
 
 def _scan_parquet(path: Path) -> pl.LazyFrame:

@@ -20,7 +20,7 @@ _NAMELESS = "<unknown>"  # as `ast.parse` calls a source
 
 
 def parse(source: bytes, parser: Parser = ast.parse) -> ast.Module | str:
-    """The syntax tree; or, if this Python would refuse the file, `<line>: <cause and cure>`."""
+    """Return the syntax tree; or, if this Python would refuse the file, `<line>: <cause and cure>`."""
     if b"\0" in source:
         return "1: it holds NUL bytes, as UTF-16 does. Save the file as UTF-8."
     try:
@@ -36,14 +36,17 @@ def parse(source: bytes, parser: Parser = ast.parse) -> ast.Module | str:
 
 
 def tree_of(source: bytes, parser: Parser = ast.parse) -> ast.Module | None:
-    """As `parse`, in half the time, for a caller that need not know what is wrong."""
+    """Return the syntax tree, or None. This takes half the time of `parse`, but does not say what is wrong."""
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError), _without_syntax_warnings():
         return parser(source)
     return None
 
 
 def digest(source: bytes, tree: ast.Module | None) -> str:
-    """Of a file's syntax tree, so that comments and layout do not count; of its bytes if that cannot be had."""
+    """Return the SHA-256 of a file's syntax tree, or of its bytes if it has none.
+
+    Comments and layout thus do not count.
+    """
     with contextlib.suppress(RecursionError):
         source = ast.dump(tree).encode() if tree else source
     return hashlib.sha256(source).hexdigest()
@@ -61,21 +64,21 @@ def read(source: bytes, parser: Parser = ast.parse) -> dict[str, Any]:
         return {"syntax_error": tree}
     names = _Names(tree)
     nodes = list(_outside_functions(tree))
-    functions = {each.name: each for each in tree.body if isinstance(each, _FUNCTIONS)}
+    functions = {statement.name: statement for statement in tree.body if isinstance(statement, _FUNCTIONS)}
     decorated = [
-        each for each in nodes if isinstance(each, _FUNCTIONS) and any(map(names.is_task, each.decorator_list))
+        node for node in nodes if isinstance(node, _FUNCTIONS) and any(map(names.is_task, node.decorator_list))
     ]
-    calls = [each for each in nodes if isinstance(each, ast.Call) and names.is_task(each.func)]
-    called = [functions.get(ast.unparse(each.args[0])) if each.args else None for each in calls]
-    found = [each for each in dict.fromkeys([*decorated, *called]) if each]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and names.is_task(node.func)]
+    called = [functions.get(ast.unparse(call.args[0])) if call.args else None for call in calls]
+    found = [function for function in dict.fromkeys([*decorated, *called]) if function]
     mentions = sum(map(names.is_task, ast.walk(tree)))
     is_plain = mentions == len(decorated) + len(calls) and all(called)
-    is_plain = is_plain and not any(each.name in names.assigned for each in found)
+    is_plain = is_plain and not any(function.name in names.assigned for function in found)
     return {
         "has_docstring": bool(ast.get_docstring(tree)),
         "is_empty": not tree.body,
         "registers": bool(decorated) or any(map(names.is_task, nodes)),
-        "tasks": [_describe(each, names) for each in found] if is_plain else None,
+        "tasks": [_describe(function, names) for function in found] if is_plain else None,
     }
 
 
@@ -95,11 +98,11 @@ class _Names:
         self.assigned: dict[str, ast.expr | None] = {}
         for node in _outside_functions(tree):
             if isinstance(node, ast.Import):
-                self.imported.update({each.asname or each.name: each.name for each in node.names})
+                self.imported.update({alias.asname or alias.name: alias.name for alias in node.names})
             elif isinstance(node, ast.ImportFrom):
-                for each in node.names:
-                    name = "task" if (node.module, each.name) == ("scout", "*") else each.name
-                    self.imported[each.asname or name] = f"{node.module}.{name}"
+                for alias in node.names:
+                    name = "task" if (node.module, alias.name) == ("scout", "*") else alias.name
+                    self.imported[alias.asname or name] = f"{node.module}.{name}"
             elif isinstance(node, (ast.Assign, ast.AnnAssign)):
                 for name in map(ast.unparse, node.targets if isinstance(node, ast.Assign) else [node.target]):
                     self.assigned[name] = None if name in self.assigned else node.value
@@ -110,7 +113,7 @@ class _Names:
         return isinstance(node, ast.Name) and self.imported.get(node.id) == "scout.task"
 
     def spelled_out(self, annotation: ast.expr | None) -> str:
-        """An annotation's text, with aliases and imported names replaced by what they stand for."""
+        """Return an annotation's text, with aliases and imported names replaced by what they stand for."""
         imported, pending = self.imported, dict(self.assigned)
 
         class Expand(ast.NodeTransformer):
@@ -145,8 +148,12 @@ def _describe(function: ast.FunctionDef | ast.AsyncFunctionDef, names: _Names) -
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults, *arguments.kw_defaults]
     parameters = [
-        {"name": each.arg, "annotation": names.spelled_out(each.annotation), **_default(defaults[index], names)}
-        for index, each in enumerate([*positional, *arguments.kwonlyargs])
+        {
+            "name": parameter.arg,
+            "annotation": names.spelled_out(parameter.annotation),
+            **_default(defaults[index], names),
+        }
+        for index, parameter in enumerate([*positional, *arguments.kwonlyargs])
     ]
     return {
         "name": function.name,

@@ -40,9 +40,9 @@ def describe(source: bytes, file: str) -> dict[str, Any]:
     """Return `tasks`, as `reading.read` does, and the `files` that define them; or an `error`."""
 
     def work() -> dict[str, Any]:
-        codes = (getattr(inspect.unwrap(each), "__code__", None) for each in registered.values())
+        codes = (getattr(inspect.unwrap(function), "__code__", None) for function in registered.values())
         tasks = [_describe(name, function) for name, function in registered.items()]
-        return {"tasks": tasks, "files": [each.co_filename for each in codes if each]}
+        return {"tasks": tasks, "files": [code.co_filename for code in codes if code]}
 
     return _after_script(source, file, work)
 
@@ -59,23 +59,27 @@ def _after_script(source: bytes, file: str, work: Callable[[], dict[str, Any]]) 
         return work()
     except (Exception, SystemExit) as error:
         here = os.path.dirname(__file__) + os.sep
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(here)]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(here)]
         message = f"{type(error).__name__}: {error}"
         print("Traceback (most recent call last):\n", *traceback.format_list(frames), message, sep="", file=sys.stderr)
-        return {"error": message, "places": [(each.filename, each.lineno) for each in frames]}
+        return {"error": message, "places": [(frame.filename, frame.lineno) for frame in frames]}
 
 
 def _build(value: Any, form: str | None) -> Any:
     if value is None or form is None:
         return value
     if isinstance(value, list):
-        return [_build(each, form) for each in value]
+        return [_build(member, form) for member in value]
     return Path(value) if form == "path" else value.encode()
 
 
 def _apply(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     parameters = inspect.signature(function).parameters.values()
-    positional = [arguments.pop(each.name, each.default) for each in parameters if each.kind is each.POSITIONAL_ONLY]
+    positional = [
+        arguments.pop(parameter.name, parameter.default)
+        for parameter in parameters
+        if parameter.kind is parameter.POSITIONAL_ONLY
+    ]
     value = function(*positional, **arguments)
     if inspect.iscoroutine(value):
         import asyncio
@@ -87,7 +91,7 @@ def _apply(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 def _encode(value: Any, form: str | None, root: Path) -> Any:
     if form == "bytes":
         return bytes(value.encode() if isinstance(value, str) else value or b"").decode("latin-1")
-    plain = json.loads(json.dumps(value, default=lambda each: _plain(each, root)))
+    plain = json.loads(json.dumps(value, default=lambda member: _plain(member, root)))
     if form == "text" and not isinstance(plain, str):
         return "" if plain is None else json.dumps(plain, ensure_ascii=False)
     return plain
@@ -105,7 +109,7 @@ def _plain(value: Any, root: Path) -> Any:
     if isinstance(value, (Iterator, range)):
         return list(value)
     if dataclasses.is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     raise TypeError(f"the result holds a {type(value).__name__}. Return plain data, or declare `-> bytes` for bytes.")
@@ -118,11 +122,16 @@ def _describe(name: str, function: Callable[..., Any]) -> dict[str, Any]:
         return annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
 
     signature = inspect.signature(function)
-    parameters = [
-        {"name": each.name, "annotation": text(each.annotation), "has_default": each.default is not each.empty}
-        | default_entry(str(each.default) if isinstance(each.default, Path) else each.default)
-        for each in signature.parameters.values()
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
+    parameters = []
+    for parameter in signature.parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        default = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+        described = {
+            "name": parameter.name,
+            "annotation": text(parameter.annotation),
+            "has_default": parameter.default is not parameter.empty,
+        }
+        parameters.append(described | default_entry(default))
     doc, returns = inspect.getdoc(function) or "", text(signature.return_annotation)
     return {"name": name, "line": 1, "doc": doc, "returns": returns, "parameters": parameters}

@@ -14,7 +14,9 @@ def in_earlier_columns(records: list[Cells], columns: list[Column]) -> list[Cell
     moved = []
     for record in records:
         pieces = pieces_in(record)
-        if spans_columns(pieces, columns) or not all(any(each.meets(piece) for each in columns) for piece in pieces):
+        if spans_columns(pieces, columns) or not all(
+            any(column.meets(piece) for column in columns) for piece in pieces
+        ):
             return None
         moved.append(cells_of(pieces, columns))
         if len(moved[-1]) != len(record):

@@ -91,7 +91,7 @@ def _lines_of(cell: list[Piece]) -> list[str]:
 
 
 def _starts_with_header(records: list[Cells]) -> bool:
-    """A first row with an amount or a label in it is data, as on a bill."""
+    """Return whether a table's first row is a header. One with an amount or a label in it is data, as on a bill."""
     first = records[0]
     has_amount = any(cell[0].is_figure and not _YEAR.fullmatch(cell[0].text) for cell in first.values())
     has_label = first[min(first)][-1].text.endswith(":")

@@ -64,7 +64,10 @@ class _Grid:
 
 
 def _holds_a_table(boxes: list[Box], contents: dict[Box, list[Piece]]) -> bool:
-    """A chart's grid is nearly empty, and a page's frame holds whole paragraphs or columns of its own."""
+    """Return whether a grid of boxes is a table.
+
+    A chart's grid is nearly empty, and a page's frame holds whole paragraphs or columns of its own.
+    """
     if len(contents) < max(len(boxes) * _LEAST_SHARE_FILLED, 2):
         return False
     if any(sum(len(piece.words) for piece in held) > _MOST_WORDS_IN_A_CELL for held in contents.values()):

@@ -26,7 +26,8 @@ class TableRewriter:
         # From the last, so that a table within a cell is done before the one that holds it.
         for table in reversed(self._page.css("table")):
             groups = _row_groups(table)
-            if not (rows := [row for group in groups for row in group if row]):
+            rows = [row for group in groups for row in group if row]
+            if not rows:
                 continue
             if listing := listing_in(self._page, table, rows):
                 _listing_around(table).replace_with(listing, move=True)
