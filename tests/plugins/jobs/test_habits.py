@@ -91,6 +91,7 @@ def test_a_script_that_one_command_wrote_and_ran_counts_and_is_kept(study, root)
     assert ("total.md" in study.stale(), study.refreshed()[0][0], study.text("new.sh")) == (True, "kept", "mine")
 
 
+@slow
 def test_a_setting_in_env_counts_where_the_result_was_made(study, root, home):
     write_files(root, {".env": "N=1\n", ".gitignore": ".env\n"})
     claim_after(study, ". ./.env; echo $N > total.txt")

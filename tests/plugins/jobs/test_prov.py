@@ -158,6 +158,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_the_page_in_chromium_is_self_contained_and_shows_users_text_as_text(project, root, cli, hostile, tmp_path):
     evidence = [project.run("minutes", file="a.txt")]
     Cortex(root).write(path="<i>claim", content="c", evidence=evidence)

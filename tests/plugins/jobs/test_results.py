@@ -117,6 +117,7 @@ def test_a_rerun_by_hand_counts_but_typing_the_old_answer_does_not(study, root):
     assert study.stale() == set()
 
 
+@pytest.mark.slow
 def test_an_edit_of_a_source_is_no_step_but_one_of_a_derived_file_is(study, root):
     study.run("sed -i s/3/5/ raw.csv")
     study.refresh()
@@ -144,6 +145,7 @@ def test_a_pattern_sees_a_new_file_and_python_sees_its_modules_but_not_its_folde
     assert study.status(target="all.txt")["files"][0]["causes"] == ["data/b.csv has appeared"]
 
 
+@pytest.mark.slow
 def test_what_a_command_printed_can_be_cited(study, root, home):
     study.bash(cmd=f"wc -l < {root}/clean.csv")
     study.claim("lines.md", study.job.id)
@@ -153,6 +155,7 @@ def test_what_a_command_printed_can_be_cited(study, root, home):
     assert study.stale() == {"total.md"}
 
 
+@pytest.mark.slow
 def test_a_job_is_followed_through_its_code_its_dependencies_and_a_copy_of_its_result(study, root, home):
     write_files(root, {"share/tasks/stats.py": DRAFT})
     (job := study.host.job(root.name, "largest", file="clean.csv")).run()
@@ -190,7 +193,7 @@ def test_a_job_is_followed_through_its_code_its_dependencies_and_a_copy_of_its_r
     assert "job.md" not in study.stale()
 
 
-@pytest.mark.parametrize("effect", ["pure", "write"])
+@pytest.mark.parametrize("effect", ["pure", pytest.param("write", marks=pytest.mark.slow)])
 def test_a_file_that_a_projects_task_wrote_is_refreshed_undoably_and_only_with_the_grant(effect, study, root):
     body = 'def twice() -> None:\n    open("twice.txt", "w").write(open("total.txt").read() * 2)'
     write_files(root, {"share/tasks/twice.py": f'from scouthost import task\n@task(effect="{effect}")\n{body}'})
@@ -220,6 +223,7 @@ def test_reproduce_works_in_a_clone_and_names_the_first_step_that_differs(study,
     assert "first step that differs is `sh clean.sh`" in clone.job.failure
 
 
+@pytest.mark.slow
 def test_reproduce_exits_with_1_for_what_comes_out_otherwise_each_time(study, cli):
     study.run("(cat total.txt; date +%N) > stamped.txt")
     assert "gives another stamped.txt" in cli("reproduce", "stamped.txt", status=1).stderr
