@@ -133,6 +133,7 @@ def test_a_plugin_works_alone_and_leaves_cleanly(plugin, root, wheels):
 def test_a_missing_extra_gives_a_command_that_installs_it(plugin, words, package, root, wheels, monkeypatch):
     monkeypatch.setenv("SCOUTHOST_PROVIDER", "anthropic")
     monkeypatch.setenv("SCOUTHOST_MODEL", "any")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")  # without the SDK, nothing is contacted
     environment = Environment(root, wheels)
     environment.install(f"scouthost-{plugin}==0.1.0+src")
     refused = subprocess.run([environment.folder / "bin/scouthost", *words], cwd=root, capture_output=True, text=True)
