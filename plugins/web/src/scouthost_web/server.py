@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import secrets
 import socket
@@ -28,6 +29,8 @@ _USUAL_PORT = 8766
 
 def serve(host: Host, port: int | None, opens: bool) -> None:
     """Print the address, and answer requests until the process is told to stop."""
+    # The indexes hold many objects and no cycles, and each full collection would stall a page to walk through them.
+    gc.set_threshold(50_000, 20, 100)
     listener = _listen(port)
     port = listener.getsockname()[1]
     site, token = Site(host), secrets.token_urlsafe(32)

@@ -18,7 +18,7 @@ from scouthost_web.visit import NotFound, Visit, route
 _CHANGES = 20
 _LINES_IN_LIST, _LINES_ALONE = 24, 10_000
 # Diffs of large files are slow. Once a list has spent this long on them, the rest are left to their own pages.
-_SECONDS_FOR_DIFFS = 0.08
+_SECONDS_FOR_DIFFS = 0.05
 
 
 class _Warnings(Observer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import os
 from typing import Any
@@ -29,10 +30,10 @@ def list_jobs(visit: Visit) -> Response:
     jobs = visit.site.jobs.get()
     task, status = visit.query.get("task"), visit.query.get("status")
     rows = jobs.value.by_task.get(task, []) if task else jobs.value.rows
-    if status:
-        rows = [row for row in rows if row.status == status]
     for word in visit.query.get("q", "").casefold().split():
         rows = [row for row in rows if word in row.words]
+    if status:
+        rows = [row for row in rows if row.status == status]
     return visit.render("jobs", jobs=jobs, page=visit.page_of(rows, _JOBS))
 
 
@@ -107,15 +108,19 @@ def _log(visit: Visit, record: JobRecord) -> str:
 
 def _why(visit: Visit, record: JobRecord, jobs: Jobs) -> dict[str, Any] | None:
     """Compare it with the last job that had its inputs, or else with the most like it of the last few."""
-    start, lineage = record.info["start"], record.info.get("lineage")
-    of_its_task = jobs.by_task.get(record.id.rpartition("/")[0], [])
-    earlier = [row for row in of_its_task if row.start <= start and row.id != record.id]
-    candidates = [row for row in earlier if row.lineage == lineage][:1]
+    task = record.id.rpartition("/")[0]
+    candidates = _earlier(jobs.by_request.get((task, record.info.get("lineage")), []), record, 1)
     if not candidates and record.info.get("effect") == "pure":
-        candidates = earlier[:_MOST_COMPARED]
+        candidates = _earlier(jobs.by_task.get(task, []), record, _MOST_COMPARED)
     others = filter(None, (visit.host.jobs.read(row.id) for row in candidates))
     nearest = min(others, key=lambda other: len(record.differences_from(other)), default=None)
     return explain(visit.host, record.id, nearest.id) if nearest else None
+
+
+def _earlier(rows: list[JobRow], record: JobRecord, most: int) -> list[JobRow]:
+    """Return those that began last before a job, from rows that are newest first."""
+    first = bisect.bisect_right(rows, -record.info["start"], key=lambda row: -row.start)
+    return rows[first : first + most]
 
 
 ROUTES = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -76,6 +77,7 @@ class Jobs:
     Attributes:
         rows: Newest first.
         by_task: The rows of each `Workflow/task`, newest first.
+        by_request: The same for each task and lineage.
     """
 
     def __init__(self, rows: Iterable[JobRow] = ()) -> None:
@@ -83,9 +85,13 @@ class Jobs:
         self.running = [row for row in self.rows if row.status == "running"]
         self.turns = [row for row in self.rows if row.is_turn]
         self.by_task: dict[str, list[JobRow]] = {}
+        self.by_request: dict[tuple[str, str | None], list[JobRow]] = {}
+        self._children = {row.id: row.children for row in self.rows if row.children}
         self._parents: dict[str, JobRow] = {}
         for row in self.rows:
-            self.by_task.setdefault(row.id.rpartition("/")[0], []).append(row)
+            task = sys.intern(row.id.rpartition("/")[0])
+            self.by_task.setdefault(task, []).append(row)
+            self.by_request.setdefault((task, row.lineage), []).append(row)
             # Later callers only replayed the child, so the earliest one stays.
             for child in row.children:
                 self._parents[child] = row
@@ -95,6 +101,15 @@ class Jobs:
 
     def parent_of(self, id: str) -> JobRow | None:
         return self._parents.get(id)
+
+    def family_of(self, id: str) -> set[str]:
+        """Return a job with those that it started, and those that they did."""
+        family, pending = set(), [id]
+        while pending:
+            if (member := pending.pop()) not in family:
+                family.add(member)
+                pending += self._children.get(member, ())
+        return family
 
     def origin_of(self, id: str, time: float) -> str:
         """Return the outermost job on whose behalf this one acted at a time: a turn, a refresh, or itself."""

@@ -37,4 +37,7 @@ def grouped(host: Host, changes: Iterable[Change], jobs: Jobs) -> list[Group]:
 
 def made_by(id: str, changes: Iterable[Change], jobs: Jobs) -> list[Change]:
     """Return the changes of a job, and of those that acted on its behalf."""
-    return [change for change in changes if change.entry.job and id in (change.entry.job, origin_of(change, jobs))]
+    family = jobs.family_of(id)
+    of_family = [change for change in changes if change.entry.job in family]
+    # A job that it only replayed made its changes for someone else.
+    return [change for change in of_family if id in (change.entry.job, origin_of(change, jobs))]
