@@ -1,7 +1,7 @@
-"""A tour of scouthost: what an agent does over MCP, and the person beside it on the command line.
+"""A tour of scouthost: an agent works over MCP, and the person beside it checks that work on the command line.
 
-It needs no model, key or sandbox, and works in a scratch folder. The data is the IANA time zone database
-(public domain), from the `tzdata` package.
+It needs no model, key or sandbox, and works in a scratch folder. Where there is no sandbox, the agent writes a task
+in place of its commands. The data is the IANA time zone database (public domain), from the `tzdata` package.
 """
 
 import asyncio
@@ -20,38 +20,28 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 
 SCOUTHOST = str(Path(sys.executable).with_name("scouthost"))
+CLAIM = "cortex:artifacts/zones.md"
 
-HELPER = '''\
-def countries(row: str) -> list[str]:
-    """The countries of one row of zone1970.tab."""
-    return row.split("\\t")[0].split(",")[:1]
-'''
-TASK = '''\
+COUNT = """\
 from collections import Counter
+from pathlib import Path
 
-from helpers.zones import countries
-from scouthost import InputFile, task
+country, zones = Counter(Path("countries.txt").read_text().split()).most_common(1)[0]
+Path("most.txt").write_text(f"{country} {zones}\\n")
+"""
+TASK = """\
+from collections import Counter
+from pathlib import Path
+
+from scouthost import task
 
 
 @task
-def zones_per_country(file: InputFile, top: int = 5) -> dict[str, int]:
-    """Count the time zones of each country, most first.
-
-    Args:
-        file: A zone1970.tab.
-        top: How many countries to give.
-    """
-    rows = [row for row in file.read_text(encoding="utf-8").splitlines() if not row.startswith("#")]
-    return dict(Counter(country for row in rows for country in countries(row)).most_common(top))
-'''
-TEST = """\
-from tasks.zones_per_country import zones_per_country
-
-
-def test_counts_rows_and_skips_comments(tmp_path):
-    file = tmp_path / "zones.tab"
-    file.write_text("# a comment\\nES\\t\\tEurope/Madrid\\nES\\t\\tAfrica/Ceuta\\nAD\\t\\tEurope/Andorra\\n")
-    assert zones_per_country(file) == {"ES": 2, "AD": 1}
+def most_zones() -> str:
+    \"\"\"Name the country with the most time zones.\"\"\"
+    rows = [line for line in Path("zone1970.tab").read_text("utf-8").splitlines() if not line.startswith("#")]
+    country, zones = Counter(code for row in rows for code in row.split()[0].split(",")).most_common(1)[0]
+    return f"{country} {zones}"
 """
 
 
@@ -59,9 +49,11 @@ def step(title: str) -> None:
     print(f"\n== {title}", flush=True)
 
 
-def show(text: str, most: int = 4) -> None:
-    lines = [line if len(line) < 150 else f"{line[:147]}..." for line in text.strip().splitlines()]
-    print(textwrap.indent("\n".join([*lines[:most], *["..."] * (len(lines) > most)]), "     "), flush=True)
+def show(text: str, most: int) -> None:
+    lines = [line if len(line) < 140 else f"{line[:137]}..." for line in text.strip().splitlines()]
+    if len(lines) > most:
+        lines[most:] = ["..."]
+    print(textwrap.indent("\n".join(lines), "     "), flush=True)
 
 
 def expect(condition: object, claim: str) -> None:
@@ -71,129 +63,110 @@ def expect(condition: object, claim: str) -> None:
 
 
 class Workbench:
-    """One project, reached both ways."""
+    """One project, as the agent and the person each reach it."""
 
     def __init__(self, root: Path, client: Client) -> None:
         self.root = root
         self.client = client
 
-    async def call(self, tool: str, /, **inputs: Any) -> dict[str, Any]:
-        shown = (f"{name}={'...' if len(text := json.dumps(value)) > 60 else text}" for name, value in inputs.items())
-        print(f"mcp> {tool}({', '.join(shown)})")
+    async def agent(self, tool: str, /, **inputs: Any) -> dict[str, Any]:
+        """Call a tool over MCP, and return its structured result."""
+        shown = []
+        for name, value in inputs.items():
+            text = json.dumps(value)
+            shown.append(f"{name}={text if len(text) < 90 else '...'}")
+        print(f"agent> {tool}({', '.join(shown)})")
         answer = await self.client.call_tool(tool, inputs)
-        for block in answer.content:
-            show(block.text)
         if answer.is_error:
-            sys.exit(f"{tool} failed.")
+            sys.exit(f"{tool} failed: {answer.content[0].text}")
         return answer.structured_content
 
-    async def tools(self) -> set[str]:
-        return {tool.name for tool in (await self.client.list_tools()).tools}
+    def person(self, *words: str) -> str:
+        """Run a scouthost command, and return what it printed."""
+        print(f"$ scouthost {shlex.join(words)}")
+        done = subprocess.run([SCOUTHOST, *words], cwd=self.root, capture_output=True, text=True, check=False)
+        if done.returncode:
+            sys.exit(done.stdout + done.stderr)
+        show(done.stdout, most=14)
+        return done.stdout
 
-    def command(self, *words: str) -> str:
-        print(f"   $ scouthost {shlex.join(words)}")
-        printed = subprocess.run(
-            [SCOUTHOST, *words], cwd=self.root, stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
-        show(printed, most=14)
-        return printed
+    def read(self, name: str) -> str:
+        return (self.root / name).read_text("utf-8")
 
-
-async def join_the_tables(bench: Workbench) -> str:
-    step("The agent turns two tables of the time zone database into clean ones, and joins them")
-    zones = await bench.call(
-        "tsv_read", file="zone1970.tab", sep2=",", key_field="TZ", fields=["codes"], return_path=True
-    )
-    names = await bench.call(
-        "tsv_read", file="iso3166.tab", new_key_field="code", rename_fields=["name"], return_path=True
-    )
-    keys = {"match_key": "codes", "other_key": "code"}
-    joined = await bench.call("tsv_attach", source=zones["result"], other=names["result"], **keys, return_path=True)
-    zurich = await bench.call("tsv_query", file=joined["result"], keys=["Europe/Zurich"], column="name")
-    expect(
-        zurich["result"]["queries"][0]["value"] == ["Switzerland", "Germany", "Liechtenstein"],
-        "a zone names its countries",
-    )
-    return joined["job"]
+    async def can_record_commands(self) -> bool:
+        """Say whether commands run in a sandbox here, and are traced. If not, they fail or carry a warning."""
+        answer = await self.client.call_tool("bash", {"cmd": "true"})
+        return not answer.is_error and "warning" not in answer.structured_content["result"]
 
 
-async def write_a_task(bench: Workbench) -> None:
-    step("It drafts a task and its helper, and checks them")
-    expect("zones_per_country" not in await bench.tools(), "there is no tool zones_per_country yet")
-    await bench.call("write", path="share/helpers/zones.py", content=HELPER)
-    await bench.call("path_write", kind="task", path="zones_per_country", content=TASK)
-    for check in ("path_validate", "path_smoke"):
-        reply = await bench.call(check, kind="task", path="zones_per_country")
-        expect(reply["result"]["ok"], f"{check} passes")
-
-    step("It writes a test, and runs it in a fresh process")
-    await bench.call("path_write", kind="test_file", path="task/zones_per_country", content=TEST)
-    expect((await bench.call("run_test", path="task/zones_per_country"))["result"]["ok"], "the test passes")
+async def count_with_commands(bench: Workbench) -> tuple[str, str]:
+    """Return the answer, and the file to cite for it."""
+    step("The agent asks which country has the most time zones. It runs commands, and declares no pipeline")
+    await bench.agent("bash", cmd="grep -v '^#' zone1970.tab | cut -f1 | tr , '\\n' > countries.txt")
+    await bench.agent("write", path="count.py", content=COUNT)
+    await bench.agent("bash", cmd="python count.py")
+    return bench.read("most.txt"), "most.txt"
 
 
-async def run_the_task(bench: Workbench) -> dict[str, Any]:
-    step("The draft is a tool already; the second call is a replay")
-    expect("zones_per_country" in await bench.tools(), "the server now lists zones_per_country")
-    first, second = [await bench.call("zones_per_country", file="zone1970.tab") for _ in range(2)]
-    expect(second["replayed"] and second["job"] == first["job"], "nothing was computed again")
-
-    step("Countries can share a zone. It mends the helper, and the result is fresh")
-    edit = {"operation": "delete", "selector": "[:1]", "replacement": "", "expect_matches": 1}
-    await bench.call("precise_edit", path="share/helpers/zones.py", **edit)
-    third = await bench.call("zones_per_country", file="zone1970.tab")
-    expect(not third["replayed"] and third["result"] != first["result"], "the edit gave a new job and new counts")
-    return third
+async def count_with_a_task(bench: Workbench) -> tuple[str, str]:
+    """Return the answer, and the job to cite for it."""
+    step("The agent writes the question as a task, which is a tool at once. It does not declare the file that it reads")
+    await bench.agent("path_write", kind="task", path="most_zones", content=TASK)
+    first = await bench.agent("most_zones")
+    second = await bench.agent("most_zones")
+    expect(second["replayed"] and second["result"] == first["result"], "the second call is a replay")
+    return first["result"], first["job"]
 
 
-async def promote_the_task(bench: Workbench, job: str) -> None:
-    step("It promotes the draft, and wires it into workflow.py")
-    wiring = (await bench.call("path_promote", kind="task", path="zones_per_country"))["result"]["wiring"]
-    show(f"the line to add: {wiring}")
-    workflow = (bench.root / "workflow.py").read_text()
-    await bench.call("write", path="workflow.py", content=f"{workflow}{wiring}\n")
-    path = bench.command("workflow", "task", "Zones", "zones_per_country", "--file", "zone1970.tab", "--return-path")
-    expect(path.strip().endswith(job), "the command line replays the agent's own job")
+async def follow_a_claim(bench: Workbench) -> None:
+    has_commands = await bench.can_record_commands()
+    count = count_with_commands if has_commands else count_with_a_task
+    answer, evidence = await count(bench)
+    country, zones = answer.split()
+    claim = f"{country} has the most time zones: {zones}."
+    await bench.agent("cortex_write", path="zones.md", content=claim, evidence=[evidence])
 
+    step("The person follows the claim back to the data")
+    expect("zone1970.tab" in bench.person("job", "prov", CLAIM), "the claim leads to the raw data")
 
-async def patch_and_undo(bench: Workbench) -> None:
-    step("It patches a file, and the person takes that back")
-    helper = bench.root / "share/helpers/zones.py"
-    before = helper.read_text()
-    patch = "--- a/share/helpers/zones.py\n+++ b/share/helpers/zones.py\n@@\n+# Rows are tab-separated.\n"
-    await bench.call("patch", patch=f"{patch} {before.splitlines()[0]}\n")
-    expect(helper.read_text() != before, "the patch applied without line numbers")
-    bench.command("undo")
-    expect(helper.read_text() == before, "the file is as it was")
+    step("The data gains a row, and the claim says that it is stale")
+    with open(bench.root / "zone1970.tab", "a", encoding="utf-8") as table:
+        table.write(f"{country}\t+0000+00000\tExample/New_Zone\n")
+    expect("zone1970.tab" in bench.person("status"), "status names the file that changed")
 
+    step("refresh runs the stale steps again, and shows the old value beside the new")
+    corrected = str(int(zones) + 1)
+    expect(f"{country} {corrected}" in bench.person("refresh"), "the count has grown by one")
 
-async def record_the_finding(bench: Workbench, counted: dict[str, Any], table: str) -> None:
-    step("It records the finding in Cortex, with the jobs that it rests on")
-    country, zones = next(iter(counted["result"].items()))
-    claim = f"{country} has the most time zones: {zones}.\n"
-    await bench.call("cortex_write", path="claims/zones.md", content=claim, evidence=[counted["job"], table])
+    step("The agent corrects the claim")
+    if not has_commands:
+        evidence = (await bench.agent("most_zones"))["job"]
+    await bench.agent("cortex_edit", name="zones.md", find=zones, replace=corrected, evidence=[evidence])
+    expect("stale" not in bench.person("status", "--check"), "the claim is current again")
 
-    step("The person reads it, and follows it back to the data")
-    bench.command("cortex", "read", "--name", "claims/zones.md")
-    provenance = bench.command("job", "prov", "cortex:artifacts/claims/zones.md")
-    expect(counted["job"] in provenance and "iso3166.tab" in provenance, "the claim leads to its jobs and their files")
+    step("reproduce makes the result again in a clean copy, from the raw data alone")
+    expect("Reproduced" in bench.person("reproduce", CLAIM), "the result is the same")
+
+    step("The agent deletes the data by mistake, and the person takes that back")
+    before = bench.read("zone1970.tab")
+    if has_commands:
+        await bench.agent("bash", cmd="rm *.tab")
+    else:
+        await bench.agent("delete", file="zone1970.tab")
+    bench.person("undo")
+    expect(bench.read("zone1970.tab") == before, "the file is back")
 
 
 async def tour(root: Path) -> None:
-    for name in ("zone1970.tab", "iso3166.tab"):
-        shutil.copyfile(str(files("tzdata") / "zoneinfo" / name), root / name)
-    subprocess.run([SCOUTHOST, "init", "Zones"], cwd=root, stdout=subprocess.DEVNULL, check=True)
+    shutil.copyfile(str(files("tzdata") / "zoneinfo/zone1970.tab"), root / "zone1970.tab")
     server = StdioServerParameters(command=SCOUTHOST, args=["-C", str(root), "mcp", "--all"], env=dict(os.environ))
     async with Client(server) as client:
-        bench = Workbench(root, client)
-        table = await join_the_tables(bench)
-        await write_a_task(bench)
-        counted = await run_the_task(bench)
-        await promote_the_task(bench, counted["job"])
-        await patch_and_undo(bench)
-        await record_the_finding(bench, counted, table)
+        await follow_a_claim(Workbench(root, client))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="scouthost-demo-") as scratch:
-        asyncio.run(tour(Path(scratch).resolve()))
+        project = Path(scratch).resolve() / "Zones"
+        project.mkdir()
+        asyncio.run(tour(project))
     print("\nThe tour is over. docs/getting-started.md goes on from here.")

@@ -60,8 +60,19 @@ def test_examples_run_as_shown(page, root):
                 assert done.returncode == 0 or "Error" in expected, f"{where}: {command}\n{done.stdout}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
-    inline = (child for token in MarkdownIt().parse(page.read_text()) for child in token.children or ())
-    targets = [child.attrs["href"].partition("#")[0] for child in inline if child.type == "link_open"]
-    assert [target for target in targets if "://" not in target and not (page.parent / target).exists()] == []
+def anchors(page):
+    tokens = MarkdownIt().parse(page.read_text())
+    headings = [tokens[index + 1].content for index, token in enumerate(tokens) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [*PAGES, REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("plugins/*/README.md")]:
+        inline = [child for token in MarkdownIt().parse(page.read_text()) for child in token.children or ()]
+        for target in filter(None, (child.attrs.get("href") or child.attrs.get("src") for child in inline)):
+            name, _, anchor = target.partition("#")
+            path = page.parent / name if name else page
+            if "://" not in target and not (path.exists() and (not anchor or anchor in anchors(path))):
+                broken.append(f"{page.relative_to(REPOSITORY)}: {target}")
+    assert broken == []

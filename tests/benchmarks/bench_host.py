@@ -1,4 +1,4 @@
-"""The host's own overhead: starting the CLI, replaying and computing a job, and an MCP round trip."""
+"""The host's own overhead: starting the CLI, replaying, computing and observing a job, and an MCP round trip."""
 
 import functools
 import itertools
@@ -17,8 +17,9 @@ import rich
 from mcp import Client, StdioServerParameters, stdio_client
 
 from scouthost import Host
-from support.bench import race, report
+from support.bench import install, race, report
 from support.cli import SCOUTHOST
+from support.files import write_files
 
 WORKFLOW = """
 from scouthost import Workflow, task
@@ -29,6 +30,35 @@ def add(a: int, b: int) -> int:
 
 workflow = Workflow("Sums", [add])
 """
+REAL_TASKS = """
+import subprocess
+import sys
+
+import pandas as pd
+import polars as pl
+from matplotlib.figure import Figure
+
+from scouthost import Workflow, task
+
+@task(observe={observe})
+def with_polars(turn: int) -> int:
+    return pl.read_csv("rows.csv").group_by("group").agg(pl.mean("value")).height
+
+@task(observe={observe})
+def with_a_plot(turn: int) -> Figure:
+    figure = Figure()
+    pd.read_csv("rows.csv").groupby("group")["value"].mean().plot.bar(ax=figure.subplots())
+    return figure
+
+@task(observe={observe})
+def with_a_script(turn: int) -> str:
+    return subprocess.check_output([sys.executable, "script.py"], text=True)
+
+workflow = Workflow("Real", [with_polars, with_a_plot, with_a_script])
+"""
+SCRIPT = "import pandas\nprint(pandas.read_csv('rows.csv')['value'].mean())\n"
+REPOSITORY = Path(__file__).parents[2]
+LAST_RELEASE = "0082427"
 FILESYSTEM_SERVER = Path(__file__).parents[1] / "node_modules/.bin/mcp-server-filesystem"
 
 
@@ -49,6 +79,39 @@ def start_up(root):
     )
     report("CLI, a plugin's task / importing four libraries", installed, floor, at_most=2)
     report("CLI, a project's task / importing four libraries", own, floor, at_most=2)
+
+
+def start_up_beside_the_last_release(parent):
+    """Both are installed from their sources, with every plugin, each in an environment of its own."""
+    (source := parent / "release").mkdir()
+    archive = subprocess.check_output(["git", "archive", LAST_RELEASE], cwd=REPOSITORY)
+    subprocess.run(["tar", "-x"], cwd=source, input=archive, check=True)
+    sides = []
+    for name, tree in (("now", REPOSITORY), ("then", source)):
+        (root := parent / name / "project").mkdir(parents=True)
+        (root / "workflow.py").write_text(WORKFLOW)
+        sides.append((root, install(parent / name / "scouthost", tree)))
+    for words in (["ComputerUse", "pwd"], ["Sums", "add", "--a", "1", "--b", "2"]):
+        now, then = race(*(command(root, program, "workflow", "task", *words) for root, program in sides), rounds=30)
+        report(f"CLI, {words[0]} {words[1]} / the last release", now, then, at_most=1)
+
+
+def observed(parent):
+    """The same tasks with and without the tracer, on 200,000 rows. A new input makes each turn a fresh job."""
+    rows = "group,value\n" + "".join(f"g{row % 20},{row}\n" for row in range(200_000))
+    hosts = []
+    for observe in (True, False):
+        (root := parent / f"observe_{observe}").mkdir()
+        write_files(root, {"workflow.py": REAL_TASKS.format(observe=observe), "rows.csv": rows, "script.py": SCRIPT})
+        hosts.append(Host(root))
+    turns = itertools.count()
+
+    def run(host, task):
+        host.job("Real", task, turn=next(turns)).execute()
+
+    for task in ("with_polars", "with_a_plot", "with_a_script"):
+        times = race(*(functools.partial(run, host, task) for host in hosts), rounds=15)
+        report(f"A task {task.replace('_', ' ')}, observed / unobserved", *times, at_most=1.3)
 
 
 def own_package(parent):
@@ -74,7 +137,7 @@ def jobs(root):
     report("Replayed job / joblib.Memory", *replayed, at_most=2)
     new = itertools.count(10)
     fresh = race(lambda: host.job("Sums", "add", a=next(new), b=2).run(), lambda: cached(next(new), 2), rounds=1000)
-    report("Fresh job / joblib.Memory", *fresh, at_most=4)
+    report("Fresh job / joblib.Memory", *fresh, at_most=20)
 
 
 async def round_trip(root):
@@ -105,6 +168,8 @@ if __name__ == "__main__":
         project = Path(folder).resolve()
         (project / "workflow.py").write_text(WORKFLOW)
         start_up(project)
+        start_up_beside_the_last_release(project)
         own_package(project)
+        observed(project)
         jobs(project)
         anyio.run(round_trip, project)

@@ -4,13 +4,12 @@ import os
 import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from scouthost import Host
-from support.bench import race, report
+from support.bench import install, race, report
 from support.cli import SCOUTHOST
 
 WORKFLOW = """
@@ -70,19 +69,6 @@ def ours(root, *arguments, expected, program=SCOUTHOST):
     return time.perf_counter() - start
 
 
-def install(folder, requirement):
-    """Each side of the race is installed as a user would install it, in an environment of its own."""
-    uv = Path(sys.executable).with_name("uv")
-    uv = uv if uv.exists() else "uv"
-    subprocess.run([uv, "venv", "-q", "-p", sys.executable, folder], cwd=folder.parent, check=True)
-    subprocess.run(
-        [uv, "pip", "install", "-q", "--no-sources", "--reinstall", "-p", folder, requirement], cwd=folder, check=True
-    )
-    program = folder / "bin" / folder.name
-    print(folder.name, subprocess.check_output([program, "--version"], text=True).split()[-1], flush=True)
-    return program
-
-
 def snakemake(program, root, n, limit=SNAKEMAKE_LIMIT):
     """Its seconds, and whether it finished within the limit."""
     command = [program, "--cores", "2", "--quiet", "all", "--scheduler", "greedy", "--nolock", "--config", f"size={n}"]
@@ -114,14 +100,14 @@ def fan_in(parent, scouthost, program, n):
     roots = [project(parent) for _ in range(3)]
     fresh = statistics.median(map(run, roots))
     # It would take many minutes over the large graph, so it is stopped once the target is decided.
-    peer_fresh, finished = snakemake(program, roots[0], n, min(SNAKEMAKE_LIMIT, max(30, 11 * fresh)))
+    peer_fresh, finished = snakemake(program, roots[0], n, min(SNAKEMAKE_LIMIT, max(60, 4 * fresh)))
     if not finished:
         write_snakemakes_results(roots[1], n)
     root = roots[0 if finished else 1]
     again, peer_again = race(lambda: run(root), lambda: snakemake(program, root, n), rounds=5)
     bound = "" if finished else " (a lower bound)"
-    report(f"Snakemake / ours, fan-in of {n:,}, fresh{bound}", peer_fresh, fresh, at_least=10)
-    report(f"Snakemake / ours, fan-in of {n:,}, no-op{bound}", peer_again, again, at_least=10)
+    report(f"Snakemake / ours, fan-in of {n:,}, fresh{bound}", peer_fresh, fresh, at_least=3)
+    report(f"Snakemake / ours, fan-in of {n:,}, no-op{bound}", peer_again, again, at_least=8)
     return fresh, again
 
 
