@@ -8,6 +8,7 @@ from scouthost import AccessDenied, ParameterError
 from scouthost_agent import Turn, read_chat
 from support.files import write_files
 from support.model_server import call, serve_model
+from support.system import require
 
 PLOTS = '''
     from scouthost import InputFile, Workflow, task
@@ -40,6 +41,15 @@ def test_a_tools_picture_reaches_the_model_also_in_a_later_turn(root, host, mode
     host.jobs.read(job).path.unlink()
     host.job("Agent", "ask", prompt="And now?", chat="talk").run()
     assert model.requests[3].outputs[0].endswith("or is no longer there.]")
+
+
+@pytest.mark.slow
+def test_a_sessions_figure_reaches_the_model(host, model):
+    require("bwrap")
+    model.script(call("python_repl", code="import matplotlib.pyplot as plt; plt.plot([1, 2]); 6 * 7"), "A line.")
+    host.job("Agent", "ask", prompt="Draw.", tools=["ComputerUse python_repl"]).run()
+    assert [media_type for media_type, _ in model.requests[1].pictures] == ["image/png"]
+    assert '"42"' in model.requests[1].outputs[0]
 
 
 def test_read_shows_a_picture_as_it_is_at_each_call(root, host, each_model):

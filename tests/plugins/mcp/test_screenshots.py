@@ -1,4 +1,4 @@
-"""`playwright`'s screenshots, from a real browser."""
+"""`playwright`'s screenshots, from a real browser, and `python_repl`'s figures."""
 
 import base64
 import io
@@ -33,3 +33,14 @@ def test_the_saved_screenshots_and_each_tests_last_view_are_shown(root, home, mo
     pictures = [Image.open(io.BytesIO(base64.b64decode(block.data))) for block in answer.content[2:]]
     assert [picture.size for picture in pictures] == [(40, 30), (1280, 720)]
     assert {picture.getpixel((20, 20)) for picture in pictures} == {(0, 128, 0)}
+
+
+@pytest.mark.slow
+def test_a_sessions_figures_are_shown(root):
+    require("bwrap")
+    code = "import matplotlib.pyplot as plt; plt.figure(facecolor='red').gca(); plt.figure(facecolor='blue').gca()"
+    with serve(root) as session:
+        answer = session.raw("python_repl", code=code)
+        assert len(session.raw("python_repl", code="1").content) == 2
+    pictures = [Image.open(io.BytesIO(base64.b64decode(block.data))) for block in answer.content[2:]]
+    assert [picture.convert("RGB").getpixel((1, 1)) for picture in pictures] == [(255, 0, 0), (0, 0, 255)]

@@ -81,6 +81,8 @@ class Toolbox:
             else:
                 job = self._job_for(call, listeners)
                 output = self._picture_read_by(call) or self._output_of(job, self._only_reads(call))
+                if str(self._offers[call.name].tool.task) == "ComputerUse#python_repl":
+                    output = self._with_first_figure(output, job)
         except Exception as error:
             said = error if isinstance(error, ScouthostError | OSError) else repr(error)
             output = Output(self._fit(f"Error: {said}", None), True)
@@ -119,6 +121,13 @@ class Toolbox:
         if not isinstance(path, str) or not is_picture(file := self._host.access.check_read(path)):
             return None
         return self._shown(file)
+
+    def _with_first_figure(self, output: Output, job: Job) -> Output:
+        """Add a session's figure to its output. An output holds one picture, and the model can read the others."""
+        if not (figures := json.loads(job.text() or "{}").get("figures")):
+            return output
+        shown = self._shown(self._host.access.check_read(figures[0]))
+        return attrs.evolve(output, image=shown.image, image_digest=shown.image_digest)
 
     def _shown(self, picture_file: Path) -> Output:
         where = self._host.access.relative(picture_file)

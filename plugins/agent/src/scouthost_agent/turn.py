@@ -117,11 +117,6 @@ class Turn:
         self.model: str = self._endpoint.model
         self.provider: str = self._endpoint.provider.name
 
-    @staticmethod
-    def is_running() -> bool:
-        """Return whether this code was reached through an agent's tool call."""
-        return bool(_listeners.get())
-
     @property
     def added(self) -> list[Message]:
         """Return what the last run added to the chat, even if it failed or was interrupted."""

@@ -1,15 +1,13 @@
-"""Saving and loading polars frames."""
+"""Saving and loading polars frames. Every command loads this module, so its functions import what they need."""
 
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scouthost import TaskError
 from scouthost_frames.frame_file import FrameFile
-from scouthost_tsv import scan_frame
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
 
 def save_frame(value: object, path: Path) -> None:
     if isinstance(value, FrameFile):
+        import shutil
+
         source = Path(value.path)
         is_the_jobs_own = source.parent.suffix == ".files" and source.parent.parent == path.parent
         (os.replace if is_the_jobs_own and not source.is_symlink() else shutil.copyfile)(source, path)
@@ -35,10 +35,12 @@ def save_frame(value: object, path: Path) -> None:
 
 
 def load_frame(path: Path) -> pl.DataFrame:
-    return scan_frame(path).collect()
+    return load_lazy_frame(path).collect()
 
 
 def load_lazy_frame(path: Path) -> pl.LazyFrame:
+    from scouthost_tsv import scan_frame
+
     return scan_frame(path)
 
 

@@ -115,7 +115,12 @@ def cancel(host: Host, jobs: tuple[str, ...], timeout: float) -> None:
             "at its next context.check_cancelled(). `scouthost job info --json` names its process."
         )
     for job, runs in asked.items():
-        print_text(f"Cancelled {job.id}" if runs and job.failure() else f"{job.id} had already ended.")
+        if not runs:
+            print_text(f"{job.id} had already ended.")
+        elif job.failure():
+            print_text(f"Cancelled {job.id}")
+        else:
+            print_text(f"{job.id} has stopped, and left a result.")
 
 
 def _outlasting(timeout: float | None, jobs: list[Followed], is_running: Callable[[Followed], bool]) -> str:

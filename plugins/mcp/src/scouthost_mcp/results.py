@@ -14,7 +14,7 @@ from scouthost_mcp.text import sendable
 from scouthost_pictures import is_picture, read_picture
 
 _PREVIEWS = (10_000, 5_000, 2_500, 1_000, 0)
-_MOST_SCREENSHOTS = 4
+_MOST_PICTURES = 4
 _LONGEST_WARNINGS, _LONGEST_ERROR = 2_000, 3_000
 _LARGEST_PARSED = 4 << 20
 _LONGEST_FIELD, _MOST_FIELDS = 100, 10
@@ -47,13 +47,14 @@ class Results:
         self._access = access
         self._can_read = can_read
 
-    def of_job(self, job: Job, notes: Sequence[str], *, return_path: bool, has_screenshots: bool) -> Reply:
+    def of_job(self, job: Job, notes: Sequence[str], *, return_path: bool, pictures_key: str | None) -> Reply:
+        """Return the reply for a job. `pictures_key` is the key under which its result lists files to show."""
         about = _about(job, notes, job.failure)
         if return_path:
             return self._finished(_as_path(about, job.path), job)
         stored = Stored(job.text(MOST_BYTES + 1), job.result_type, lambda: job.path)
-        if has_screenshots:
-            about = self._with_screenshots(about, json.loads(job.text() or "{}").get("screenshots", []))
+        if pictures_key:
+            about = self._with_pictures(about, json.loads(job.text() or "{}").get(pictures_key, []))
         return self._finished(self._with_result(about, stored), job)
 
     def of_record(self, record: JobRecord) -> Reply:
@@ -114,8 +115,8 @@ class Results:
         text = sendable(f"{start}\n[cut after {offset:,} of {path.stat().st_size:,} bytes; {rest}]{fields}")
         return about._replace(text=text, facts={"result": text, "path": sendable(str(path)), "truncated": True})
 
-    def _with_screenshots(self, about: Reply, names: Sequence[str]) -> Reply:
-        shown = names[:_MOST_SCREENSHOTS]
+    def _with_pictures(self, about: Reply, names: Sequence[str]) -> Reply:
+        shown = names[:_MOST_PICTURES]
         pictures, warnings = [], list(about.warnings)
         for name in shown:
             try:
@@ -126,7 +127,7 @@ class Results:
             except (ScouthostError, OSError) as error:
                 warnings.append(sendable(str(error)))
         if len(names) > len(shown):
-            warnings.append(f"Only the first {len(shown)} screenshots are shown. To see another, read it.")
+            warnings.append(f"Only the first {len(shown)} pictures are shown. To see another, read it.")
         return about._replace(pictures=pictures, warnings=warnings)
 
 

@@ -13,6 +13,8 @@ from scouthost_mcp.results import Results
 from scouthost_mcp.selection import Selection, UnknownTool
 from scouthost_pictures import is_picture
 
+_PICTURE_KEYS = {"ComputerUse#playwright": "screenshots", "ComputerUse#python_repl": "figures"}
+
 
 class Call:
     """A call of a task, which may go on after the request that made it has been answered.
@@ -69,8 +71,7 @@ class Call:
                 if is_refused_by_read and is_picture(path := host.access.check_read(inputs["path"])):
                     return results.of_picture(path)
                 raise
-            has_screenshots = str(tool.task) == "ComputerUse#playwright"
-            return results.of_job(job, faults, return_path=return_path, has_screenshots=has_screenshots)
+            return results.of_job(job, faults, return_path=return_path, pictures_key=_PICTURE_KEYS.get(str(tool.task)))
         except UnknownTool as error:
             return error
         except (ScouthostError, OSError) as error:
