@@ -10,7 +10,7 @@ def reference(host):
     lines = [
         "# Task reference",
         "",
-        "Generated from the tasks' declarations by `make docs`. Every door offers the same inputs.",
+        "Generated from the tasks' declarations by `make docs`. The inputs are the same however a task is called.",
     ]
     for name, workflow in sorted(host.catalog.installed.items()):
         lines += ["", f"## {name}", "", workflow.description]

@@ -9,6 +9,7 @@ import pytest
 
 from scouthost import Caller, Cancelled, Grant, Host, ParameterError, ToolSpec
 from support.files import write_files
+from support.plugins import install_plugin
 from support.sandbox import SERVER, background, bash, fetching, loopback_page, until, user_settings
 
 
@@ -202,3 +203,20 @@ def test_without_the_sandbox_or_the_tracer_it_works_and_says_so(root, home, sett
     assert ("unconfined" if "sandbox" in settings else "cannot be undone") in result["warning"]
     repl(host, reset=True)
     assert not kernels(root)
+
+
+def test_scouthost_session_extensions_lets_a_session_ask_a_plugin(root, tmp_path, monkeypatch):
+    source = """
+        from pathlib import Path
+        from scouthost import hookimpl
+        @hookimpl
+        def scouthost_session_extensions(host):
+            from scouthost_exec import SessionExtension
+            inside = Path(__file__).with_name("inside.py")
+            return [SessionExtension({"shouting": inside}, lambda asked, stop: asked.upper(), lambda: None)]
+        """
+    plugin = install_plugin(tmp_path, monkeypatch, "shouting", source)
+    plugin.with_name("inside.py").write_text("def install(ask, namespace):\n    namespace['shout'] = ask\n")
+    host = Host(root)
+    assert value(host, "shout('hello').result()") == "'HELLO'"
+    repl(host, reset=True)

@@ -18,7 +18,7 @@ from scouthost_jobs.text import one_line
 
 
 @click.command()
-@click.option("--older-than", metavar="AGE", help="Take what has not been used for this long, such as 30d or 12h.")
+@click.option("--older-than", metavar="AGE", help="Take what was last written this long ago, such as 30d or 12h.")
 @click.option("--max-size", metavar="SIZE", help="Take the oldest until the rest fits, such as 10GB.")
 @click.option("--superseded", is_flag=True, help="Take the jobs of code that has since changed. Loads the project.")
 @click.option("--only", type=click.Choice(STORES), multiple=True, help="Look at this store alone.")
@@ -38,7 +38,8 @@ def gc(
 ) -> None:
     """Delete jobs, undo history and caches by age, size or superseded code, and sweep up after killed jobs.
 
-    A job stays if it is running, is cited, or made a file that is still there, and so does all that it rests on.
+    A job is as young as the youngest job that used it; a replay does not count.
+    It stays if it is running, is cited, or made a file that is still there, and so does all that it rests on.
     The undo history of the last 30 days stays too, unless `--only journal` names it.
     """
     used_before = None if older_than is None else time.time() - parse_age(older_than)
