@@ -7,13 +7,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
-from scouthost import TaskError
+from scouthost import Host, TaskError
 from scouthost.jobs.cancelling import JobCancel
 from support.cli import SCOUTHOST
 from support.graphs import process_of, running, started, statuses, whole, write_graph
 from support.mcp import serve
+from support.plugins import install_plugin
 from support.system import is_alive, wait_until
 
 pytestmark = pytest.mark.slow
@@ -36,6 +38,34 @@ def patient(job: Context) -> str:
 """
 
 
+# A plugin's jobs are not observed, so their ids are known beforehand, and they run in their caller's process.
+PLUGIN = """
+import time
+from scouthost import Context, Workflow, hookimpl, task
+
+@task
+def gate(job: Context, polite: bool = False) -> str:
+    (job.root / f"begun-{polite}").touch()
+    while not (job.root / "go").exists():
+        if polite:
+            job.check_cancelled()
+        time.sleep(0.01)
+    if (job.root / "broken").exists():
+        raise RuntimeError("it broke")
+    return "open"
+
+@hookimpl
+def scouthost_tasks():
+    return [Workflow("P", [gate])]
+"""
+
+
+@pytest.fixture
+def host_with_plugin(root, tmp_path, monkeypatch):
+    install_plugin(tmp_path, monkeypatch, "gates", PLUGIN)
+    return Host(root)
+
+
 @pytest.fixture(autouse=True)
 def _graph(root):
     write_graph(root, MORE)
@@ -55,14 +85,12 @@ def only_job(host, task):
 
 def test_a_detached_graph_is_followed_by_the_path_that_was_printed(root, host, cli, detach):
     path = detach("--jobs=2", *whole("a", "slow"))
-    assert Path(path) == host.job("W", "whole", names=["a", "slow"]).path
-    assert detach(*whole("a", "slow")) == path
     assert "Still running" in cli("job", "wait", path, "--timeout", 0, status=1).stderr
     assert "waiting for its detached run" in cli("job", "info", path, status=2).stderr
     with subprocess.Popen([SCOUTHOST, "job", "log", "-f", path], cwd=root, stdout=subprocess.PIPE, text=True) as log:
         assert log.stdout.readline().startswith(("working on", "whole: "))
         (root / "go").touch()
-        assert cli("job", "wait", path).stdout == f"{path}\n"
+        assert cli("job", "wait", path).stdout == f"{Path(path).resolve()}\n"
         assert log.wait() == 0
     assert Path(path).read_text() == "A SLOW"
     assert sorted(started(root)) == ["a", "shared", "slow", "whole"]
@@ -80,18 +108,37 @@ def test_the_printed_path_leads_to_a_job_whose_id_is_known_only_at_the_end(host,
     assert (job.run(), job.replayed) == ("seen", True)
 
 
-def test_a_detached_failure_is_reported_until_the_job_is_computed(root, host, cli, detach):
-    path = detach(*whole("bad"))
-    assert "bad broke" in cli("job", "wait", path, status=1).stderr
-    (root / "mended").touch()
-    host.job("W", "whole", names=["bad"]).run()
+def test_a_job_with_a_known_id_is_detached_once_and_fails_until_it_is_computed(root, host_with_plugin, cli, detach):
+    job = host_with_plugin.job("P", "gate")
+    path = detach("P", "gate")
+    assert (Path(path), detach("P", "gate")) == (job.path, path)
+    (root / "broken").touch()
+    (root / "go").touch()
+    assert "it broke" in cli("job", "wait", path, status=1).stderr
+    (root / "broken").unlink()
+    job.run()
     cli("job", "wait", path)
+
+
+def test_a_detached_graphs_failure_is_reported_and_the_next_run_tries_again(root, cli, detach):
+    assert "bad broke" in cli("job", "wait", detach(*whole("bad")), status=1).stderr
+    (root / "mended").touch()
+    assert Path(cli("job", "wait", detach(*whole("bad"))).stdout.strip()).read_text() == "BAD"
 
 
 def test_a_detached_run_that_is_killed_reads_aborted(root, cli, detach):
     path = detach(*whole("slow"))
-    os.kill(process_of(root, "slow"), signal.SIGKILL)
+    fork = psutil.Process(process_of(root, "slow"))
+    [run] = [parent for parent in fork.parents() if "scouthost.jobs.detach" in parent.cmdline()]
+    run.kill()
     assert "is aborted" in cli("job", "wait", path, status=1).stderr
+    wait_until(lambda: not is_alive(fork.pid))
+
+
+def test_a_detached_run_whose_job_is_killed_says_so(root, cli, detach):
+    path = detach(*whole("slow"))
+    os.kill(process_of(root, "slow"), signal.SIGKILL)
+    assert "its worker was lost" in cli("job", "wait", path, status=1).stderr
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -130,18 +177,30 @@ def test_a_script_outlives_its_cancelled_job_which_is_not_retried(root, host, cl
     assert host.job("W", "part", name="a").run() == "A"
 
 
-def test_a_job_on_a_thread_stops_where_it_looks_and_cancel_says_if_it_has_not(root, host, cli):
+def test_a_projects_job_on_a_thread_stops_whether_or_not_it_looks(root, host, cli):
     with ThreadPoolExecutor() as threads:
-        patient = threads.submit(host.job("W", "patient").run)
-        deaf = threads.submit(host.job("W", "act", name="slow").run)
+        runs = [threads.submit(host.job("W", "patient").run), threads.submit(host.job("W", "act", name="slow").run)]
         wait_until(lambda: len(started(root)) == 2)
         try:
-            cli("job", "cancel", only_job(host, "patient"))
-            assert "still running" in cli("job", "cancel", only_job(host, "act"), "--timeout", 0.3, status=1).stderr
+            cli("job", "cancel", only_job(host, "patient"), only_job(host, "act"))
         finally:
             (root / "go").touch()
-    assert "was cancelled" in str(patient.exception())
-    assert deaf.result() == "SLOW"
+    assert ["was cancelled" in str(run.exception()) for run in runs] == [True, True]
+
+
+def test_a_plugins_job_on_a_thread_stops_where_it_looks_and_cancel_says_if_it_has_not(root, host_with_plugin, cli):
+    polite, deaf = host_with_plugin.job("P", "gate", polite=True), host_with_plugin.job("P", "gate")
+    with serve(root, "--tool", "P") as session:
+        polite_call = session.portal.start_task_soon(session.client.call_tool, "gate", {"polite": True})
+        deaf_call = session.portal.start_task_soon(session.client.call_tool, "gate", {})
+        wait_until(lambda: len(list(root.glob("begun-*"))) == 2)
+        try:
+            cli("job", "cancel", polite.id)
+            assert "still running" in cli("job", "cancel", deaf.id, "--timeout", 0.3, status=1).stderr
+        finally:
+            (root / "go").touch()
+        assert "was cancelled" in polite_call.result().content[0].text
+        assert deaf_call.result().content[0].text == "open"
 
 
 def test_an_mcp_server_outlives_its_cancelled_job(root, host, cli):

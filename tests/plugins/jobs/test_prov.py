@@ -72,11 +72,12 @@ def test_a_chain_deeper_than_pythons_stack_is_cut_unless_all_is_asked_for(projec
     project.edit(more=f"@task\ndef chain(n: int, below: Annotated[list[int], {below}]) -> int:\n    return n\n")
     id = project.run("chain", n=1100)
     cut = project.job("prov", id)
-    assert (len(cut.stdout.splitlines()), "--limit 0" in cut.stderr) == (200, True)
-    assert cut.stdout.endswith("(and 1 more links)\n")
+    # Of the 200 items that are shown, one is the code.
+    assert (cut.stdout.count("/chain/"), "--limit 0" in cut.stderr) == (199, True)
+    assert cut.stdout.count("(and 1 more links)\n") == 1
     lines = tree(project, id, "--limit", 0)
-    assert (len(lines), max(map(len, lines)) < 300) == (1101, True)
-    assert project.job("prov", id, "--limit", 0, "--format", "html").stdout.count("<section") == 1101
+    assert (sum("/chain " in line for line in lines), max(map(len, lines)) < 300) == (1101, True)
+    assert project.job("prov", id, "--limit", 0, "--format", "html").stdout.count("<section") == 1102
     assert "viewers refuse" in project.job("prov", id, "--limit", 502, "--format", "mermaid").stderr
     assert "viewers refuse" not in project.job("prov", id, "--format", "mermaid").stderr
 

@@ -72,8 +72,11 @@ def clean(host: Host, jobs: tuple[str, ...], force: bool) -> None:
     records = [host.jobs.get(job) for job in jobs]
     if not force:
         host.check_not_cited([record.id for record in records])
-    for record in records:
+    for job, record in zip(jobs, records, strict=True):
         host.jobs.remove(record.id)
+        # The path that a detached run printed is only a link to its result, with that run's log beside it.
+        if (named := host.jobs.id_meant_by(job)) and host.jobs.launch(named).job == record.id:
+            host.jobs.remove(named)
         print_text(f"Cleaned {record.id}")
 
 
