@@ -11,6 +11,8 @@ from support.cli import SCOUTHOST
 from support.projects import write_workflow
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
 @task
 def slow(job: Context, fork: bool = False) -> str:

@@ -16,6 +16,8 @@ from support.mcp import serve
 from support.projects import write_workflow
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 in_and_out_of_process = pytest.mark.parametrize("jobs", [None, 2])
 
 

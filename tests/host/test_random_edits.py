@@ -10,6 +10,8 @@ import pytest
 from scouthost import Host
 from support.files import write_files
 
+pytestmark = pytest.mark.slow
+
 TASKS = ("first", "second", "third")
 # Each may stand for any number in the code. `{}` is filled with a small number, so that edits often come back.
 EXPRESSIONS = (

@@ -17,6 +17,8 @@ from support.graphs import running
 from support.mcp import serve
 from support.projects import write_workflow
 
+pytestmark = pytest.mark.slow
+
 VALUE = "\n@task\ndef value() -> int:\n    {}"
 DRAFT = "from scouthost import task\n{}" + VALUE
 
@@ -125,7 +127,6 @@ def value(cli, task="value"):
 
 
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.slow
 def test_an_edit_is_never_replayed_over(case, root, cli):
     for number in (1, 2):
         write(root, *CASES[case], number)

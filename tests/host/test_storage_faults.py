@@ -15,6 +15,8 @@ from support.mcp import connect, serve
 from support.projects import write_workflow
 from support.system import require
 
+pytestmark = pytest.mark.slow
+
 CAUSES = {"full": "the disk is full", "read-only": "The file system is read-only", "no locks": "has no file locks"}
 
 # No file system without locks can be mounted without privileges, so this stands in for one that answers as Lustre does.
@@ -141,7 +143,6 @@ def test_mcp_names_the_cause(project, fault):
         assert session.call("read", path="a") == "old"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", CAUSES)
 def test_a_detached_run_names_the_cause(project, fault):
     done = run([*faulty(project, fault), SCOUTHOST, "workflow", "task", "W", "one", "--detach"], status=1)

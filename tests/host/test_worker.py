@@ -21,10 +21,11 @@ from support.mcp import serve
 from support.projects import write_workflow
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 DRAFT = "from scouthost import task\n@task\ndef good():\n    return 1\n"
 
 
-@pytest.mark.slow
 def test_project_modules_have_their_ordinary_names_for_every_library(root, host):
     source = """
         import importlib.resources, importlib.util, logging, multiprocessing, pickle
@@ -61,7 +62,6 @@ def test_project_modules_have_their_ordinary_names_for_every_library(root, host)
     wait_until(lambda: set(Path("/dev/shm").glob("sem.loky-*")) <= semaphores, seconds=10)
 
 
-@pytest.mark.slow
 def test_a_forking_pool_never_hangs(root, host):
     body = "with multiprocessing.get_context('fork').Pool(2) as pool:\n        return n"
     write_workflow(root, f"import multiprocessing.pool\n@task\ndef value(n: int):\n    {body}")
@@ -121,7 +121,6 @@ def test_a_replay_by_the_cli_or_mcp_loads_nothing(root, cli):
     ],
     ids=["aborts", "exits", "loops"],
 )
-@pytest.mark.slow
 def test_a_draft_that_ends_or_hangs_its_process_is_named_and_the_server_goes_on(source, fault, root, monkeypatch):
     monkeypatch.setenv("SCOUTHOST_LOAD_TIMEOUT", "1")
     write_files(root, {"share/tasks/a.py": "import breaker", "breaker.py": source, "share/tasks/b.py": DRAFT})

@@ -3,9 +3,13 @@
 import os
 import sys
 
+import pytest
+
 from support.mcp import serve
 from support.sandbox import git, make_repository
 from support.system import require
+
+pytestmark = pytest.mark.slow
 
 PROJECT = {
     ".gitignore": "__pycache__/\n",

@@ -8,6 +8,8 @@ from scouthost import Host, ParameterError, TaskError
 from support.files import write_files
 from support.scoutcoder import TRIPWIRE, WORKFLOW, task_file
 
+pytestmark = pytest.mark.slow
+
 HEAD = "import scout, typing\nfrom pathlib import Path\nfrom typing import List, Optional, Union\n"
 
 
@@ -86,7 +88,6 @@ def test_a_script_for_scout_rig_runs_in_the_projects_interpreter(coder, root, ho
         ("x: int = len('ab'), *rest, **more", "integer", False, None),
     ],
 )
-@pytest.mark.slow
 def test_a_signature_is_read_without_running_the_script(coder, root, script, parameter, type, required, default):
     script(f"{TRIPWIRE}Names = List[str]\ndef f({parameter}): ...")
     (found,) = coder.task_inputs(workflow="Demo", task="f")["recursive_inputs"]

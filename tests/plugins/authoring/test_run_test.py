@@ -7,6 +7,8 @@ from support.files import write_files
 from support.scoutcoder import WORKFLOW, task_file
 from support.system import is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 PASS = "def test_a(): ...\n"
 
 

@@ -11,6 +11,8 @@ from scouthost_delegate import bash, job_watch, using
 from support.delegation import PROBE, delegate, granted, set_status
 from support.system import require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def remote_job(root, clock):

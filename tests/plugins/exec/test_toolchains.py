@@ -9,6 +9,8 @@ import pytest
 from support.files import write_files
 from support.sandbox import bash, output, user_settings, write_program
 
+pytestmark = pytest.mark.slow
+
 SECRETS = (".ssh/key", ".local/share/keyrings/key", ".cargo/credentials.toml", "work/other/.env", "share/notes")
 
 

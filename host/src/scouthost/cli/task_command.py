@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from scouthost.base.errors import ParameterError, TaskError
 from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
@@ -18,6 +17,9 @@ from scouthost.jobs.node import DEFAULT_NAME
 from scouthost.tasks.info import TaskInfo, plain_default
 from scouthost.tasks.path_values import holds_path
 from scouthost.tasks.signature import Input
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
@@ -184,6 +186,8 @@ def _spellings(name: str) -> list[str]:
 
 def _input_option(index: int, declared: Input) -> click.Option:
     def complete(_context: click.Context, _option: click.Parameter, start: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
         if holds_path(declared.type):
             return [CompletionItem(start, type="file")]
         return [CompletionItem(choice) for choice in declared.type.schema().get("enum", ()) if choice.startswith(start)]

@@ -72,7 +72,7 @@ class JobStore:
 
     def id_of(self, path: str | os.PathLike[str]) -> str | None:
         """Return the job to which a file belongs, by an absolute path or one relative to the project."""
-        text = os.path.normpath(path).removeprefix(f"{self.folder.parent.parent}/")
+        text = os.path.normpath(path).removeprefix(self._folder.removesuffix(JOBS))
         parts = text.removeprefix(f"{JOBS}/").split("/")
         if not text.startswith(f"{JOBS}/") or len(parts) < 3:
             return None

@@ -63,6 +63,8 @@ class Summary:
         self._with_times = with_times
         self._touches = report["touches"]
         self._packages: dict[str, bool] = {}
+        self._made = {path for path, touch in self._touches.items() if touch["stamp"] is None and _is_written(touch)}
+        self._state_folders = tuple(f"{self._root}/{folder}/" for folder in STATE_FOLDERS)
         for path, touch in self._touches.items():
             if not self._is_noise(path, touch) and not self._add_installed(path, touch) and not is_covered(path):
                 self._add_path(path, touch)
@@ -80,7 +82,7 @@ class Summary:
         if path.startswith(SYSTEM_FOLDERS) and not is_within(path, self._root) and split_at_site(path) is None:
             # Of what is missing there, only a program that could come earlier on PATH would change anything.
             return bool(_PLUMBING.match(path)) or (touch["stamp"] is None and "bin/" not in path)
-        if any(is_within(path, f"{self._root}/{folder}") for folder in STATE_FOLDERS):
+        if f"{path}/".startswith(self._state_folders):
             is_result = is_within(path, f"{self._root}/{JOBS}") and not path.endswith(_BOOKKEEPING)
             return not (is_result and touch["stamp"] and {"read", "run"} >= set(touch["uses"]) - {"stat"})
         return is_within(self._root, path) and "list" not in touch["uses"]
@@ -139,14 +141,10 @@ class Summary:
         self.changed.append(self._names_of(path)[0])
         self._add("file", path, NEVER)
 
-    def _is_own(self, path: str) -> bool:
-        touch = self._touches.get(path)
-        return touch is not None and touch["stamp"] is None and not {"write", "edit"}.isdisjoint(touch["uses"])
-
     def _is_in_own_folder(self, path: str) -> bool:
         """Return whether the job made a folder above the path, so that nothing could have been there before."""
-        while (path := os.path.dirname(path)) != "/":
-            if self._is_own(path):
+        while path := path.rpartition("/")[0]:
+            if path in self._made:
                 return True
         return False
 
@@ -154,7 +152,7 @@ class Summary:
         """Return whether it lies in something that the job made for itself among the temporary files."""
         for folder in (self._environment.get("TMPDIR", "/tmp").rstrip("/"), "/dev/shm"):
             if path.startswith(f"{folder}/") and not is_within(path, self._root):
-                return self._is_own(f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}")
+                return f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}" in self._made
         return False
 
     def _add_remarks(self, report: Report) -> None:
@@ -189,7 +187,7 @@ class Summary:
     def _tree_since(self, start: int) -> str:
         """Return the state of all the project's files, unless something else changed one during the job."""
         state = self._facts.state("tree .")
-        written = {path for path, touch in self._touches.items() if not {"write", "edit"}.isdisjoint(touch["uses"])}
+        written = {path for path, touch in self._touches.items() if _is_written(touch)}
         explained = {*written, *map(os.path.dirname, written), f"{self._root}/var"}
         is_disturbed = any(status.st_ctime_ns > start and path not in explained for path, status in self._facts.walk())
         return NEVER if is_disturbed else state
@@ -212,6 +210,10 @@ class Summary:
             return [path[len(self._root) + 1 :] or "."]
         is_near = os.path.commonpath([path, self._root]) != "/"
         return [path, os.path.relpath(path, self._root)] if is_near else [path]
+
+
+def _is_written(touch: Touch) -> bool:
+    return "write" in touch["uses"] or "edit" in touch["uses"]
 
 
 def _is_as_touched(path: str, touch: Touch) -> bool:

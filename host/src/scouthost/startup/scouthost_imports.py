@@ -124,18 +124,31 @@ class _MissingModules:
                 os.path.exists(os.path.join(folder, f"{name}.py"))
 
 
+def _editable_installs() -> set[str]:
+    """Return the folders that `.pth` files have added to the path, but for those near the work, which often change."""
+    here, found, is_after_site = os.path.join(os.getcwd(), ""), set(), False
+    for folder in sys.path:
+        is_after_site = is_after_site or folder.endswith("-packages")
+        if is_after_site and not here.startswith(f"{folder}/") and not folder.startswith(here):
+            found.add(folder)
+    return found
+
+
 def make_imports_observable() -> None:
     """Outside installed packages, compile from source and look for modules by name instead of listing folders."""
     finder: Any = FileFinder
     loader: Any = _SourceFileLoader
     list_folder, get_cached_code, library = finder._fill_cache, loader.get_code, os.path.dirname(os.__file__)
+    layout = os.environ.get(LAYOUT_VARIABLE)
+    # A Python that a job started is observed from its start, so its listings are seen. A worker's forks inherit theirs.
+    editable = _editable_installs() if layout else set()
 
     def is_installed(path: str) -> bool:
         return path.startswith(library) or "-packages/" in f"{path}/"
 
     def fill_cache(self: Any) -> None:
         # On macOS a file would be found under any case of its name.
-        if is_installed(self.path) or sys.platform != "linux":
+        if is_installed(self.path) or self.path in editable or sys.platform != "linux":
             list_folder(self)
         else:
             self._path_cache = _NamesOnRequest(self.path)
@@ -146,7 +159,7 @@ def make_imports_observable() -> None:
 
     finder._fill_cache, loader.get_code = fill_cache, get_code
     sys.meta_path.append(_MissingModules)
-    if layout := os.environ.get(LAYOUT_VARIABLE):
+    if layout:
         import json
 
         _PoolFinder(*json.loads(layout)).take_place()

@@ -8,6 +8,7 @@ import re
 import signal
 import struct
 import sys
+import time
 from typing import TYPE_CHECKING, NoReturn
 
 from scouthost_observe.calls import ARCHITECTURES, CALLS, Machine
@@ -26,6 +27,7 @@ _THREADS_TOO = 0x40000000
 # The end of `struct ptrace_syscall_info` at a seccomp stop: six arguments, and the filter's data.
 _SYSCALL_INFO = struct.Struct("=32x6QI")
 _OLDEST_KERNEL = (5, 3)
+_SECONDS_AWAKE = 0.0003
 
 
 def start_tracing(listener: Listener) -> bool:
@@ -83,7 +85,7 @@ class _Tree:
     def follow(self) -> int:
         """Serve the tree until its root ends, and return the root's wait status."""
         while True:
-            pid, status = os.waitpid(-1, _THREADS_TOO)
+            pid, status = _next_event()
             if os.WIFSTOPPED(status):
                 self._serve(pid, status)
             elif pid == self._root:
@@ -153,6 +155,17 @@ class _Tree:
         if self._memory:
             self._memory.close()
             self._memory = None
+
+
+def _next_event() -> tuple[int, int]:
+    """Wait for a process to stop or end. Calls come in bursts, and waking from sleep costs more than serving one."""
+    until = time.monotonic() + _SECONDS_AWAKE
+    while time.monotonic() < until:
+        pid, status = os.waitpid(-1, _THREADS_TOO | os.WNOHANG)
+        if pid:
+            return pid, status
+        os.sched_yield()
+    return os.waitpid(-1, _THREADS_TOO)
 
 
 def _supported_machine() -> Machine | None:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from scouthost import Host, JobRecord, ParameterError, TaskError
+from scouthost_jobs.gc.quantities import DAY
 from scouthost_jobs.gc.stock import Piece, cache_entry_of
 from scouthost_jobs.results.checking import Checker
 
@@ -64,7 +65,7 @@ def _process(info: Mapping[str, Any]) -> tuple[str, int]:
 
 def recent_changes(pieces: Mapping[str, Piece]) -> list[str]:
     """Return the undo history that someone may still want. Unlike a job, it cannot be computed again."""
-    since = time.time() - RECENT_DAYS * 86_400
+    since = time.time() - RECENT_DAYS * DAY
     return [piece.name for piece in pieces.values() if piece.store == "journal" and piece.used >= since]
 
 

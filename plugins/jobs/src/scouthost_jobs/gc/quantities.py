@@ -5,15 +5,18 @@ from collections.abc import Mapping
 
 from scouthost import ParameterError
 
+DAY = 86_400
+MEGABYTE = 1_000_000
+
 _AGES = {
     spelling: seconds
     for names, seconds in (
         ("s sec second", 1),
         ("min minute", 60),
         ("h hour", 3600),
-        ("d day", 86_400),
-        ("w week", 7 * 86_400),
-        ("y year", 365 * 86_400),
+        ("d day", DAY),
+        ("w week", 7 * DAY),
+        ("y year", 365 * DAY),
     )
     for name in names.split()
     for spelling in (name, name + "s" * (len(name) > 1))
