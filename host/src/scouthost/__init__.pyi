@@ -12,6 +12,7 @@ from .base.paths import follow_links as follow_links
 from .base.stamps import is_settled as is_settled
 from .base.stamps import stamp_of as stamp_of
 from .base.state import make_ignored_folder as make_ignored_folder
+from .base.wording import install_command as install_command
 from .base.wording import name_some as name_some
 from .base.wording import printable as printable
 from .base.wording import suggest as suggest

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import tempfile
+import venv
 import zipfile
 
 import pytest
@@ -83,6 +85,16 @@ def test_what_went_through_tmp_is_not_called_current(study):
     claim_after(study, f"{SUM} > /tmp/n", "cat /tmp/n > total.txt")
     assert "read /tmp/n" in study.status()["claims"][0]["causes"][0]
     assert study.states()["total.md"] == "uncheckable"
+
+
+def test_a_python_that_is_installed_in_tmp_is_no_scratch_work(study, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as environment:
+        venv.create(environment, symlinks=True)
+        monkeypatch.setenv("VIRTUAL_ENV", environment)
+        monkeypatch.setenv("PATH", f"{environment}/bin", prepend=":")
+        claim_after(study, "python -c 'import sys; print(sys.prefix, open(\"raw.csv\").read())' > total.txt")
+        assert study.text("total.txt").startswith(environment)
+        assert study.states()["total.md"] == "current"
 
 
 def test_a_script_that_one_command_wrote_and_ran_counts_and_is_kept(study, root):

@@ -84,7 +84,7 @@ def test_one_undo_takes_a_refresh_back(study, root):
     write_files(root, {"raw.csv": "3\n9\n"})
     study.refresh(target="total.txt")
     assert study.text("total.txt") == "12\n"
-    study.host.undo()
+    assert study.host.undo().paths == ["clean.csv", "total.txt"]
     assert (study.text("clean.csv"), study.text("total.txt")) == ("3\n4\n", "7\n")
     assert study.stale() == {"total.md", "clean.csv", "total.txt"}
 

@@ -1,5 +1,6 @@
 """Putting names and lists into messages."""
 
+import sys
 from collections.abc import Iterable
 
 
@@ -27,3 +28,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if not by_folded:
         return "There are none."
     return f"Choose from: {name_some(sorted(by_folded.values()), 30)}."
+
+
+def install_command(python: str = sys.executable, has_pip: bool | None = None) -> str:
+    """Return the start of a command that installs packages, by default beside scouthost. uv's environments lack pip."""
+    import shlex
+    from importlib.util import find_spec
+
+    if has_pip is None:
+        has_pip = find_spec("pip") is not None
+    return f"{shlex.quote(python)} -m pip install" if has_pip else f"uv pip install --python {shlex.quote(python)}"

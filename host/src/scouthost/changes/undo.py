@@ -27,13 +27,16 @@ def undo(host: Host, number: int | None) -> JournalEntry:
                 return interrupted
             number = interrupted.number
         entry, passed_over = _last_in_effect(host) if number is None else (host.journal.entry(number), [])
-        joined = map(host.journal.entry, reversed(entry.joined)) if number is None else ()
+        joined = [host.journal.entry(earlier) for earlier in reversed(entry.joined)] if number is None else []
         _take_back(host, [entry, *joined], passed_over)
     if passed_over:
         host.caller.observer.warning(
             f"Later changes whose files were already as before have been passed over: {name_some(passed_over, 10)}."
         )
-    return entry
+    if not joined:
+        return entry
+    paths = sorted({path for part in (entry, *joined) for path in part.paths})
+    return entry._replace(description=f"{entry.description}, and its run from change {joined[-1].number}", paths=paths)
 
 
 def undo_together(host: Host, numbers: Iterable[int]) -> list[JournalEntry]:

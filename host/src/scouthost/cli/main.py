@@ -61,7 +61,8 @@ class LazyGroup(click.Group):
         def help_of(word: str, declared: Command | CommandGroup) -> str:
             if len(declared.name.split()) == len(self._words) + 1:
                 return declared.help
-            return _GROUP_HELP.get(word) or f"{', '.join(LazyGroup((*self._words, word), '', []).list_commands(ctx))}."
+            below = LazyGroup((*self._words, word), "", []).list_commands(ctx)
+            return _GROUP_HELP.get(word) or f"Has the commands {', '.join(below)}."
 
         with formatter.section("Commands"):
             formatter.write_dl([(word, help_of(word, command)) for word, command in sorted(self._below(ctx).items())])

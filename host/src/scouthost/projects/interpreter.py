@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost.base.digests import digest_json
 from scouthost.base.errors import ParameterError
+from scouthost.base.wording import install_command
 from scouthost.observations.installed import distributions_in, normal_name, version_of
 from scouthost.startup.scouthost_imports import PATH_MARK
 
@@ -84,7 +85,7 @@ def interpreter_for(root: Path, plugins: Mapping[str, InstalledPlugin]) -> Inter
         wanted = shlex.quote(f"{requirement.name}{requirement.specifier}")
         message = (
             f"{needed[user].name} needs {wanted}, but the project's {environment.name} has {version}. "
-            f"Run: {shlex.quote(str(program))} -m pip install --upgrade {wanted}"
+            f"Run: {install_command(str(program), (site / 'pip').is_dir())} --upgrade {wanted}"
         )
         if user in _WORKERS_NEEDS:
             raise ParameterError(message)

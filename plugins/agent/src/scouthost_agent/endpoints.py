@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
-import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -12,7 +10,7 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from scouthost import ParameterError, suggest
+from scouthost import ParameterError, install_command, suggest
 from scouthost_agent.providers.api import Provider
 
 if TYPE_CHECKING:
@@ -67,9 +65,7 @@ def choose_endpoint(host: Host, name: str | None = None, model: str | None = Non
     context_tokens = table.get("context_tokens", settings["context_tokens"])
     endpoint = Endpoint(provider, model, base_url, _key_variable(provider, table, base_url), context_tokens)
     if provider.package and find_spec(provider.package) is None:
-        python = shlex.quote(sys.executable)
-        # The environments that uv makes have no pip.
-        install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+        install = install_command()
         raise ParameterError(
             f"The provider {provider.name} needs the package {provider.package}. Run `{install} {provider.package}`."
         )

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
-import sys
 from typing import TYPE_CHECKING, Protocol
 
-from scouthost import Context, ParameterError
+from scouthost import Context, ParameterError, install_command
 from scouthost_rag.default_models import DEFAULT_ENDPOINT_MODEL, DEFAULT_LOCAL_MODEL
 
 if TYPE_CHECKING:
@@ -35,14 +33,11 @@ def identify(context: Context, embed_model: str | None) -> dict[str, str] | None
 
 def _fastembed_version() -> str:
     from importlib.metadata import PackageNotFoundError, version
-    from importlib.util import find_spec
 
     try:
         return version("fastembed")
     except PackageNotFoundError:
-        python = shlex.quote(sys.executable)
-        # The environments that uv makes have no pip.
-        install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+        install = install_command()
         raise ParameterError(
             "Embedding on this machine needs the extra `embeddings`. "
             f"Run `{install} 'fastembed>=0.10' 'huggingface-hub>=2'`, or pass embed_model=none to match words only."

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import sys
 from importlib.metadata import version
 
 import click
 
-from scouthost import Host, ParameterError
+from scouthost import Host, ParameterError, install_command
 from scouthost.cli import pass_host, print_text
 
 _FILES = {
@@ -88,4 +90,5 @@ def new_plugin(host: Host, name: str) -> None:
     with host.change(f"plugins new {name}") as change:
         for path, content in _FILES.items():
             change.write(f"{folder}/{path.format_map(names)}", content.format_map(names))
-    print_text(f"Wrote {folder}/. Install and test it with: pip install -e {folder} pytest && pytest {folder}")
+    install, test = f"{install_command()} -e {folder} pytest", f"{shlex.quote(sys.executable)} -m pytest {folder}"
+    print_text(f"Wrote {folder}/. Install and test it with:\n  {install}\n  {test}")

@@ -95,9 +95,16 @@ class Reads:
                 if self._scope.notes(name) and not self._keeper.has_changed(name):
                     self._note_source(pid, use, name)
         elif use == "read" and path.startswith("/tmp/") and not path.startswith("/tmp/."):
-            is_left_over = path not in self._own_temporaries and os.path.isfile(f"/proc/{pid}/root{path}")
-            if is_left_over and not path.startswith(tuple(self._scope.ignored)):
+            is_known = path in self._own_temporaries or path.startswith(tuple(self._scope.ignored))
+            if not is_known and self._is_left_in_tmp(pid, path):
                 self._once("unseen", path)
+
+    def _is_left_in_tmp(self, pid: int, path: str) -> bool:
+        """Return whether a file is scratch work. A toolchain in the machine's /tmp is mounted there too, and is not."""
+        inside = f"/proc/{pid}/root{path}"
+        if not self._scope.wrappers:
+            return os.path.isfile(inside) and not path.endswith("/pyvenv.cfg")
+        return os.path.isfile(inside) and not (os.path.exists(path) and os.path.samefile(inside, path))
 
     def _note_source(self, pid: int, use: Use, path: str) -> None:
         status = status_of(os.path.realpath(path))

@@ -126,7 +126,9 @@ class _Tracer:
 
     def below(self, item: Item) -> Iterator[tuple[str, Item]]:
         if item.kind == "record":
-            yield from (("cites", cited) for cited in {cited.name: cited for cited in self._cited_by(item)}.values())
+            store = item.name.partition(":")[0]
+            for cited in {cited.name: cited for cited in self._cited_by(item)}.values():
+                yield "made by" if cited.name.lower().startswith(f"{store}/") else "cites", cited
         elif item.record:
             yield from self._below_job(item.record)
         elif item.digest:
