@@ -194,7 +194,7 @@ def test_a_clash_of_versions_is_refused_with_the_install_command(package, root, 
     (site / f"{package}.dist-info").mkdir()
     write_files(root, {"share/tasks/a.py": DRAFT})
     name, version = package.split("-")
-    command = rf"\.venv/bin/python -m pip install --upgrade '?{name.replace('_', '.')}[>=]="
+    command = rf"uv pip install --python \S+/\.venv/bin/python --upgrade '?{name.replace('_', '.')}[>=]="
     with pytest.raises(ParameterError, match=f"has {version}. Run: .*{command}"):
         host.job("project", "good")
 
@@ -204,7 +204,7 @@ def test_a_clash_that_concerns_one_plugin_stops_only_the_code_that_uses_it(root,
     uses_cells = "from scouthost_tsv import Table\nlen(Table.open('t.tsv'))"
     write_files(root, {"share/tasks/a.py": DRAFT, "share/tasks/b.py": uses_cells, "t.tsv": "#a\tb\n1\t2\n"})
     assert host.job("project", "good").run() == 1
-    assert "pip install --upgrade 'polars" in host.workflow("project").faults[0]
+    assert "/python --upgrade 'polars" in host.workflow("project").faults[0]
 
 
 def test_a_breakpoint_takes_commands_from_the_terminal(root):
