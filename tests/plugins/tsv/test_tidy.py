@@ -234,3 +234,9 @@ def test_pieces_are_unpacked_and_decoded(read, in_pieces):
 def test_a_fault_far_down_a_large_file_is_refused(in_pieces, rows, message):
     with pytest.raises(ParameterError, match=message):
         in_pieces(TOP + "r,0,z\n" * 30 + rows, columns=lambda _: ["n"])
+
+
+def test_spaces_that_would_split_a_group_are_named(read):
+    assert read("k,v\n1,oak\n 2 , oak \n") == {"k": [1, 2], "v": ["oak", " oak "]}
+    [warning] = read.warnings
+    assert "v has values with spaces around them, such as ' oak '" in warning

@@ -56,6 +56,7 @@ class Column:
         self._disputed: str | None = None
         self._stray: str | None = None
         self._missing_word: str | None = None
+        self._padded: str | None = None
         # The signs that a point marks thousands, as `casting.py` weighs them.
         self._has_short_integers = False
         self._are_pointed_round = True
@@ -77,7 +78,7 @@ class Column:
         if self._is_multivalued and not self._has_lists:
             self._has_lists = cells.str.contains(PIPE, literal=True).any()
         if not self._readings:
-            self._find_missing_word(cells)
+            self._find_odd_texts(cells)
             return self.convert(cells)
         texts = cells.str.split(PIPE).explode() if self._has_lists else cells
         converted = self._narrow(texts)
@@ -87,7 +88,7 @@ class Column:
             values = self.convert(cells)
         # A later piece may show the column to be text after all.
         if values.null_count() > cells.null_count() or not self._reading:
-            self._find_missing_word(cells)
+            self._find_odd_texts(cells)
         return values
 
     def convert(self, cells: pl.Series) -> pl.Series:
@@ -110,6 +111,11 @@ class Column:
                 warn(
                     f"{self.name} is text, so its {word} was kept. If that means missing, make it null, as "
                     f"nullif(\"{self.name}\", '{word}') does in SQL."
+                )
+            if self._padded is not None:
+                warn(
+                    f"{self.name} has values with spaces around them, such as {shorten(self._padded)!r}, which equal "
+                    f'no value without them. To drop the spaces in SQL, use trim("{self.name}").'
                 )
             return
         has_rival = any(other.choice == _RIVALS.get(reading.choice, "") for other in self._readings)
@@ -183,10 +189,16 @@ class Column:
                 self._are_pointed_round &= disputed.str.ends_with("0").all()
                 self._has_short_integers |= texts.str.contains("^[+-]?[1-9][0-9]{0,2}$").any()
 
-    def _find_missing_word(self, cells: pl.Series) -> None:
-        if self._missing_word is None and not self._is_meant_as_text:
+    def _find_odd_texts(self, cells: pl.Series) -> None:
+        """Note a word for a missing value, and a value with spaces around it. As text, both would mislead."""
+        if self._is_meant_as_text:
+            return
+        if self._missing_word is None:
             found = cells.filter(cells.is_in(_MISSING_WORDS))
             self._missing_word = found[0] if len(found) else None
+        if self._padded is None:
+            found = cells.filter(cells.str.starts_with(" ") | cells.str.ends_with(" "))
+            self._padded = found[0] if len(found) else None
 
     def _find_stray(self, texts: pl.Series, sample: pl.Series) -> None:
         if sample.str.contains(_QUANTITY).all():
