@@ -83,6 +83,7 @@ class _Server:
         sys.meta_path.insert(0, _Clashes(settings["clashes"]))
         self._safety = ForkSafety()
         self._forks: dict[int, socket.socket] = {}
+        self._spare: tuple[int, socket.socket] | None = None
         self._wakeups: tuple[int, ...] = ()
         self._projects_handler: Any = signal.SIG_DFL
 
@@ -99,13 +100,11 @@ class _Server:
                 os.read(self._wakeups[0], 4096)
                 self._reap()
             if self._control.fileno() in ready:
-                kind, descriptors, _, _ = socket.recv_fds(self._control, 1, 4)
-                connection = socket.socket(fileno=descriptors[0])
-                connection.set_inheritable(False)
+                kind, connection, streams = _receive_session(self._control)
                 if kind == FORK:
-                    self._fork(connection, descriptors[1:])
+                    self._hand_to_fork(connection, streams)
                     continue
-                self._converse(connection, descriptors[1:], in_fork=False)
+                self._converse(connection, streams, in_fork=False)
                 if kind != LOAD:
                     return
 
@@ -120,18 +119,33 @@ class _Server:
             fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -os.getpgrp())
         fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC if at_once else 0)
 
-    def _fork(self, connection: socket.socket, streams: list[int]) -> None:
-        if not self._wakeups:
+    def _hand_to_fork(self, connection: socket.socket, streams: list[int]) -> None:
+        """Have a fork serve a session. From the second on, the next is made meanwhile, since forking takes time."""
+        if is_first := not self._wakeups:
             self._begin_forking()
-        if (pid := os.fork()) == 0:
-            try:
-                self._become_fork()
-                self._converse(connection, streams, in_fork=True)
-            finally:
-                os._exit(0)
+        descriptors = [connection.fileno(), *streams]
+        pid, channel = self._spare or self._fork(closing=descriptors)
+        with channel, suppress(OSError):  # if it has been killed, the caller hears that it has ended
+            socket.send_fds(channel, [FORK], descriptors)
         for descriptor in streams:
             os.close(descriptor)
         self._forks[pid] = connection
+        self._reap()
+        self._spare = None if is_first else self._fork(closing=[])
+
+    def _fork(self, closing: list[int]) -> tuple[int, socket.socket]:
+        """Return a new fork and the socket on which it waits for its one session. It ends if that is closed."""
+        channel, its_end = socket.socketpair()
+        if (pid := os.fork()) == 0:
+            try:
+                self._become_fork([channel.detach(), *closing])
+                with its_end:
+                    _, connection, streams = _receive_session(its_end)
+                self._converse(connection, streams, in_fork=True)
+            finally:
+                os._exit(0)
+        its_end.close()
+        return pid, channel
 
     def _begin_forking(self) -> None:
         self._die_with_caller(False)
@@ -140,13 +154,13 @@ class _Server:
         self._projects_handler = signal.signal(signal.SIGCHLD, lambda *_: None)
         gc.freeze()  # a collection in a fork would otherwise copy every page
 
-    def _become_fork(self) -> None:
+    def _become_fork(self, closing: list[int]) -> None:
         os.setpgid(0, 0)
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGCHLD, self._projects_handler or signal.SIG_DFL)
         for connection in (self._control, *self._forks.values()):
             connection.close()
-        for descriptor in (self._lifeline, *self._wakeups):
+        for descriptor in (self._lifeline, *self._wakeups, *closing):
             os.close(descriptor)
         atexit._clear()  # what was registered while loading is for the worker's own end
         self._safety.reset_chance()
@@ -249,6 +263,14 @@ class _Server:
         if itself:
             itself.environment = self._host.facts.environment
         self._host.catalog.resident.remember(data, itself)
+
+
+def _receive_session(channel: socket.socket) -> tuple[bytes, socket.socket, list[int]]:
+    """Wait for a session, and return how it is to be served, its socket and its standard streams."""
+    kind, (descriptor, *streams), _, _ = socket.recv_fds(channel, 1, 4)
+    connection = socket.socket(fileno=descriptor)
+    connection.set_inheritable(False)
+    return kind, connection, streams
 
 
 class _Clashes:
