@@ -158,9 +158,10 @@ def test_it_reaches_what_bash_does_and_no_more(root, host, home, outside, monkey
 def test_each_owner_has_its_own_which_ends_with_its_host(root):
     host = Host(root)
     value(host, "x = 1")
-    for caller in (Caller(client="other"), Caller(grant=Grant((ToolSpec("ComputerUse", "python_repl"),)))):
+    narrow = Grant((ToolSpec("ComputerUse", "python_repl"),))
+    for caller in (Caller(client="other"), Caller(agent="reviewer"), Caller(grant=narrow)):
         assert value(host.acting_for(caller), "'x' in dir()") == "False"
-    assert len(kernels(root)) == 3
+    assert len(kernels(root)) == 4
     del host
     gc.collect()
     until(lambda: not kernels(root) and not os.listdir(root / "var/journal/running"))

@@ -39,7 +39,7 @@ def run_call(context: Context, code: str, timeout: float | None, reset: bool) ->
     encoded(code, "code")
     seconds = seconds_allowed(context.host, timeout)
     # Callers with another name, grant or access never share a session, which acts with its owner's rights.
-    owner = json.dumps(context.host.to_json())
+    owner = json.dumps([context.host.to_json(), context.host.caller.agent])
     session = _sessions.setdefault(context.host.plugins, {}).setdefault(owner, Session())
     while not session.lock.acquire(timeout=_TICK):
         context.check_cancelled()
