@@ -121,7 +121,7 @@ def test_an_interruption_leaves_each_job_aborted_or_whole_and_no_process(root, h
         _, printed = process.communicate()
     assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
     assert "Traceback" not in printed
-    wait_until(lambda: not any(map(is_alive, workers)))
+    wait_until(lambda: not any(map(is_alive, workers)) and "running" not in statuses(host).values())
     assert statuses(host) == {"a": "done"} | dict.fromkeys(slow, "aborted")
     leftovers = [path for path in host.jobs.folder.glob("W/*/*") if "partial" in path.name or "lock" in path.name]
     assert len(leftovers) == (jobs if number == signal.SIGKILL else 0), "only a kill leaves the locks' files"

@@ -152,6 +152,8 @@ def test_ending_the_command_ends_its_jobs_and_not_the_cluster(root, host, remote
         process.send_signal(number)
         assert "Traceback" not in process.communicate()[1]
     wait_until(lambda: not any(is_alive(pid) for _, pid in starts(root)))
+    # The process that keeps the record hears of its fork's end only afterwards.
+    wait_until(lambda: statuses(host) != {"slow": "running"})
     assert statuses(host) == {"slow": "aborted"}
     assert remote.run(os.getpid) == workers
 

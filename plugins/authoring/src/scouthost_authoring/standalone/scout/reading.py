@@ -29,7 +29,8 @@ def parse(source: bytes, parser: Parser = ast.parse) -> ast.Module | str:
             compile(source, _NAMELESS, "exec", dont_inherit=True)
             return parser(source)
     except SyntaxError as error:
-        cure = "Save the file as UTF-8." if "can't decode" in error.msg else "Mend the syntax there."
+        is_misencoded = "can't decode" in error.msg or "Non-UTF-8" in error.msg  # Python 3.14 words it anew
+        cure = "Save the file as UTF-8." if is_misencoded else "Mend the syntax there."
         return f"{error.lineno or 1}: {type(error).__name__}: {error.msg}. {cure}"
     except (RecursionError, MemoryError):
         return "1: it is nested too deeply for Python. Split the long expression."
