@@ -243,6 +243,8 @@ def test_a_slow_call_blocks_no_other_and_cancelling_it_ends_its_processes(served
     call.cancel()
     wait_until(lambda: not any(map(is_alive, pids)))
     [record] = root.glob("var/jobs/W/stall/*.info")
+    # The server writes the record once it has heard of their end.
+    wait_until(lambda: '"status": "running"' not in record.read_text())
     assert json.loads(record.read_text())["status"] == "aborted"
 
 
