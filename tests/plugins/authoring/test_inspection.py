@@ -10,6 +10,8 @@ from support.files import write_files
 from support.scoutcoder import WORKFLOW, Coder, task_file
 from support.system import wait_until
 
+pytestmark = pytest.mark.slow
+
 TASKS = '''\
 import os, time
 from typing import Annotated, Literal

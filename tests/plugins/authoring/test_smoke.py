@@ -7,6 +7,8 @@ from scouthost_authoring.task_files.smoke import construct_tasks
 from support.files import tree, write_files
 from support.scoutcoder import TRIPWIRE, WORKFLOW, Coder, task_file
 
+pytestmark = pytest.mark.slow
+
 EVERY_INPUT = """
     import os
     from typing import Annotated, Literal

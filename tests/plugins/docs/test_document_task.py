@@ -7,6 +7,8 @@ from scouthost_docs.readme import with_entry
 from support.files import write_files
 from support.scoutcoder import WORKFLOW, task_file
 
+pytestmark = pytest.mark.slow
+
 FENCED = "````md\n```\n# Tasks\n## f\n```\n````\n\n~~~\n## g\n~~~\n\n    ## f\n\n"
 
 

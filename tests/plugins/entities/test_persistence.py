@@ -11,6 +11,8 @@ from scouthost_entities.stored_values import ValueCodec
 from support.entities import call, write_gene, write_property
 from support.files import write_files
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow  # for tests that start several workers
 SCORE = """
     from helpers.factor import FACTOR

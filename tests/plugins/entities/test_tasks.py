@@ -8,6 +8,8 @@ from support.entities import call, run, write_gene, write_property
 from support.files import write_files
 from support.plugins import install_plugin
 
+pytestmark = pytest.mark.slow
+
 ENTREZ = """
     @Gene.task
     def entrez(gene, prefix: str = "") -> str:
@@ -27,7 +29,6 @@ def test_a_backed_task_is_one_job_through_both_doors(host, root):
     assert (list(info.inputs), info.summary) == (["entity", "format", "organism", "prefix"], "Give the Entrez id.")
 
 
-@pytest.mark.slow
 def test_a_job_that_translates_is_recomputed_when_the_identifier_file_changes(host, root):
     write_gene(root, entrez=ENTREZ)
     job = host.job("project", "entrez", entity="TP53")
@@ -125,7 +126,6 @@ def test_bad_calls(host, root):
             call(host, "entity_property", **{"entity_type": "Gene", "property": "to", "entity": "a"} | inputs)
 
 
-@pytest.mark.slow
 def test_edits_and_removals_apply_at_once_and_projects_stay_apart(host, root):
     (other := root.with_name("other")).mkdir()
     for folder, value in ((root, 1), (other, 2), (root, 3)):
@@ -142,7 +142,6 @@ def test_a_property_defined_twice_names_both_files(host, root):
     )
 
 
-@pytest.mark.slow
 def test_a_data_file_outside_the_project_counts_too(host, root):
     write_gene(root, a='X = Gene.data_file("../x.txt")\n@Gene.task\ndef a(gene): return X.read_text()')
     for text in "12":
@@ -181,7 +180,6 @@ def test_installed_types_dispatch_and_persist(with_drug, capfd):
     assert capfd.readouterr().out == "computing\n"
 
 
-@pytest.mark.slow
 def test_a_project_extends_an_installed_type_only_through_a_subclass(with_drug, root):
     drug = entity_type(with_drug, "Drug")
     start, rest = f"from {drug.__module__} import Drug\n", "@Drug.property\ndef mine(drug): return 1\n"

@@ -4,6 +4,8 @@ from support.files import write_files
 from support.sandbox import bash, git, make_repository, output, write_program
 from support.system import require
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "echo b >> a.txt && git commit -qam Change"
 
 

@@ -13,6 +13,8 @@ from support.files import write_files
 from support.graphs import process_of, running, whole, write_graph
 from support.plugins import install_plugin
 
+pytestmark = pytest.mark.slow
+
 DAY = 86_400
 EVERYTHING = ("--older-than", "0", "--max-size", "0", "--superseded")
 

@@ -10,6 +10,8 @@ from support.cortex import Cortex, fingerprint
 from support.files import write_files
 from support.model_server import call, serve_model
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = ("gc", "--older-than", "0")
 
 

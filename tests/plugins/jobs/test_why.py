@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def said(project, *jobs):
     return [line.strip() for line in project.job("why", *jobs).stdout.splitlines()[2:]]
