@@ -13,7 +13,6 @@ from support.files import write_files
 
 pytestmark = pytest.mark.slow
 
-slow = pytest.mark.slow  # for tests that start several workers
 SCORE = """
     from helpers.factor import FACTOR
     BONUS = Gene.data_file("bonus.txt")
@@ -62,13 +61,11 @@ def test_arguments_and_annotations_are_part_of_the_key(ask):
     ("file", "old", "new", "expected"),
     [
         ("bonus.txt", "1", "2", ([12], "computing a")),
-        pytest.param("share/helpers/factor.py", "10", "20", ([21], "computing a"), marks=slow),
-        pytest.param(
-            "share/entity_properties/Gene/score.py", "+ extra", "+ extra + 3", ([14], "computing a"), marks=slow
-        ),
-        pytest.param("share/entity/Gene.identifiers.tsv", "7157", "7158", ([11], "computing a"), marks=slow),
+        ("share/helpers/factor.py", "10", "20", ([21], "computing a")),
+        ("share/entity_properties/Gene/score.py", "+ extra", "+ extra + 3", ([14], "computing a")),
+        ("share/entity/Gene.identifiers.tsv", "7157", "7158", ([11], "computing a")),
         ("share/entity_properties/Gene/score.py", "extra=0):", "extra=0):  # a comment", ([11], "")),
-        pytest.param("share/helpers/factor.py", "10", "10\nUNUSED = 1", ([11], ""), marks=slow),
+        ("share/helpers/factor.py", "10", "10\nUNUSED = 1", ([11], "")),
     ],
 )
 def test_what_an_edit_recomputes(ask, root, file, old, new, expected):
@@ -77,7 +74,6 @@ def test_what_an_edit_recomputes(ask, root, file, old, new, expected):
     assert ask(["a"], at=root) == expected
 
 
-@slow
 def test_an_edit_to_a_property_that_it_calls_recomputes(ask, root):
     write_property(root, "outer", '@Gene.property("single", persist=True)\ndef outer(gene): return gene.inner()')
     for value in (1, 2):
@@ -85,7 +81,6 @@ def test_an_edit_to_a_property_that_it_calls_recomputes(ask, root):
         assert ask(["a"], "outer")[0] == [value]
 
 
-@slow
 def test_an_old_class_never_stores_new_data_under_the_old_key(ask, root, host):
     gene = entity_type(host, "Gene")
     assert gene("a").score() == 11
@@ -134,7 +129,6 @@ MEMOIZED = """
 """
 
 
-@slow
 def test_a_memoized_read_counts_for_every_member_and_is_never_reused_for_new_content(ask, root, host):
     write_property(root, "note", MEMOIZED)
     genes = entity_type(host, "Gene").list(["a", "b"])
@@ -149,7 +143,6 @@ def test_a_python_caller_gets_the_exception_itself(ask, root, host):
         entity_type(host, "Gene")("TP53").find()
 
 
-@slow
 def test_a_reused_result_does_not_hide_its_file_from_the_calling_property(ask, root):
     outer = '@Gene.property("single", persist=True)\ndef outer(g): return g.note(Path(__file__).parents[3] / "n.txt")'
     write_property(root, "note", MEMOIZED)
@@ -160,13 +153,11 @@ def test_a_reused_result_does_not_hide_its_file_from_the_calling_property(ask, r
         assert ask(["a"], "outer", at=root)[0] == [text]
 
 
-@slow
 def test_a_stored_entity_is_reused_by_another_load(ask, root):
     write_property(root, "same", '@Gene.property("single", persist=True)\ndef same(g): print("computing"); return g')
     assert [ask(["a"], "same", at=root) for _ in range(2)] == [(["a"], "computing"), (["a"], "")]
 
 
-@slow
 def test_a_property_that_calls_a_task_rests_on_what_that_task_reads(ask, root, host):
     source = """
         from pathlib import Path
@@ -181,7 +172,6 @@ def test_a_property_that_calls_a_task_rests_on_what_that_task_reads(ask, root, h
         assert ask(["a"], "note") == ([text], printed)
 
 
-@slow
 def test_a_plain_task_that_uses_a_property_follows_its_code_and_files(ask, root, host):
     source = "from scouthost import task\nfrom entities.Gene import Gene\n@task\ndef total(): return Gene('a').score()"
     write_files(root, {"share/tasks/total.py": source})
@@ -207,7 +197,6 @@ def test_whole_lists_and_single_entities_do_not_share_results(ask, root, host):
         assert [gene.list(["abc"]).size(), gene("abc").size(), gene("['abc']").size()] == [1, 3, 7]
 
 
-@slow
 def test_entities_come_back_as_entities(ask, root):
     source = '@Gene.property("single", persist=True)\ndef ids(g): return {1: (g.to("Entrez"), g.make_array())}'
     write_property(root, "ids", source)
@@ -225,7 +214,6 @@ def test_what_is_not_plain_data_is_refused(ask, root, host):
         entity_type(host, "Gene")("a").odd(print)
 
 
-@slow
 def test_a_damaged_store_is_rebuilt_and_a_moved_one_still_holds(ask, root):
     ask(["a"])
     (store,) = (root / "var/cache/entities").rglob("*.sqlite")
