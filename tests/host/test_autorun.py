@@ -88,10 +88,10 @@ def test_the_hooks_folder_is_protected_from_the_moment_that_any_level_names_it(r
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(home / "system"))
     git(root, "config", "extensions.worktreeConfig", "true")
     if level in ("include", "conditional"):
-        write_files(root, {"shared.inc": "[Core] HooksPath = tools/hooks ; the team's\r\n"})
+        write_files(root, {"team.inc": "[Core] HooksPath = tools/hooks ; the team's\r\n"})
         key = "include.path" if level == "include" else "includeIf.onbranch:later.path"
-        git(root, "config", key, "../shared.inc")
-        assert "--allow-git" in refusal(host, "shared.inc")
+        git(root, "config", key, "../team.inc")
+        assert "--allow-git" in refusal(host, "team.inc")
     elif level == "environment":
         for name, value in {"COUNT": "1", "KEY_0": "core.hooksPath", "VALUE_0": "tools/hooks"}.items():
             monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
