@@ -18,9 +18,11 @@ _ROOM_FOR_ORIGINALS = 20
 
 def trim_journal(host: Host, limit: float) -> None:
     """Drop first the copies of what tools themselves had written, so that going back to the very start still works."""
+    if not limit:
+        return
     journal = host.journal
     sizes = {number: stock.measure(host.root / f"var/journal/{number}")[0] for number in journal.numbers()}
-    if not limit or (size := sum(sizes.values())) <= limit:
+    if (size := sum(sizes.values())) <= limit:
         return
     entries = list(journal.entries())[_ALWAYS_KEPT:][::-1]
     written: dict[str, str] = {}
@@ -49,9 +51,10 @@ def _versions_in_between(host: Host, entry: JournalEntry, written: Mapping[str, 
 
 
 def trim_jobs(host: Host, limit: float) -> None:
-    is_over = sum(stock.measure(host.root / "var" / store)[0] for store in ("jobs", "cache")) > limit
     # A plugin that is off cannot say what its records cite.
-    if not limit or not is_over or any(name not in host.plugins for name in host.plugins.installed):
+    if not limit or any(name not in host.plugins for name in host.plugins.installed):
+        return
+    if sum(stock.measure(host.root / "var" / store)[0] for store in ("jobs", "cache")) <= limit:
         return
     pieces = take_stock(host)
     keeping.keep(pieces, [name for name, piece in pieces.items() if time.time() - piece.used < DAY], "recent")
