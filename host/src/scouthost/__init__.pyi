@@ -58,6 +58,7 @@ from .projects.fresh import call_fresh as call_fresh
 from .settings.trust import is_trusted as is_trusted
 from .tasks.caller import Caller as Caller
 from .tasks.caller import Observer as Observer
+from .tasks.caller import SilentObserver as SilentObserver
 from .tasks.context import Context as Context
 from .tasks.declare import InputDir as InputDir
 from .tasks.declare import InputFile as InputFile

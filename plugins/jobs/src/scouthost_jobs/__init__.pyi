@@ -1,7 +1,5 @@
 from .following import Followed as Followed
-from .listing import find_jobs as find_jobs
 from .prov.graph import trace as trace
-from .prov.graph import without_secrets as without_secrets
 from .prov.layout import place as place
 from .results.checking import Checker as Checker
 from .results.claims import Claim as Claim

@@ -13,7 +13,7 @@ from contextlib import suppress
 from queue import Empty
 from typing import Any
 
-from scouthost import Context, Host, Observer, ParameterError
+from scouthost import Context, Host, ParameterError, SilentObserver
 from scouthost_exec.hints import hint_for
 from scouthost_exec.recording.recorded import Recorded
 from scouthost_exec.running import keys_of, seconds_allowed, shown_streams
@@ -47,11 +47,6 @@ def run_call(context: Context, code: str, timeout: float | None, reset: bool) ->
         return session.call(context, code, seconds, reset)
     finally:
         session.lock.release()
-
-
-class _Quiet(Observer):
-    def warning(self, message: str) -> None:
-        """The owner's host has shown the same."""
 
 
 class Session:
@@ -96,7 +91,7 @@ class Session:
 
     def _start(self, context: Context) -> KernelProcess:
         # The kernel gets a host of its own, since it would keep the owner's from being collected.
-        host = Host.from_json(context.host.to_json(), observer=_Quiet())
+        host = Host.from_json(context.host.to_json(), observer=SilentObserver())
         self._kernel, self._recipe = KernelProcess(host, interpreter(context, PYTHON)), Recipe()
         self._ending = weakref.finalize(self, self._kernel.hang_up)
         return self._kernel

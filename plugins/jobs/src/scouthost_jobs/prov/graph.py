@@ -126,9 +126,8 @@ class _Tracer:
 
     def below(self, item: Item) -> Iterator[tuple[str, Item]]:
         if item.kind == "record":
-            store = item.name.partition(":")[0]
             for cited in {cited.name: cited for cited in self._cited_by(item)}.values():
-                yield "made by" if cited.name.lower().startswith(f"{store}/") else "cites", cited
+                yield "made by" if _is_job_of_store(cited.name, item) else "cites", cited
         elif item.record:
             yield from self._below_job(item.record)
         elif item.digest:
@@ -144,13 +143,12 @@ class _Tracer:
             yield from (*map(self._job, ids), *map(self._file, citation.files))
             return
         # A citation covers all versions, but a claim rests only on the evidence of its present one.
-        store = item.name.partition(":")[0]
-        yield from (self._job(id) for id in ids if id.lower().startswith(f"{store}/"))
+        yield from (self._job(id) for id in ids if _is_job_of_store(id, item))
         yield from self._evidence_of(claim)
 
     def _evidence_of(self, claim: Claim) -> Iterator[Item]:
         for evidence in claim.evidence:
-            path = self._host.access.relative(evidence.project / (evidence.file or f"var/jobs/{evidence.job}"))
+            path = self._host.access.relative(evidence.project / evidence.path)
             yield self._file(path, evidence.digest)
 
     def _makers(self, path: str, digest: str) -> Iterator[Item]:
@@ -212,3 +210,9 @@ class _Tracer:
     @cached_property
     def _citations(self) -> dict[str, Citation]:
         return {each.source: each for each in self._host.plugins.collect("scouthost_citations", host=self._host)}
+
+
+def _is_job_of_store(id: str, record: Item) -> bool:
+    """Return whether a job is of the workflow that keeps a record, as `Cortex/...` is for `cortex:...`."""
+    store = record.name.partition(":")[0]
+    return id.lower().startswith(f"{store}/")

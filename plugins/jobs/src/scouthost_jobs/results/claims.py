@@ -39,6 +39,11 @@ class Evidence:
     def __str__(self) -> str:
         return f"job {self.job}" if self.job else f"file {self.file}"
 
+    @property
+    def path(self) -> str:
+        """Where its content lies in its project: the file itself, or the job's result."""
+        return self.file or f"var/jobs/{self.job}"
+
 
 @attrs.frozen(eq=False, kw_only=True)
 class Claim:

@@ -63,7 +63,7 @@ def _absent_results(checker: Checker, target: Target) -> list[str]:
     """In a clone a claim is current without its derived evidence, but an archive would be hollow."""
     absent = []
     for _, evidence in all_evidence(checker, target.claim) if target.claim else ():
-        path = evidence.project / (evidence.file or f"var/jobs/{evidence.job}")
+        path = evidence.project / evidence.path
         if evidence.project == checker.host.root and not path.exists():
             absent.append(str(evidence))
     return absent

@@ -82,7 +82,7 @@ def _is_behind(checker: Checker, claim: Claim, evidence: Evidence) -> bool:
 
 
 def _is_absent(checker: Checker, evidence: Evidence) -> bool:
-    return checker.lineage.digest(evidence.file or f"var/jobs/{evidence.job}") == MISSING
+    return checker.lineage.digest(evidence.path) == MISSING
 
 
 def _confirm_what_is_the_same(context: Context, items: Sequence[_Item], outcomes: dict[Recipe, Outcome]) -> None:

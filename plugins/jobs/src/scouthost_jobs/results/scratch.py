@@ -11,7 +11,7 @@ from pathlib import Path
 
 import attrs
 
-from scouthost import Host, Observer
+from scouthost import Host, SilentObserver
 from scouthost_jobs.results.recipes import Step, path_in
 
 _LEFT_OUT = (".git", "__pycache__", "var/jobs", "var/journal", "var/cache", "var/set_aside", "var/delegate")
@@ -21,13 +21,6 @@ _LARGEST_BYSTANDER = 10 * 1024 * 1024
 # The files by which a virtual environment may point at the project's own code, or at itself.
 _EDITABLE_INSTALLS = ("lib/*/site-packages/*.pth", "lib/*/site-packages/*editable*.py")
 _LARGEST_LAUNCHER = 100_000
-
-
-class _Quiet(Observer):
-    """The copy's settings are not trusted, and it would warn of that. What they grant is passed on to it instead."""
-
-    def warning(self, message: str) -> None:
-        pass
 
 
 @contextmanager
@@ -46,7 +39,8 @@ def scratch_copy(host: Host, steps: Sequence[Step]) -> Iterator[Host]:
             root,
             allow_read=[*access.readable, *access.writable[1:], *environments],
             allow_network=access.network,
-            caller=attrs.evolve(host.caller, observer=_Quiet()),
+            # The copy's settings are not trusted, and it would warn of that. What they grant is passed on instead.
+            caller=attrs.evolve(host.caller, observer=SilentObserver()),
         )
         code = None if access.code is None else [root if path == host.root else path for path in access.code]
         copy.access = copy.access.with_code_only_from(code)

@@ -83,14 +83,14 @@ def private_state(host: Host, digest: str) -> str:
 
 def result_digest(record: JobRecord) -> str:
     """Return the digest of a job's result; for a command, whose result names its own change, of what it printed."""
-    if _is_command(record):
+    if _is_command(record.info):
         return hashlib.sha256(_printed(record).encode(errors="replace")).hexdigest()
     return record.digest or MISSING
 
 
 def result_value(host: Host, record: JobRecord) -> str | None:
     """Return a job's result if it is short text."""
-    return _short(_printed(record)) if _is_command(record) else file_value(host, record.path)
+    return _short(_printed(record)) if _is_command(record.info) else file_value(host, record.path)
 
 
 def file_value(host: Host, path: str | os.PathLike[str]) -> str | None:
@@ -108,8 +108,8 @@ def _short(text: str) -> str | None:
     return text.strip() if len(text.encode(errors="replace")) <= _LONGEST_VALUE and "\0" not in text else None
 
 
-def _is_command(record: JobRecord) -> bool:
-    return record.info["workflow"] == "ComputerUse" and record.info["task"] in COMMANDS
+def _is_command(info: Mapping[str, Any]) -> bool:
+    return info["workflow"] == "ComputerUse" and info["task"] in COMMANDS
 
 
 def _inputs_passed_on(host: Host, record: JobRecord) -> dict[str, Any]:
@@ -192,7 +192,7 @@ class _Notes:
         self.unpinned.update(info.get("unseen", ()), [NETWORK] if info.get("network") else [])
         if "python" in code:
             self.versions["python"] = code["python"].split()[0]
-        is_unobserved_command = info["task"] in COMMANDS and info["workflow"] == "ComputerUse" and "seen" not in info
+        is_unobserved_command = _is_command(info) and "seen" not in info
         has_gap = any(phrase.startswith("what could not be traced") for phrase in info.get("unseen", ()))
         self.is_blind |= info["effect"] == "read" or is_unobserved_command or has_gap
 

@@ -96,7 +96,7 @@ def _cited(visit: Visit, checker: Checker, claim: Claim, evidence: Evidence) -> 
     )
     old_value = evidence.recipe.value if evidence.recipe and verdict.state == "stale" and is_other else None
     cited = Cited("job" if evidence.job else "file", str(evidence.job or evidence.file), verdict, old_value=old_value)
-    file = evidence.project / (evidence.file or f"var/jobs/{evidence.job}")
+    file = evidence.project / evidence.path
     if evidence.file and (other := checker.claim_at(file)):
         cited = cited._replace(kind="claim", name=other.name.removeprefix(links.CLAIM_PREFIX))
         cited = cited._replace(address=links.claim(other.name))
