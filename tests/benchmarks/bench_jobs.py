@@ -11,6 +11,7 @@ from pathlib import Path
 from scouthost import Host
 from support.bench import install, race, report
 from support.cli import SCOUTHOST
+from support.files import write_info
 
 WORKFLOW = """
 from typing import Annotated
@@ -131,7 +132,7 @@ def large_store(parent):
     info = job.record.info
     for number in range(99_999):
         id = f"Scale/leaf/Default_{number:032x}.json"
-        host.jobs.write_info(id, info | {"id": id})
+        write_info(host, id, info | {"id": id})
         Path(host.jobs.location(id)).write_text("0")
     listed, floor = race(
         lambda: subprocess.run([SCOUTHOST, "job", "list"], cwd=root, capture_output=True, check=True),

@@ -18,6 +18,7 @@ import polars as pl
 
 from scouthost import Host
 from support.bench import report
+from support.files import write_info
 from support.site import at_home, claim, serve_site
 
 JOBS, CLAIMS, CHANGES, TURNS = 100_000, 10_000, 10_000, 1000
@@ -86,7 +87,7 @@ def copy_jobs(host, record):
         if is_turn:
             Path(f"{host.jobs.location(id)}.files").mkdir()
             Path(f"{host.jobs.location(id)}.files/agent.chat").write_text(CHAT)
-        host.jobs.write_info(id, info)
+        write_info(host, id, info)
     return ids
 
 

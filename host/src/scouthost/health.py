@@ -37,8 +37,10 @@ def check_host(host: Host) -> Iterator[Check]:
         if warning := git_ignore_warning(host.root, folder):
             yield Check("warning", warning)
     yield from (Check("warning", notice) for notice in (*host.notices, *host.journal.recover()))
-    for plugin in (name for name in host.plugins.installed if name in host.plugins):
-        for hook in (hook for hook, is_known in host.plugins.hooks_of(plugin).items() if not is_known):
-            yield Check("warning", f"Plugin {plugin} implements {hook}, which nothing declares. Check its spelling.")
+    for plugin in host.plugins.loaded:
+        for hook, is_declared in host.plugins.hooks_of(plugin.name).items():
+            if not is_declared:
+                message = f"Plugin {plugin.name} implements {hook}, which nothing declares. Check its spelling."
+                yield Check("warning", message)
     for workflow in host.catalog.installed.values():
         yield from (Check("error", fault) for fault in workflow.task_faults())

@@ -7,7 +7,7 @@ import pytest
 
 from scouthost import Host, ParameterError
 from scouthost_jobs.gc.stock import measure
-from support.files import write_files
+from support.files import write_files, write_info
 
 
 def host_with(root, settings):
@@ -50,7 +50,7 @@ def test_once_a_day_old_jobs_go_but_never_a_cited_one(root):
     host.job("Cortex", "cortex_write", path="a.md", content="A", evidence=[jobs[1].id]).run()
     long_ago = time.time() - 3 * 86_400
     for job in jobs[:2]:
-        host.jobs.write_info(job.id, job.record.info | {"end": long_ago})
+        write_info(host, job.id, job.record.info | {"end": long_ago})
     write_files(root, {"var/jobs/.measured.json": json.dumps({"time": long_ago})})
     host.job("ComputerUse", "write", path="a", content="").run()
     assert [job.record is not None for job in jobs] == [False, True, True]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scouthost import Host, ParameterError, TaskError
 from scouthost_jobs.gc.quantities import parse_age, parse_size, show_size
 from support.cortex import Cortex, fingerprint
-from support.files import write_files
+from support.files import write_files, write_info
 from support.graphs import process_of, running, whole, write_graph
 from support.plugins import install_plugin
 
@@ -31,7 +31,7 @@ def analysis(root):
 
 def age_job(host, id, days):
     record = host.jobs.get(id)
-    host.jobs.write_info(id, record.info | {key: record.info[key] - days * DAY for key in ("start", "end")})
+    write_info(host, id, record.info | {key: record.info[key] - days * DAY for key in ("start", "end")})
 
 
 def age_files(days, *paths):

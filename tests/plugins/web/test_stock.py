@@ -6,6 +6,7 @@ import pytest
 
 from scouthost_web.stock.jobs import JobIndex
 from scouthost_web.stock.survey import Survey
+from support.files import write_info
 from support.system import wait_until
 
 
@@ -38,7 +39,7 @@ def test_the_index_follows_new_killed_and_deleted_jobs(host):
     info = {"format": 1, "status": "running", "start": 1, "type": "text", "inputs": {"n": 1}, "dependencies": []}
     assert index.update().rows == []
     with host.jobs.lock(id):
-        host.jobs.write_info(id, info)
+        write_info(host, id, info)
         assert [(row.id, row.summary) for row in index.update().running] == [(id, "n=1")]
     assert [row.status for row in index.update().rows] == ["aborted"]
     host.jobs.remove(id)

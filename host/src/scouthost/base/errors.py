@@ -1,9 +1,9 @@
 """The errors that every door knows how to show."""
 
 import errno
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import NamedTuple
 
 from scouthost.base.wording import printable
 
@@ -57,17 +57,29 @@ class Cancelled(BaseException):
 _BY_NAME = {cls.__name__: cls for cls in (AccessDenied, DefinitionError, ParameterError)}
 
 
-def error_as_data(error: ScouthostError) -> dict[str, Any]:
-    """Return an error as a record keeps it, and as it travels between processes."""
-    kind = next((name for name, cls in _BY_NAME.items() if isinstance(error, cls)), "TaskError")
-    return {"type": kind, "message": str(error)}
+class Failure(NamedTuple):
+    """An error as a record keeps it, and as it travels between processes.
 
+    Attributes:
+        type: The name of its class, or None for a result that its task only marked as failed.
+    """
 
-def error_from(data: Mapping[str, Any]) -> ScouthostError:
-    error = _BY_NAME.get(data["type"], TaskError)(data["message"])
-    if data.get("traceback"):
-        error.add_note(data["traceback"])
-    return error
+    type: str | None
+    message: str
+    traceback: str = ""
+
+    @classmethod
+    def of(cls, error: ScouthostError, traceback: str = "") -> "Failure":
+        for name, error_class in _BY_NAME.items():
+            if isinstance(error, error_class):
+                return cls(name, str(error), traceback)
+        return cls("TaskError", str(error), traceback)
+
+    def as_error(self) -> ScouthostError:
+        error = _BY_NAME.get(self.type or "", TaskError)(self.message)
+        if self.traceback:
+            error.add_note(self.traceback)
+        return error
 
 
 def explain_storage_fault(error: BaseException) -> BaseException:

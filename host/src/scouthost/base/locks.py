@@ -6,8 +6,8 @@ import errno
 import fcntl
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from scouthost.base.errors import explain_storage_fault, explaining_storage_faults
 
@@ -52,6 +52,14 @@ class FileLock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+    @contextmanager
+    def if_free(self) -> Iterator[bool]:
+        """Hold the lock for a block unless someone else has it, and tell the block whether it is held."""
+        try:
+            yield self.try_acquire()
+        finally:
+            self.release()
 
     @explaining_storage_faults()
     def try_acquire(self) -> bool:

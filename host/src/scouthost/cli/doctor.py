@@ -24,7 +24,7 @@ def doctor(context: click.Context, fix: bool) -> None:
     else:
         checks = host.plugins.collect("scouthost_checks", host=host)
         host.plugins.by_name("scouthost_commands", "command")
-        loaded = [name for name in host.plugins.installed if name in host.plugins]
+        loaded = [plugin.name for plugin in host.plugins.loaded]
         checks.append(Check("ok", f"Plugins: {', '.join(loaded) or 'none'}"))
         checks += [Check("error", fault) for fault in host.plugins.faults]
     rows: list[tuple[str, str]] = []

@@ -12,8 +12,8 @@ import click
 from scouthost.base.errors import ParameterError, TaskError
 from scouthost.cli.output import print_json, print_result, print_table, print_text, prints_diverted
 from scouthost.cli.session import Session, host_options, session_option
+from scouthost.jobs.ids import DEFAULT_NAME
 from scouthost.jobs.job import Job
-from scouthost.jobs.node import DEFAULT_NAME
 from scouthost.tasks.info import TaskInfo, plain_default
 from scouthost.tasks.path_values import holds_path
 from scouthost.tasks.signature import Input

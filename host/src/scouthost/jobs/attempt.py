@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scouthost.base.errors import ParameterError, ScouthostError, TaskError
+from scouthost.base.errors import Failure, ParameterError, ScouthostError, TaskError
 from scouthost.jobs.arguments import build_arguments
-from scouthost.jobs.orders import Order, record_of
+from scouthost.jobs.details import Repeat
+from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
-from scouthost.tasks.context import Context, notes_of, running_jobs
+from scouthost.tasks.context import Context, Notes, current_context
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
 
@@ -20,51 +23,63 @@ if TYPE_CHECKING:
 _KEPT_MESSAGES = 200
 _LARGEST_SENT = 64 * 1024
 
+held_slots: ContextVar[Sequence[str]] = ContextVar("held_slots", default=())
+"""The slots of the jobs that a thread is inside, also across workers. Their locks are held on its behalf."""
 
-def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, *, for_another_process: bool = False) -> None:
-    """Fill in an outcome. Only an interruption is raised."""
-    info = outcome.info
-    context = Context(host, outcome.began_as, order["effect"], order.get("own_id", outcome.began_as))
-    notes = notes_of(context)
-    notes.slots = order["within"]
-    token = running_jobs.set((*running_jobs.get(), context))
+
+def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, own_id: str, *, is_fork: bool = False) -> None:
+    """Call a job's function, and fill in its outcome. Only an interruption is raised.
+
+    Args:
+        own_id: The id that the job is told if it asks, and that it then keeps.
+        is_fork: Whether the outcome must leave this process.
+    """
+    notes = Notes(running_as=outcome.id, own_id=own_id)
+    context = Context(host, order.job.effect, notes)
+    outer_context = current_context.set(context)
+    outer_slots = held_slots.set([*held_slots.get(), order.job.id])
     try:
         arguments = build_arguments(host, task, order)
         if task.signature.context:
             arguments[task.signature.context] = context
         value = task.declaration.function(**arguments)
-        info["id"] = notes.shown_id or info["id"]
+
         check_returned(value, task.signature.returns)
-        outcome.hold(host.root / value if task.format is FILE and isinstance(value, str | Path) else value)
+        if task.format is FILE and isinstance(value, str | Path):
+            value = host.root / value
+        if notes.shown:
+            outcome.update(id=own_id)
+        outcome.hold(value)
         # Saving a lazy frame is what reads its files, so that must happen while the job is still observed.
-        if for_another_process and not _is_sent_as_text(outcome):
+        if is_fork and not _is_sent_as_text(outcome):
             outcome.stage()
-        info["status"] = "done"
-        if notes.failure is not None:
-            info |= {"status": "error", "error": {"type": None, "message": notes.failure}}
     except (Exception, SystemExit) as error:
         fail(outcome, error, task, host.root)
+    else:
+        if notes.failure is None:
+            outcome.update(status="done")
+        else:
+            outcome.update(status="error", error=Failure(None, notes.failure))
     finally:
-        running_jobs.reset(token)
-        info.update(end=time.time(), warnings=list(notes.warnings), children=list(notes.children))
-        info.update(id=notes.shown_id or info["id"], messages=notes.messages[-_KEPT_MESSAGES:])
-        info.update(notes.lineage)
-        if notes.shown_id:
-            info["shown"] = "files" if notes.has_files else "id"
-        if notes.conceal:
-            info.update(notes.conceal(info))
+        held_slots.reset(outer_slots)
+        current_context.reset(outer_context)
+        _add_notes(outcome, notes)
 
 
-def attempt_in_worker(host: Host, order: Order, began_as: str) -> dict[str, Any]:
+def attempt_in_worker(
+    host: Host, order: Mapping[str, Any], began_as: str, own_id: str, enclosing: list[str]
+) -> dict[str, Any]:
     """Attempt a job in a worker's fork, and return its outcome as JSON."""
     assert host.catalog.resident
-    code = host.catalog.resident.load()
-    is_installed = order["workflow"] in host.catalog.installed
-    task = host.catalog.installed_task(order["task"]) if is_installed else code.find(order["task"])
+    code, parsed = host.catalog.resident.load(), Order.from_json(order)
+    job = parsed.job
+    task = host.catalog.installed_task(job.task) if job.workflow in host.catalog.installed else code.find(job.task)
     if task is None:
-        raise TaskError("\n".join([f"{order['task']} did not load this time. Run it again.", *code.faults]))
-    outcome = Outcome(host.jobs, record_of(order) | {"id": began_as}, is_recorded=False)
-    attempt(host, task, order, outcome, for_another_process=True)
+        raise TaskError("\n".join([f"{job.task} did not load this time. Run it again.", *code.faults]))
+
+    held_slots.set(enclosing)
+    outcome = Outcome(host.jobs, job._replace(id=began_as).started())
+    attempt(host, task, parsed, outcome, own_id, is_fork=True)
     return outcome.to_json()
 
 
@@ -78,11 +93,31 @@ def fail(outcome: Outcome, error: BaseException, task: TaskInfo, root: Path) -> 
     else:
         cause = describe_exception(error, root)
         # Users never typed the name of a plugin's inner task.
-        failure = TaskError(cause if task.plugin and task.name.startswith("_") else f"{task.name} failed: {cause}")
+        is_inner = task.plugin and task.name.startswith("_")
+        failure = TaskError(cause if is_inner else f"{task.name} failed: {cause}")
         failure.__cause__ = error
     outcome.fail(failure, format_traceback(error))
 
 
+def _add_notes(outcome: Outcome, notes: Notes) -> None:
+    """Put into a job's details what it told its context. This is done however the job ended."""
+    outcome.update(
+        id=notes.own_id if notes.shown else notes.running_as,
+        end=time.time(),
+        messages=notes.messages[-_KEPT_MESSAGES:],
+        warnings=list(notes.warnings),
+        children=list(notes.children),
+        shown=notes.shown,
+        wrote=notes.wrote,
+        seen=notes.seen,
+        unseen=notes.unseen,
+        repeat=Repeat(*notes.repeat) if notes.repeat else None,
+    )
+    if notes.redact:
+        outcome.details = outcome.details.redacted(notes.redact)
+
+
 def _is_sent_as_text(outcome: Outcome) -> bool:
+    """Return whether a result crosses the pipe. A `read` job's always does if it can, since it leaves no file."""
     text = outcome.as_text()
-    return text is not None and (len(text) <= _LARGEST_SENT or outcome.info["effect"] == "read")
+    return text is not None and (len(text) <= _LARGEST_SENT or outcome.details.effect == "read")

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from scouthost.base.errors import Cancelled, ScouthostError, TaskError, explaining_storage_faults
 from scouthost.base.locks import FileLock
 from scouthost.host import Host
+from scouthost.jobs.ids import random_tail
 from scouthost.jobs.launch import Launch, RunState
 from scouthost.processes.process import Process
 from scouthost.processes.termination import cancel_on_term
@@ -36,7 +37,7 @@ class Detached(NamedTuple):
 def detach(host: Host, request: Detached) -> str:
     """Start the run, and return the id by which to follow it. What is wrong with the graph is raised here."""
     planned = host.job(request.workflow, request.task, **request.inputs).named(request.name).plan()[-1]
-    id = planned.id.replace("*", os.urandom(6).hex())
+    id = planned.id.replace("*", random_tail())
     host.jobs.prepare(id)
     reading, writing = os.pipe()
     with tempfile.TemporaryFile() as given, open(reading, "rb") as printed:

@@ -5,27 +5,26 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import ParameterError, TaskError, explaining_storage_faults
+from scouthost.jobs.details import Status
 from scouthost.jobs.graph import build_graph
+from scouthost.jobs.ids import DEFAULT_NAME
 from scouthost.jobs.inputs import check_inputs
-from scouthost.jobs.node import DEFAULT_NAME, Node, Request
+from scouthost.jobs.node import Node, Request
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.pins import check_not_cited
-from scouthost.jobs.plan import PlannedJob, describe_plan
-from scouthost.jobs.record import JobRecord, Status
+from scouthost.jobs.record import JobRecord
 from scouthost.jobs.replays import find_replays, id_before_running, show_to_enclosing_job
 from scouthost.jobs.scheduler import RunOptions, Scheduler
-from scouthost.projects.revision import Revision
 from scouthost.tasks.results import JSON, Encoding, restore
 from scouthost_hookspecs import Call
 
 if TYPE_CHECKING:
     from scouthost.host import Host
+    from scouthost.jobs.plan import PlannedJob
 
 _MOST_WARNINGS = 20
 
@@ -102,9 +101,6 @@ class Job:
             raise ParameterError(f"jobs must be 1 or more, not {jobs}.")
         self._options = RunOptions(clean, cache, jobs, executor, keep_going)
         self._outcome, self._has_result = None, False
-        if not self._host.plugins.wrap_calls:  # the hook would cost a fifth of a replay
-            self.run_call()
-            return
         self._host.plugins.make_call(self._as_call())
         if not self._has_result:
             raise TaskError(f"A plugin ended the call of {self._task.name} without a result or an error. Mend it.")
@@ -113,25 +109,23 @@ class Job:
     def run_call(self) -> None:
         """Do what `execute` was asked. This is the host's own implementation of `scouthost_call`, and not public."""
         host = self._host
-        recovery = host.journal.recover()
+        recovery_notices = host.journal.recover()
         graph = self._graph()
         root = graph[-1]
         self._task = root.task
         if not self._options.cache and root.effect == "pure":
-            root.effect, root.is_volatile = "read", True
+            root.effect, root.is_volatile = "read", True  # which always runs, and leaves no record
+
         scheduler = Scheduler(host, graph, self._options)
         try:
-            with ExitStack() as revisions:
-                for origin in {node.task.origin for node in graph if node not in scheduler.outcomes}:
-                    if isinstance(origin, Revision):
-                        revisions.enter_context(origin.in_use())
-                scheduler.run()
+            scheduler.run()
         finally:
-            outcome = self._outcome = scheduler.outcomes.get(root)
-            self.warnings = [*recovery, *_warnings(root, scheduler.outcomes)]
+            self._outcome = scheduler.outcomes.get(root)
+            self.warnings = [*recovery_notices, *_warnings(root, scheduler.outcomes)]
             for warning in self.warnings:
                 host.caller.observer.warning(warning)
-            host.caller.observer.finished(outcome.id if outcome and outcome.is_recorded else None)
+            host.caller.observer.finished(self.id if self.is_recorded else None)
+
         if host.catalog.is_in_worker:
             show_to_enclosing_job(host, scheduler.outcomes)
         if error := scheduler.error():
@@ -140,18 +134,21 @@ class Job:
 
     def plan(self, *, clean: bool = False) -> list[PlannedJob]:
         """Return what `run` would replay and what it would compute, and why; dependencies first."""
+        from scouthost.jobs.plan import describe_plan
+
         return describe_plan(self._host, self._graph(), clean)
 
     def clean(self) -> None:
         """Delete the job's result and record, so that the next run computes it. A cited job is refused."""
-        record, self._outcome = self.record, None
-        while record:
-            check_not_cited(self._host, [record.id])
-            self._host.jobs.remove(record.id)
+        id = self.id
+        self._outcome = None
+        while self._host.jobs.read(id):
+            self._host.check_not_cited([id])
+            self._host.jobs.remove(id)
             # A result that a clean run had taken the place of would replay again.
             graph = self._graph()
-            earlier = find_replays(self._host, graph).get(graph[-1])
-            record = earlier.record() if earlier else None
+            if earlier := find_replays(self._host, graph).get(graph[-1]):
+                id = earlier.id
 
     @property
     def replayed(self) -> bool:
@@ -166,15 +163,15 @@ class Job:
     @property
     def failure(self) -> str | None:
         """Why the last run failed, even if it returned a result; None if it did not."""
-        return str(self._outcome.info["error"]["message"]) if self._outcome and self._outcome.failed else None
+        return self._outcome.failure if self._outcome else None
 
     @property
     def status(self) -> Status:
         """`waiting` while there is no record, else the record's status."""
         if self._outcome and not self._outcome.is_recorded:
-            status: Status = self._outcome.info["status"]
-            return status
-        return record.status if (record := self.record) else "waiting"
+            return self._outcome.details.status
+        record = self.record
+        return record.status if record else "waiting"
 
     @property
     def id(self) -> str:
@@ -184,7 +181,7 @@ class Job:
     @property
     def path(self) -> Path:
         """Its result file. Asking for it records a `read` job that has run."""
-        return self._outcome.record().path if self._outcome else Path(self._host.jobs.location(self.id))
+        return self._outcome.record() if self._outcome else Path(self._host.jobs.location(self.id))
 
     @property
     def record(self) -> JobRecord | None:
@@ -193,22 +190,26 @@ class Job:
 
     def text(self, limit: int | None = None) -> str | None:
         """Return the last result as it is stored, or its preview, up to `limit` characters; None if it is no text."""
-        if (outcome := self._outcome) is None or outcome.error or outcome.info["type"] == "bytes":
+        outcome = self._outcome
+        if outcome is None or outcome.error or self.result_type == "bytes":
             return None
         if (text := outcome.as_text()) is not None:
             return text[:limit]
         if preview := self._preview:
             return preview(self.path)[:limit]
+
         try:
             with self.path.open(encoding="utf-8", errors="surrogatepass", newline="") as file:
-                return None if "\0" in (text := file.read(limit)) and outcome.info["type"] == "file" else text
+                text = file.read(limit)
         except UnicodeDecodeError:
             return None
+        is_binary_file = self.result_type == "file" and "\0" in text
+        return None if is_binary_file else text
 
     @property
     def result_type(self) -> str:
-        """As `TaskInfo.result_type`."""
-        return str(self._outcome.info["type"]) if self._outcome else self._request().task.result_type
+        """The name of its result's type, as `TaskInfo.result_type` gives it."""
+        return self._outcome.details.type if self._outcome else self._request().task.result_type
 
     @property
     def has_preview(self) -> bool:
@@ -241,12 +242,16 @@ class Job:
 
 def _warnings(root: Node, outcomes: Mapping[Node, Outcome]) -> list[str]:
     """Return the job's own warnings, then those of its dependencies, each once."""
-    found = dict.fromkeys(outcomes[root].info.get("warnings", ()) if root in outcomes else ())
+    own = outcomes.get(root)
+    found = dict.fromkeys(own.details.warnings if own else ())
     for node, outcome in outcomes.items():
-        if node is not root:
-            found |= dict.fromkeys(f"{node.task.name}: {warning}" for warning in outcome.info.get("warnings", ()))
-            if outcome.failed and root in outcomes and not outcomes[root].failed:
-                found[f"{outcome.id} was allowed to fail: {outcome.info['error']['message']}"] = None
+        if node is root:
+            continue
+        for warning in outcome.details.warnings:
+            found[f"{node.task.name}: {warning}"] = None
+        if outcome.failed and own and not own.failed:
+            found[f"{outcome.id} was allowed to fail: {outcome.failure}"] = None
+
     warnings = list(found)[:_MOST_WARNINGS]
     if len(found) > _MOST_WARNINGS:
         warnings.append(f"{len(found) - _MOST_WARNINGS} more warnings are in the jobs' records.")

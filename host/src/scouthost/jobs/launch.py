@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from scouthost.base.locks import FileLock
 from scouthost.base.writing import write_atomically
-from scouthost.jobs.record import FORMAT
+from scouthost.jobs.details import FORMAT
 
 
 class RunState(NamedTuple):
@@ -57,10 +58,9 @@ class Launch:
 
     def forget(self) -> None:
         """Delete the files of a run that has ended."""
-        if os.path.lexists(self._state_path) and (lock := FileLock(self.lock_path)).try_acquire():
-            try:
-                for path in (self.log_path, self._state_path):
-                    with suppress(FileNotFoundError):
-                        os.unlink(path)
-            finally:
-                lock.release()
+        if not os.path.lexists(self._state_path):
+            return
+        with FileLock(self.lock_path).if_free() as has_ended:
+            if has_ended:
+                Path(self.log_path).unlink(missing_ok=True)
+                Path(self._state_path).unlink(missing_ok=True)

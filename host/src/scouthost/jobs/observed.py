@@ -1,17 +1,21 @@
-"""Having a project's worker attempt a job in a fork, and adding to its record what it was seen to rest on."""
+"""Having a project's worker attempt a job in a fork, and adding to its details what it was seen to rest on."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from scouthost.base.errors import TaskError
 from scouthost.base.paths import is_within
+from scouthost.jobs.attempt import held_slots
+from scouthost.jobs.ids import random_tail, with_tail
 from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.record import UsedJob, with_tail
-from scouthost.projects.revision import DescribedTask, is_code
-from scouthost.projects.worker import LastAnswer, Session, Watching, Worker, WorkerLost
+from scouthost.observations.facts import subjects_of
+from scouthost.projects.protocol import Watching
+from scouthost.projects.revision import DescribedTask
+from scouthost.projects.worker import LastAnswer, Session, Worker, WorkerLost
 from scouthost.tasks.info import TaskInfo
 
 if TYPE_CHECKING:
@@ -21,27 +25,31 @@ if TYPE_CHECKING:
 def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """Have a fork of the project's worker attempt a job, and return its outcome with what it was seen to use."""
     revision = task.revision if isinstance(task, DescribedTask) else host.project.describe()
-    is_pure = order["effect"] == "pure"
-    arguments = {"order": order | {"own_id": with_tail(running.id)} if is_pure else order, "began_as": running.id}
+    is_pure = order.job.effect == "pure"
+    arguments = {
+        "order": order.to_json(),
+        "began_as": running.id,
+        # A pure job's id depends on what it is yet to read, so one that asks for it gets an id of its own.
+        "own_id": with_tail(running.id, random_tail()) if is_pure else running.id,
+        "enclosing": held_slots.get(),
+    }
 
     def attempt(session: Session) -> Outcome:
         with session:
             answer = session.call_last("scouthost.jobs.attempt:attempt_in_worker", arguments)
         outcome = Outcome.from_json(host.jobs, answer.value)
-        outcome.info["start"] = running.info["start"]
-        if order["effect"] != "read" and isinstance(task, DescribedTask) and not outcome.failed:
+        outcome.update(start=running.details.start)
+        if order.job.effect != "read" and isinstance(task, DescribedTask) and not outcome.failed:
             _note_grounds(host, task, outcome, answer, session.worker)
-            _note_written(host, outcome, order["writes"])
+            _note_written(host, outcome, order)
         return outcome
 
     try:
-        outcome: Outcome = revision.begin(host, attempt, watch=_watch_for(task), stdin=not is_pure)
+        return revision.begin(host, attempt, watch=_watch_for(task), stdin=not is_pure)
     except WorkerLost as error:
-        outcome = running.fail(
-            TaskError(f"{task.name} failed: its worker was lost (it {error}). Run it again to retry.")
-        )
-        outcome.info.update(status="aborted", end=time.time(), warnings=[])
-    return outcome
+        running.fail(TaskError(f"{task.name} failed: its worker was lost (it {error}). Run it again to retry."))
+        running.update(status="aborted", end=time.time())
+        return running
 
 
 def _watch_for(task: TaskInfo) -> Watching:
@@ -51,53 +59,64 @@ def _watch_for(task: TaskInfo) -> Watching:
     return "audit" if task.declaration.effect == "write" else "trace"
 
 
-def _note_written(host: Host, outcome: Outcome, declared: list[str]) -> None:
-    """Add to a job's record the project's files that it wrote, whether it was given their paths or was seen to."""
-    seen = (fact.removeprefix("output ") for fact in outcome.info["seen"] if fact.startswith("output "))
-    files = [path for path in (*declared, *seen) if not path.startswith("/") and (host.root / path).is_file()]
-    if wrote := {path: host.digests.of(path) for path in files} | outcome.info.get("wrote", {}):
-        outcome.info["wrote"] = wrote
-
-
 def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, worker: Worker) -> None:
-    """Add to a job's record the facts that it rests on, beyond those that its id already stands for."""
-    info, facts = outcome.info, host.facts
-    # Its input files, its dependencies and its own folder count already, and by content rather than by name.
-    declared = {form for path in info["files"] for form in (facts.path_of(path), host.access.resolve(path))}
-    jobs = {outcome.id, *(used.id for used in UsedJob.all_in(info))}
-    has_version = task.declaration.version is not None and "code" in task.data
-    imported = set(answer.imported) if has_version else set()
-    with_times = task.data.get("with_times", False)
+    """Add to a job's details the facts that it rests on, beyond those that its id already stands for."""
+    is_covered = _covered_by_id(host, task, outcome, answer)
+    summary = task.revision.summarize(answer, worker, is_covered, with_times=task.data.with_times)
+    seen = _without_code(summary.seen, task) if task.has_own_version else summary.seen
 
-    def is_covered(path: str) -> bool:
-        if path in imported or host.jobs.id_of(path) in jobs:
-            return True
-        return not with_times and (path in declared or any(is_within(path, folder) for folder in declared))
-
-    summary = task.revision.summarize(answer, worker, is_covered, with_times=with_times)
-    sources = task.revision.data["sources"]
-    stood_for = [fact for fact in summary.seen if fact in sources or (is_code(fact) and fact.startswith("package "))]
-    info["seen"] = {fact: state for fact, state in summary.seen.items() if not (has_version and fact in stood_for)}
     # A job whose file it opened by its path is a source of it, as if that had been an input.
-    read = (fact.removeprefix("file ") for fact in info["seen"] if fact.startswith("file "))
-    info["sources"] = list(dict.fromkeys([*info["sources"], *filter(None, map(host.jobs.id_of, read))]))
-    info["observed"] = worker.method or "not"
-    info["written_in"] = task.data.get("written_in", {})
-    if info["effect"] != "pure":
-        info["network"] = summary.network
+    opened = filter(None, map(host.jobs.id_of, subjects_of("file", seen)))
+    outcome.update(
+        seen=seen,
+        sources=list(dict.fromkeys([*outcome.details.sources, *opened])),
+        observed=worker.method or "not",
+        written_in=task.data.written_in,
+    )
+    if outcome.details.effect != "pure":
+        outcome.update(network=summary.network)
         return
+
     if summary.changed:
-        note_changed_files(outcome, summary.changed)
-    if network := [*task.revision.data["network"], *summary.network]:
-        info["network"] = network
-        info["warnings"].append(
+        outcome.bar_from_replays(summary.changed)
+    if network := [*task.revision.data.network, *summary.network]:
+        outcome.update(network=network)
+        outcome.warn(
             f"{task.name} used the network ({', '.join(network[:3])}), and a replay does not ask again. If the answer "
             'can change, declare @task(effect="read"), or run it with --clean.'
         )
 
 
-def note_changed_files(outcome: Outcome, names: list[str]) -> None:
-    outcome.info["replayable"] = False
-    outcome.info["warnings"].append(
-        f"{', '.join(names[:5])} changed while {outcome.info['task']} ran, so this result will not be replayed."
-    )
+def _covered_by_id(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer) -> Callable[[str], bool]:
+    """Return a test for the paths that count already: a job's input files, its dependencies and its own folder."""
+    jobs = {outcome.id, *(used.id for used in outcome.details.dependencies)}
+    imported = set(answer.imported) if task.has_own_version else set()
+
+    # Input files count by their content alone, which is too little for code that asks for their times.
+    inputs = set()
+    if not task.data.with_times:
+        for path in outcome.details.files:
+            inputs.update([host.facts.path_of(path), host.access.resolve(path)])
+
+    def is_covered(path: str) -> bool:
+        if path in imported or path in inputs or host.jobs.id_of(path) in jobs:
+            return True
+        return any(is_within(path, folder) for folder in inputs)
+
+    return is_covered
+
+
+def _without_code(seen: Mapping[str, str], task: DescribedTask) -> dict[str, str]:
+    """Leave out the facts for which a task's `version` stands."""
+    sources = task.revision.data.sources
+    return {fact: state for fact, state in seen.items() if fact not in sources and not fact.startswith("package ")}
+
+
+def _note_written(host: Host, outcome: Outcome, order: Order) -> None:
+    """Add to a job's details the project's files that it wrote, whether it was given their paths or was seen to."""
+    wrote: dict[str, str | None] = {}
+    for path in (*order.writes, *subjects_of("output", outcome.details.seen or {})):
+        if not path.startswith("/") and (host.root / path).is_file():
+            wrote[path] = host.digests.of(path)
+    if wrote:
+        outcome.update(wrote={**wrote, **outcome.details.wrote})

@@ -1,99 +1,120 @@
-"""Work orders: what a scheduler tells whoever computes a job. An order is plain JSON, and carries no function."""
+"""Work orders, which tell whoever computes a job what to do. An order names a function, and never carries one."""
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost.base.digests import digest_json
+from scouthost.base.fields import parse_fields
+from scouthost.jobs.details import JobDetails, UsedJob
+from scouthost.jobs.ids import random_tail
 from scouthost.jobs.node import Edge, Node
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.record import FORMAT
-from scouthost.tasks.path_values import holds_path
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from scouthost.host import Host
 
-Order = dict[str, Any]
-Submit = Callable[[Order], "Future[dict[str, Any]]"]
-"""What an executor provides: it takes a work order, and promises what `perform` returns for it."""
+Submit = Callable[[dict[str, Any]], "Future[dict[str, Any]]"]
+"""What an executor provides: it takes a work order as JSON, and promises what `perform` returns for it."""
 
-_ORDER_ONLY = ("address", "resources", "recompute", "own_id", "within", "writes")
 _TAIL_OF_NOTHING = digest_json([{}, []])
 
 
-def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome]) -> Order:
-    """Return the order for a job whose dependencies have all ended. It is also the start of the job's record."""
-    task, is_pure = node.task, node.effect == "pure"
-    dependencies = [_dependency(node, edge, outcomes[edge.node]) for edge in node.edges]
-    files = files_of(host, node) if is_pure else _files_of_write(host, node)
-    return {
-        "format": FORMAT,
-        "id": slot_of(host, node, files, outcomes) if is_pure else node.id(os.urandom(6).hex()),
-        "workflow": task.workflow,
-        "task": task.name,
-        "address": task.address,
-        "effect": node.effect,
-        "type": task.format.name,
-        "inputs": node.inputs,
-        "passed_on": node.passed_on,
-        "files": files,
-        "code": dict(node.code.parts) if node.code else {},
-        "dependencies": dependencies,
-        "writes": node.writes,
-        "lineage": node.lineage,
-        "sources": [id for path in node.reads if (id := host.jobs.id_of(path))],
-        "resources": dict(task.declaration.resources),
-        "client": host.caller.client,
-        "issued": time.time(),
-    }
+class Order(NamedTuple):
+    """A job whose dependencies have all ended.
+
+    Attributes:
+        job: The start of its record. A pure job's id is its slot, and any other job's is random.
+        address: What `Host.task` takes for its workflow.
+        writes: The paths that it was given to write.
+        texts: For each dependency, its result if it left no record to read that from, and otherwise None.
+        resources: What it needs of a cluster's worker.
+        recompute: Whether to run it even if a stored result would do.
+    """
+
+    job: JobDetails
+    address: str
+    writes: Sequence[str]
+    texts: Sequence[str | None]
+    resources: Mapping[str, float]
+    recompute: bool
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Order:
+        return parse_fields(cls, {**data, "job": JobDetails.from_json(data)})
+
+    def to_json(self) -> dict[str, Any]:
+        """Return one flat object, in which an executor finds keys such as `task` and `resources`."""
+        data = self._asdict()
+        del data["job"]
+        return self.job.to_json() | data
 
 
-def record_of(order: Order) -> dict[str, Any]:
-    """Return the record of a job that begins now."""
-    info = {key: value for key, value in order.items() if key not in _ORDER_ONLY}
-    info["dependencies"] = [
-        {key: value for key, value in used.items() if key != "text"} for used in order["dependencies"]
-    ]
-    return info | {"status": "running", "start": time.time(), "pid": os.getpid(), "hostname": os.uname().nodename}
+def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome], run: str, recompute: bool) -> Order:
+    """Return the order for a job, given how its dependencies ended."""
+    dependencies, texts = [], []
+    for edge in node.edges:
+        dependencies.append(_as_used(node, edge, outcomes[edge.node]))
+        texts.append(outcomes[edge.node].as_text())
+
+    files = input_digests(host, node)
+    job = JobDetails(
+        id=slot_of(host, node, files, outcomes) if node.effect == "pure" else node.id(random_tail()),
+        workflow=node.task.workflow,
+        task=node.task.name,
+        effect=node.effect,
+        type=node.task.format.name,
+        inputs=node.inputs,
+        dependencies=dependencies,
+        client=host.caller.client,
+        status="waiting",
+        passed_on=node.passed_on,
+        files=files,
+        code=node.code.parts if node.code else {},
+        sources=list(filter(None, map(host.jobs.id_of, node.reads))),
+        lineage=node.lineage,
+        run=run,
+        issued=time.time(),
+    )
+    return Order(job, node.task.address, node.writes, texts, dict(node.task.declaration.resources), recompute)
 
 
-def files_of(host: Host, node: Node) -> dict[str, str]:
-    return {path: host.digests.of(path) for path in node.reads}
-
-
-def _files_of_write(host: Host, node: Node) -> dict[str, str]:
-    """Return the digests of a `write` job's input files, but not of the whole project, which would take too long."""
-    return {path: host.digests.of(path) for path in node.reads if path != "." and node.effect == "write"}
+def input_digests(host: Host, node: Node) -> dict[str, str]:
+    """Return the digest of each file or folder that a job is given to read, as far as its record needs them."""
+    digests = {}
+    for path in node.reads:
+        # A `write` job has them only for its lineage, which is not worth reading the whole project for.
+        if node.effect == "pure" or (node.effect == "write" and path != "."):
+            digests[path] = host.digests.of(path)
+    return digests
 
 
 def slot_of(host: Host, node: Node, files: Mapping[str, str], outcomes: Mapping[Node, Outcome]) -> str:
     """Return the id that a pure job has if it reads nothing but its input files and its dependencies' results."""
     if not (files or node.edges):
         return node.id(_TAIL_OF_NOTHING)
-    results: list[object] = []
+
+    results: list[str | None] = []
     for edge in node.edges:
         outcome = outcomes[edge.node]
         results.append(outcome.digest)
         # A job can find its dependency's further outputs beside the result, or be told of them by it.
-        if outcome.info.get("outputs"):
-            results.append(host.digests.of(f"{host.jobs.location(outcome.id)}.files"))
-        if edge.form != "input" and node.task.signature.dependencies[edge.parameter].takes == "record":
+        if outcome.details.outputs:
+            results.append(host.digests.of(f"{outcome.location}.files"))
+        # A job that is handed a record can see the id in it.
+        if node.takes(edge) == "record":
             results.append(outcome.id)
     return node.id(digest_json([files, results]))
 
 
-def _dependency(node: Node, edge: Edge, outcome: Outcome) -> dict[str, Any]:
-    if edge.form == "input":
-        wants_file = holds_path(node.task.own_inputs[edge.parameter].type)
-    else:
-        wants_file = node.task.signature.dependencies[edge.parameter].takes != "value"
-    if wants_file and not outcome.failed:
-        outcome.record()
-    entry = {"parameter": edge.parameter, "form": edge.form, "task": str(edge.node.task), "digest": outcome.digest}
-    entry |= {"id": outcome.id if outcome.is_recorded else None, "type": outcome.info["type"]}
-    return entry if outcome.is_recorded else entry | {"inputs": edge.node.inputs, "text": outcome.as_text()}
+def _as_used(node: Node, edge: Edge, outcome: Outcome) -> UsedJob:
+    if node.takes(edge) != "value" and not outcome.failed:
+        outcome.record()  # a `read` job has no file until someone needs one
+
+    digest = outcome.digest  # this too records a result that is not text
+    id, inputs = (outcome.id, None) if outcome.is_recorded else (None, edge.node.inputs)
+    return UsedJob(edge.parameter, edge.form, str(edge.node.task), id, digest, outcome.details.type, inputs)

@@ -4,147 +4,208 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from scouthost.base.digests import digest_file
-from scouthost.base.errors import ScouthostError, error_as_data, error_from, explaining_storage_faults
-from scouthost.jobs.record import JobRecord, facts_of
+from scouthost.base.errors import Failure, ScouthostError, explaining_storage_faults
+from scouthost.jobs.details import JobDetails, StoredFile
 from scouthost.jobs.store import JobStore, partial_path
-from scouthost.tasks.results import FILE, Encoding
+from scouthost.tasks.results import FILE, Encoding, Format, load_result
+
+_NOTHING: Any = object()  # None is a result like any other
 
 
 class Outcome:
-    """A job's record, with its result until that is stored.
+    """A job that runs or has ended, with its result until that is stored.
+
+    A result is first *held* in memory, then *staged* in a file beside its place, and last *recorded* under its id.
 
     Attributes:
-        info: Its record, whether or not that is on disk.
+        details: What its record says, whether or not that is on disk.
         began_as: The id under which it ran. A job that is observed learns its own only at the end.
-        is_recorded: False for a `read` job whose path nobody has asked for; it then holds its result itself.
+        is_recorded: False for a `read` job whose path nobody has asked for. It then holds its result itself.
+        replayed: Whether it is a stored result that answers this call too.
         error: What it raised. A result that is only marked as failed has none.
     """
 
-    def __init__(self, store: JobStore, info: dict[str, Any], *, is_recorded: bool, replayed: bool = False) -> None:
-        self.info = info
-        self.began_as: str = info["id"]
+    def __init__(
+        self, store: JobStore, details: JobDetails, *, is_recorded: bool = False, replayed: bool = False
+    ) -> None:
+        self.details = details
+        self.began_as = details.id
         self.is_recorded = is_recorded
         self.replayed = replayed
-        self.error: ScouthostError | None = None
+        self.error = details.error.as_error() if details.error and details.error.type else None
         self._store = store
-        self._held: list[Any] = []
-        self._staged: str | None = None
+        self._held = _NOTHING
+        self._staged_digest: str | None = None
 
     @property
     def id(self) -> str:
-        return str(self.info["id"])
+        return self.details.id
+
+    @property
+    def location(self) -> str:
+        """Where its result lies, once it is recorded."""
+        return self._store.location(self.id)
+
+    @property
+    def format(self) -> Format:
+        return self._store.format_named(self.details.type)
 
     @property
     def failed(self) -> bool:
-        return bool(self.info["status"] != "done")
+        return self.details.status != "done"
 
     @property
-    def digest(self) -> str | None:
-        """The SHA-256 of its result, or None if it failed."""
-        if self.failed:
-            return None
-        if self.is_recorded:
-            return str(self.info["result"]["digest"])
-        return self.record().digest if self.as_text() is None else hashlib.sha256(self._held[0]).hexdigest()
+    def failure(self) -> str | None:
+        """The message that says why it failed, or None if it did not."""
+        return self.details.error.message if self.details.error else None
 
     @property
     def is_staged(self) -> bool:
-        return self._staged is not None
+        return self._staged_digest is not None
 
-    def hold(self, value: Any) -> None:
-        """Take the task's return value, in the form in which it would be stored."""
-        format = self._store.format_named(self.info["type"])
-        self._held = [format.encode(value) if isinstance(format, Encoding) else value]
-
-    def value(self) -> Any:
-        format = self._store.format_named(self.info["type"])
-        if self._held and isinstance(format, Encoding):
-            return format.decode(self._held[0])
-        return self._held[0] if self._held and not self.is_recorded else self._store.load(self.record())
-
-    def as_text(self) -> str | None:
-        """Return the stored form of an unrecorded result, if it can travel inside JSON."""
-        format = self._store.format_named(self.info["type"])
-        can_travel = not self.is_recorded and self._held and isinstance(format, Encoding) and format.textual
-        return str(self._held[0], errors="surrogatepass") if can_travel else None
-
-    def stage(self) -> str | None:
-        """Write the result beside its place in the store, if that is yet to be done, and return its digest."""
-        if self._held and self._staged is None:
-            format, value, partial = self._store.format_named(self.info["type"]), self._held[0], self._partial()
-            self._store.prepare(self.began_as)
-            is_own_file = format is FILE and str(value).startswith(f"{self._store.location(self.id)}.files/")
-            if isinstance(format, Encoding):
-                with open(partial, "wb") as file:
-                    file.write(value)
-            elif is_own_file and not os.path.islink(value):
-                os.replace(value, partial)
-            else:
-                format.save(value, Path(partial))
-            self._staged = hashlib.sha256(value).hexdigest() if isinstance(format, Encoding) else digest_file(partial)
-        return self._staged
-
-    @explaining_storage_faults()
-    def record(self) -> JobRecord:
-        """Return its record, which is written now if it was not before."""
-        store, location = self._store, self._store.location(self.id)
+    @property
+    def digest(self) -> str | None:
+        """The SHA-256 of its result, or None if it failed. A result that is not text is recorded for this."""
+        if self.failed:
+            return None
         if not self.is_recorded:
-            store.prepare(self.id)
-            if digest := self.stage():
-                os.replace(self._partial(), location)
-                self.info["result"] = facts_of(location, digest)
-            if outputs := _outputs(f"{location}.files"):
-                self.info["outputs"] = outputs
-            if self.began_as != self.id:
-                self.info["began_as"] = self.began_as
-                with suppress(FileNotFoundError):
-                    os.replace(f"{store.location(self.began_as)}.log", f"{location}.log")
-            store.write_info(self.id, self.info)
-            if self.began_as != self.id:
-                store.clear(self.began_as)
-            self.is_recorded = True
-        return JobRecord(self.id, location, self.info)
+            if self.as_text() is not None:
+                return hashlib.sha256(self._held).hexdigest()
+            self.record()
+        assert self.details.result
+        return self.details.result.digest
 
-    def to_json(self) -> dict[str, Any]:
-        """Return it for another process on the same file system. A result that is not text goes by its file."""
-        text = None if self.is_staged else self.as_text()
-        staged = self.stage() if text is None and not self.is_recorded else None
-        flags = {"recorded": self.is_recorded, "replayed": self.replayed}
-        return {"info": self.info, "began_as": self.began_as, "text": text, "staged": staged} | flags
+    def update(self, **changes: Any) -> None:
+        """Give some fields of its details new values."""
+        self.details = self.details._replace(**changes)
 
-    @classmethod
-    def from_json(cls, store: JobStore, data: Mapping[str, Any]) -> Outcome:
-        outcome = cls(store, data["info"], is_recorded=data["recorded"], replayed=data["replayed"])
-        outcome.began_as, outcome._staged = data["began_as"], data["staged"]
-        if data["text"] is not None:
-            outcome._held = [data["text"].encode(errors="surrogatepass")]
-        if (error := outcome.info.get("error")) and error["type"]:
-            outcome.error = error_from(error)
-        return outcome
+    def warn(self, message: str) -> None:
+        self.update(warnings=[*self.details.warnings, message])
+
+    def bar_from_replays(self, changed: Sequence[str]) -> None:
+        """Note that some files changed while the job ran, so that nobody knows which content its result rests on."""
+        self.update(replayable=False)
+        names = ", ".join(changed[:5])
+        self.warn(f"{names} changed while {self.details.task} ran, so this result will not be replayed.")
 
     def fail(self, error: ScouthostError, traceback: str = "") -> Outcome:
-        self.info |= {"status": "error", "error": error_as_data(error) | {"traceback": traceback}}
+        """Make it a failure without a result, and return it."""
+        self.update(status="error", error=Failure.of(error, traceback))
         self.error = error
         self.drop_result()
         return self
 
+    def hold(self, value: Any) -> None:
+        """Take the task's return value, in the form in which it would be stored."""
+        format = self.format
+        self._held = format.encode(value) if isinstance(format, Encoding) else value
+
+    def value(self) -> Any:
+        """Return its result. One that can be encoded is decoded again, so that a first run gives what a replay does."""
+        format = self.format
+        if self._held is not _NOTHING:
+            if isinstance(format, Encoding):
+                return format.decode(self._held)
+            if not self.is_recorded:
+                return self._held
+        return load_result(format, self.record())
+
+    def as_text(self) -> str | None:
+        """Return the stored form of an unrecorded result, if it can travel inside JSON."""
+        if self.is_recorded or self._held is _NOTHING:
+            return None
+        format = self.format
+        return str(self._held, errors="surrogatepass") if isinstance(format, Encoding) and format.textual else None
+
+    def stage(self) -> str | None:
+        """Write the result beside its place in the store, if that is yet to be done, and return its digest."""
+        if self._held is _NOTHING or self.is_staged:
+            return self._staged_digest
+
+        format, partial = self.format, self._partial()
+        self._store.prepare(self.began_as)
+        if isinstance(format, Encoding):
+            with open(partial, "wb") as file:
+                file.write(self._held)
+            self._staged_digest = hashlib.sha256(self._held).hexdigest()
+            return self._staged_digest
+
+        # A file in the job's own folder is nobody else's, so it need not be copied.
+        if format is FILE and str(self._held).startswith(f"{self.location}.files/") and not os.path.islink(self._held):
+            os.replace(self._held, partial)
+        else:
+            format.save(self._held, Path(partial))
+        self._staged_digest = digest_file(partial)
+        return self._staged_digest
+
+    @explaining_storage_faults()
+    def record(self) -> Path:
+        """Put the result and its record into the store, unless they are there, and return the path of the result."""
+        if not self.is_recorded:
+            self._store.prepare(self.id)
+            if digest := self.stage():
+                os.replace(self._partial(), self.location)
+                self.update(result=StoredFile.at(self.location, digest))
+            if outputs := _outputs_in(f"{self.location}.files"):
+                self.update(outputs=outputs)
+            self._write_details()
+            self.is_recorded = True
+        return Path(self.location)
+
     def drop_result(self) -> None:
-        self._held, self._staged = [], None
+        self._held, self._staged_digest = _NOTHING, None
         with suppress(OSError):
             os.unlink(self._partial())
+
+    def to_json(self) -> dict[str, Any]:
+        """Return it for another process on the same file system. A result that is not text goes by its file."""
+        text = None if self.is_staged else self.as_text()
+        if text is None and not self.is_recorded:
+            self.stage()
+        return {
+            "info": self.details.to_json(),
+            "began_as": self.began_as,
+            "recorded": self.is_recorded,
+            "replayed": self.replayed,
+            "text": text,
+            "staged": self._staged_digest,
+        }
+
+    @classmethod
+    def from_json(cls, store: JobStore, data: Mapping[str, Any]) -> Outcome:
+        details = JobDetails.from_json(data["info"])
+        outcome = cls(store, details, is_recorded=data["recorded"], replayed=data["replayed"])
+        outcome.began_as = data["began_as"]
+        outcome._staged_digest = data["staged"]
+        if data["text"] is not None:
+            outcome._held = data["text"].encode(errors="surrogatepass")
+        return outcome
+
+    def _write_details(self) -> None:
+        if self.id == self.began_as:
+            self._store.write(self.details)
+            return
+        # The running record goes only once the finished one is there, so whoever follows the job always finds one.
+        self.update(began_as=self.began_as)
+        with suppress(FileNotFoundError):
+            os.replace(f"{self._store.location(self.began_as)}.log", f"{self.location}.log")
+        self._store.write(self.details)
+        self._store.clear(self.began_as)
 
     def _partial(self) -> str:
         return partial_path(self._store.location(self.began_as))
 
 
-def _outputs(folder: str) -> dict[str, Any]:
-    if not os.path.isdir(folder):
-        return {}
-    paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    return {os.path.relpath(path, folder): facts_of(path, None) for path in paths}
+def _outputs_in(folder: str) -> dict[str, StoredFile]:
+    outputs = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            path = os.path.join(parent, name)
+            outputs[os.path.relpath(path, folder)] = StoredFile.at(path)
+    return outputs

@@ -16,18 +16,16 @@ from scouthost.base.errors import (
     ScouthostError,
     StorageError,
     TaskError,
-    error_from,
     explaining_storage_faults,
 )
-from scouthost.jobs.attempt import attempt, fail
+from scouthost.jobs.attempt import attempt, fail, held_slots
 from scouthost.jobs.cancelling import JobCancel
-from scouthost.jobs.orders import Order, record_of
+from scouthost.jobs.ids import random_tail, with_tail
+from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.record import with_tail
-from scouthost.jobs.replays import replay, why_not_replayed
+from scouthost.jobs.replays import reason_to_run, replay
 from scouthost.jobs.store import JobStore
 from scouthost.projects.revision import DescribedTask
-from scouthost.tasks.context import Context, notes_of
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE
 
@@ -37,111 +35,118 @@ if TYPE_CHECKING:
 
 def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
     """Compute the job of a work order, and return its outcome as JSON. An executor's workers call this."""
+    parsed = Order.from_json(order)
     try:
-        task = host.catalog.task(order["address"], order["task"], hidden=True)
-        if order["effect"] == "pure":
-            order = _checked_against(task, dict(order))
-        return compute(host, task, dict(order)).to_json()
+        task = host.catalog.task(parsed.address, parsed.job.task, hidden=True)
+        outcome = compute(host, task, _checked_against(task, parsed))
+        return outcome.to_json()
     except ScouthostError as error:
-        return Outcome(host.jobs, record_of(dict(order)), is_recorded=False).fail(error).to_json()
+        return Outcome(host.jobs, parsed.job.started()).fail(error).to_json()
 
 
 @explaining_storage_faults()
 def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
     """Answer an order under its slot's lock: by a result that someone has stored meanwhile, or by running the job."""
-    store, slot = host.jobs, order["id"]
-    enclosing = notes_of(context).slots if (context := Context.current()) else []
-    if slot in enclosing:
+    store, slot = host.jobs, order.job.id
+    if slot in held_slots.get():
         raise DefinitionError(f"The job {slot} runs itself, and would wait for ever. Give the inner run other inputs.")
-    order["within"] = [*enclosing, slot]
-    if order["effect"] == "read":
-        order["reason"] = "a read job always runs"
-        return _run(host, task, order, Outcome(store, record_of(order), is_recorded=False))
+
+    # A `read` job usually leaves no record, so it has nothing to lock.
+    if order.job.effect == "read":
+        order = _with_reason(host, order)
+        return _run(host, task, order, Outcome(store, order.job.started()))
+
     with ExitStack() as locks:
         locks.enter_context(store.lock(slot, host.caller.check_cancelled))
         if outcome := replay(host, order) or _delivered_before(store, order):
             return outcome
-        order["reason"] = _reason(host, order)
-        id = slot
+        order = _with_reason(host, order)
+
         # A finished result is never overwritten, so a job that must run again does so beside it.
-        if (record := store.read(slot)) and record.status == "done":
-            locks.enter_context(store.lock(id := with_tail(slot)))
-        elif record:
+        id, earlier = slot, store.read(slot)
+        if earlier and earlier.status == "done":
+            id = with_tail(slot, random_tail())
+            locks.enter_context(store.lock(id))
+        elif earlier:
             store.clear(slot)
         store.launch(id).forget()
-        running = Outcome(store, record_of(order) | {"id": id}, is_recorded=False)
-        store.write_info(id, running.info)
+
+        running = Outcome(store, order.job._replace(id=id).started())
+        store.write(running.details)
         return _run_until_cancelled(host, task, order, running)
 
 
 def _checked_against(task: TaskInfo, order: Order) -> Order:
-    """Refuse an order whose code is not this machine's.
+    """Refuse an order that was made for other code than this process has.
 
-    Another machine may have other code, or may have found other files and variables while the project loaded.
+    Another machine may also have found other files and variables while the project loaded. The job then runs, but its
+    result is not what its id stands for, so it is not replayed.
     """
-    ours, theirs = task.code.parts, order["code"]
-    differing = [name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)]
-    if any(name.startswith(("package ", "version")) or ":" in name.partition(" ")[0] for name in differing):
-        raise TaskError(f"The code of {task} differs in the worker: it was edited after the run began. Run it again.")
-    return order | {"code": dict(ours), "replayable": False} if differing else order
+    if order.job.effect != "pure" or task.code.parts == order.job.code:
+        return order
+
+    for name, _ in task.code.parts.items() ^ order.job.code.items():
+        is_definition = ":" in name.partition(" ")[0]
+        if is_definition or name.startswith(("package ", "version")):
+            raise TaskError(
+                f"The code of {task} differs in the worker: it was edited after the run began. Run it again."
+            )
+    return order._replace(job=order.job._replace(code=task.code.parts, replayable=False))
 
 
-def _reason(host: Host, order: Order) -> str:
-    if order["effect"] == "write":
-        return "a write job always runs"
-    return "a clean run was asked for" if order.get("recompute") else why_not_replayed(host, order["id"])
+def _with_reason(host: Host, order: Order) -> Order:
+    reason = reason_to_run(host, order.job.effect, order.job.id, order.recompute)
+    return order._replace(job=order.job._replace(reason=reason))
 
 
 def _delivered_before(store: JobStore, order: Order) -> Outcome | None:
-    """Return the outcome of a `write` job that has begun before.
-
-    A cluster that loses a worker sends its orders again.
-    """
-    if order["effect"] != "write" or (record := store.read(order["id"])) is None:
+    """Return the outcome of a `write` job that has begun before. A cluster that loses a worker repeats its orders."""
+    if order.job.effect != "write" or (record := store.read(order.job.id)) is None:
         return None
-    outcome = Outcome(store, record.info, is_recorded=True)
-    if record.info["status"] not in ("done", "error"):
-        lost = f"{order['task']} failed: its worker was lost. It may have done part of its work: check that."
-        return outcome.fail(TaskError(lost))
-    if (error := record.info.get("error")) and error["type"]:
-        outcome.error = error_from(error)
+
+    outcome = Outcome(store, record.details, is_recorded=True)
+    if record.details.status not in ("done", "error"):
+        lost = f"{order.job.task} failed: its worker was lost. It may have done part of its work: check that."
+        outcome.fail(TaskError(lost))
     return outcome
 
 
 def _run_until_cancelled(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """Run a job that `job cancel` may stop. To its caller, which may be a server, that is just a failure."""
-    store, cancel = host.jobs, JobCancel(host.caller.cancel)
+    cancel = JobCancel(host.caller.cancel)
     try:
-        with store.cancel_watch.watching(f"{store.location(running.id)}.lock", running.info["start"], cancel):
+        with host.jobs.cancel_watch.watching(f"{running.location}.lock", running.details.start, cancel):
             return _run(host.acting_for(attrs.evolve(host.caller, cancel=cancel)), task, order, running)
     except Cancelled:
-        if host.caller.cancel.is_set() or not cancel.is_set():
+        is_for_this_job_alone = cancel.is_set() and not host.caller.cancel.is_set()
+        if not is_for_this_job_alone:
             raise
+
     running.fail(TaskError(f"The job {running.id} was cancelled."))
-    running.info.update(status="aborted", cancelled=True)
-    store.write_info(running.id, running.info)
+    running.update(status="aborted", cancelled=True)
+    host.jobs.write(running.details)
     return running
 
 
 def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """Attempt a job and record how it ended. A `read` job is recorded only if it has left files."""
+    effect = order.job.effect
     try:
         outcome = _attempt_where_its_code_is(host, task, order, running)
     except BaseException:
         running.drop_result()
-        running.info.update(status="aborted", end=time.time())
-        if order["effect"] != "read":
+        running.update(status="aborted", end=time.time())
+        if effect != "read":
             _record(host, task, order, running)
         raise
-    inputs = order["files"] if order["effect"] == "pure" else {}
-    if changed := [path for path, digest in inputs.items() if host.digests.of(path) != digest]:
-        from scouthost.jobs.observed import note_changed_files
 
-        note_changed_files(outcome, changed)
-    has_files = (
-        outcome.info.get("shown") == "files" or outcome.is_staged or (task.format is FILE and not outcome.failed)
-    )
-    if order["effect"] != "read" or has_files:
+    if effect == "pure":
+        changed = [path for path, digest in order.job.files.items() if host.digests.of(path) != digest]
+        if changed:
+            outcome.bar_from_replays(changed)
+
+    is_file = task.format is FILE and not outcome.failed
+    if effect != "read" or is_file or outcome.is_staged or outcome.details.shown == "files":
         _record(host, task, order, outcome)
     return outcome
 
@@ -155,36 +160,30 @@ def _attempt_where_its_code_is(host: Host, task: TaskInfo, order: Order, running
         try:
             return attempt_in_fork(host, task, order, running)
         except ScouthostError as error:
-            running.info.update(end=time.time(), warnings=[])
+            running.update(end=time.time())
             return running.fail(error)
-    if task.plugin is None:
-        running.info["replayable"] = False  # it may have seen mocks
-        with host.catalog.project_of(task.address).importer(None).priority(exclusive=False):
-            attempt(host, task, order, running)
-    else:
-        attempt(host, task, order, running)
+
+    if task.plugin:
+        attempt(host, task, order, running, running.id)
+        return running
+
+    running.update(replayable=False)  # it may see mocks
+    with host.catalog.project_of(task.address).importer(None).priority(exclusive=False):
+        attempt(host, task, order, running, running.id)
     return running
 
 
 def _record(host: Host, task: TaskInfo, order: Order, outcome: Outcome) -> None:
     """Record a job that has ended. What a `write` job did is done, so a full disk must not turn it into a failure."""
-    store, is_result = host.jobs, order["effect"] == "pure" and not outcome.failed
     try:
-        with explaining_storage_faults():
-            if is_result:
-                outcome.info |= {"id": _final_id(store, order["id"], outcome), "slot": order["id"]}
-            outcome.record()
-            if outcome.info.get("wrote"):
-                store.list_writer(outcome.id, outcome.info["wrote"])
-            if is_result and outcome.info.get("replayable", True):
-                store.list_result(order["id"], outcome.id)
+        _store(host.jobs, order.job.id, outcome)
     except StorageError as error:
         # The record would say `aborted`, and half a result only takes up room.
         with suppress(OSError):
-            store.clear(outcome.began_as)
-        if order["effect"] != "write" and not outcome.failed:
+            host.jobs.clear(outcome.began_as)
+        if order.job.effect != "write" and not outcome.failed:
             raise
-        outcome.info.setdefault("warnings", []).append(f"The job has ended, but could not be recorded. {error}")
+        outcome.warn(f"The job has ended, but could not be recorded. {error}")
     except Exception as error:  # the result could not be saved as its type
         if outcome.failed:
             raise
@@ -192,12 +191,30 @@ def _record(host: Host, task: TaskInfo, order: Order, outcome: Outcome) -> None:
         outcome.record()
 
 
+@explaining_storage_faults()
+def _store(store: JobStore, slot: str, outcome: Outcome) -> None:
+    """Write a job's record under its final id, and list it where replays and lineage look for it."""
+    is_result = outcome.details.effect == "pure" and not outcome.failed
+    if is_result:
+        outcome.update(id=_final_id(store, slot, outcome), slot=slot)
+    outcome.record()
+    if outcome.details.wrote:
+        store.list_writer(outcome.id, outcome.details.wrote)
+    if is_result and outcome.details.replayable:
+        store.list_result(slot, outcome.id)
+
+
 def _final_id(store: JobStore, slot: str, outcome: Outcome) -> str:
     """Return an id whose tail stands for what the job used, and that no other bytes have."""
-    if "shown" in outcome.info:
+    if outcome.details.shown:
         return outcome.id
-    digest, seen = outcome.stage(), outcome.info.get("seen")
+
+    digest, seen = outcome.stage(), outcome.details.seen
     id = with_tail(slot, digest_json([slot, seen])) if seen else slot
-    taken = store.read(id) if id != outcome.began_as else None
-    is_free = taken is None or (taken.digest == digest and "shown" not in taken.info)
-    return id if is_free else with_tail(slot, digest_json([slot, seen, digest]))
+    if id == outcome.began_as:
+        return id
+    taken = store.read(id)
+    if taken is None or (taken.digest == digest and not taken.details.shown):
+        return id
+    # The same facts gave other bytes, as they do for a job that asks the clock or chance.
+    return with_tail(slot, digest_json([slot, seen, digest]))

@@ -97,7 +97,7 @@ class Pins:
                     self._write(Pin(id, [*pin.sources, source]))
 
     def _is_recorded(self, id: str) -> bool:
-        return self._store.id_meant_by(id) == id and os.path.exists(f"{self._store.location(id)}.info")
+        return self._store.id_meant_by(id) == id and self._store.has(id)
 
     def _path(self, id: str) -> Path:
         # An id can be longer than a file's name may be.

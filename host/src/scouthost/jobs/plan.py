@@ -7,11 +7,12 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from scouthost.base.wording import name_some
+from scouthost.jobs.details import JobDetails, UsedJob
+from scouthost.jobs.differences import NOT_YET_KNOWN, differences
 from scouthost.jobs.node import Node
-from scouthost.jobs.orders import files_of
+from scouthost.jobs.orders import input_digests
 from scouthost.jobs.outcome import Outcome
-from scouthost.jobs.record import JobRecord
-from scouthost.jobs.replays import NEW, find_replays, known_slot, why_not_replayed
+from scouthost.jobs.replays import CLEAN, NEW, find_replays, known_slot, reason_to_run
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -21,9 +22,9 @@ class PlannedJob(NamedTuple):
     """One line of a plan.
 
     Attributes:
-        id: The job's id; where that is known only once it has run, `*` stands for the end of its hash.
+        id: The job's id. Where that is known only once it has run, `*` stands for the end of its hash.
         runs: False if it replays.
-        reason: Why.
+        reason: Why it runs or replays.
     """
 
     id: str
@@ -33,54 +34,56 @@ class PlannedJob(NamedTuple):
 
 def describe_plan(host: Host, graph: Sequence[Node], clean: bool) -> list[PlannedJob]:
     """List the requested job, after the dependencies of every job that will run."""
+    replays = find_replays(host, graph[:-1] if clean else graph)
+    shown = {graph[-1]}
+    for node in graph:
+        if node not in replays:
+            shown.update(edge.node for edge in node.edges)
 
     @cache
-    def latest_by_lineage(workflow: str, task: str) -> dict[str | None, JobRecord]:
-        records = filter(None, map(host.jobs.read, reversed(host.jobs.newest(workflow, task))))
-        return {record.info.get("lineage"): record for record in records}
+    def latest_by_lineage(workflow: str, task: str) -> dict[str | None, JobDetails]:
+        oldest_first = map(host.jobs.read, reversed(host.jobs.newest(workflow, task)))
+        return {record.details.lineage: record.details for record in oldest_first if record}
 
-    replays = find_replays(host, graph[:-1] if clean else graph)
-    shown = {graph[-1], *(edge.node for node in graph if node not in replays for edge in node.edges)}
+    def reason_for(node: Node, slot: str | None) -> str:
+        if clean and node is graph[-1]:
+            return CLEAN
+        if node.effect == "pure" and node.is_volatile:
+            return "it replays only if its read and write dependencies give the same results again"
+        if (reason := reason_to_run(host, node.effect, slot, is_clean=False)) != NEW:
+            return reason
+        if earlier := latest_by_lineage(node.task.workflow, node.task.name).get(node.lineage):
+            return _what_changed(host, node, earlier, replays)
+        return "no job has these inputs"
+
     plan = []
-    for node in (node for node in graph if node in shown):
+    for node in graph:
+        if node not in shown:
+            continue
         if node in replays:
-            plan.append(PlannedJob(replays[node].id, False, "nothing that it depends on has changed"))
+            plan.append(PlannedJob(replays[node].id, runs=False, reason="nothing that it depends on has changed"))
             continue
         slot = known_slot(host, node, replays)
-        if clean and node is graph[-1]:
-            reason = "a clean run was asked for"
-        elif node.effect != "pure":
-            reason = f"a {node.effect} job always runs"
-        elif node.is_volatile:
-            reason = "it replays only if its read and write dependencies give the same results again"
-        elif (reason := why_not_replayed(host, slot) if slot else NEW) == NEW:
-            earlier = latest_by_lineage(node.task.workflow, node.task.name).get(node.lineage)
-            reason = _why_new(host, node, earlier, replays)
         # A plugin's job is not observed, so its slot is its id.
-        is_known = slot and node.task.plugin and not clean
-        plan.append(PlannedJob(slot if slot and is_known else node.id(), True, reason))
+        id = slot if slot and node.task.plugin and not clean else node.id()
+        plan.append(PlannedJob(id, runs=True, reason=reason_for(node, slot)))
     return plan
 
 
-def _why_new(host: Host, node: Node, earlier: JobRecord | None, replays: Mapping[Node, Outcome]) -> str:
-    from scouthost.jobs.differences import NOT_YET_KNOWN, differences
+def _what_changed(host: Host, node: Node, earlier: JobDetails, replays: Mapping[Node, Outcome]) -> str:
+    """Say how a job that is yet to run differs from an earlier one with the same inputs."""
+    dependencies = []
+    for edge in node.edges:
+        id = replays[edge.node].id if edge.node in replays else edge.node.id()
+        dependencies.append(UsedJob(edge.parameter, edge.form, str(edge.node.task), id, NOT_YET_KNOWN, ""))
 
-    if earlier is None:
-        return "no job has these inputs"
-    planned = {
-        "id": node.id(),
-        "inputs": node.inputs,
-        "files": files_of(host, node),
-        "code": node.code.parts if node.code else {},
-        "seen": {fact: host.facts.state(fact) for fact in earlier.info.get("seen", ())},
-        "dependencies": [
-            {
-                "parameter": edge.parameter,
-                "id": replays[edge.node].id if edge.node in replays else edge.node.id(),
-                "digest": NOT_YET_KNOWN,
-            }
-            for edge in node.edges
-        ],
-    }
-    said = list(dict.fromkeys(map(str, differences(earlier.info, planned))))
-    return name_some(said, 3, "; ") or NEW
+    planned = earlier._replace(
+        id=node.id(),
+        inputs=node.inputs,
+        files=input_digests(host, node),
+        code=node.task.code.parts,
+        seen={fact: host.facts.state(fact) for fact in earlier.seen or ()},
+        dependencies=dependencies,
+    )
+    sentences = dict.fromkeys(map(str, differences(earlier, planned)))
+    return name_some(sentences, 3, "; ") or NEW

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from scouthost.base.errors import Cancelled
-from scouthost.jobs.orders import Order, Submit
+from scouthost.jobs.orders import Submit
 from scouthost.jobs.perform import perform
 from scouthost.projects.interpreter import own_interpreter
 from scouthost.projects.worker import Session, Worker, WorkerLost
@@ -31,24 +31,24 @@ def process_pool(host: Host, size: int) -> Iterator[Submit]:
     host = host.acting_for(attrs.evolve(host.caller, cancel=closing))
     idle: queue.SimpleQueue[Session] = queue.SimpleQueue()
 
-    def perform_in_worker(order: Order) -> Any:
+    def perform_in_worker(order: dict[str, Any]) -> dict[str, Any]:
         try:
             session = idle.get_nowait()
         except queue.Empty:
             session = Worker.start(host, own_interpreter(), watch="not").open(host)
         try:
-            outcome = session.call("scouthost.jobs.perform:perform", {"order": order})
+            outcome: dict[str, Any] = session.call("scouthost.jobs.perform:perform", {"order": order})
         except BaseException:
             session.close()
             raise
         idle.put(session)
         return outcome
 
-    def run(order: Order) -> dict[str, Any]:
+    def run(order: dict[str, Any]) -> dict[str, Any]:
         try:
-            return (
-                dict(perform_in_worker(order)) if order["workflow"] in host.catalog.installed else perform(host, order)
-            )
+            if order["workflow"] in host.catalog.installed:
+                return perform_in_worker(order)
+            return perform(host, order)
         except (Cancelled, WorkerLost) as error:
             raise ChildProcessError(f"it {str(error) or 'was stopped'}") from None
 

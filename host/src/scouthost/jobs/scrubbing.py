@@ -5,44 +5,52 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from scouthost.base.digests import digest_file
-from scouthost.jobs.record import facts_of
-from scouthost.tasks.context import redacted
-
-if TYPE_CHECKING:
-    from scouthost.jobs.store import JobStore
+from scouthost.jobs.details import JobDetails, StoredFile
+from scouthost.jobs.record import JobRecord
 
 Redact = Callable[[str], str]
 
 
-def scrub(store: JobStore, id: str, redact: Redact, draft: str) -> None:
-    """Take secrets out of a job's record, log and outputs. The caller holds the job's lock."""
-    if (record := store.read(id)) is None:
-        return
-    info, location = redacted(record.info, redact), store.location(id)
-    _scrub_file(f"{location}.log", redact, draft)
-    if "result" in info and _scrub_file(location, redact, draft):
-        info |= {"result": facts_of(location, digest_file(location)), "replayable": False}
-    for name in info.get("outputs", ()):
-        if _scrub_file(path := f"{location}.files/{name}", redact, draft):
-            info["outputs"][name] = facts_of(path, None)
-            info["replayable"] = False
-    if info != record.info:
-        store.write_info(id, info)
+def scrub(record: JobRecord, redact: Redact, draft: str) -> JobDetails:
+    """Take secrets out of a job's log and outputs, and return its details without them.
+
+    Args:
+        draft: Where a file's new content may lie until it is whole.
+    """
+    details, location = record.details.redacted(redact), str(record.path)
+    _scrub_file(str(record.log), redact, draft)
+
+    # What has been altered is no longer what the task computes, so it must not be replayed.
+    if details.result and _scrub_file(location, redact, draft):
+        details = details._replace(result=StoredFile.at(location, digest_file(location)), replayable=False)
+    altered = {}
+    for name in details.outputs:
+        path = str(record.files / name)
+        if _scrub_file(path, redact, draft):
+            altered[name] = StoredFile.at(path)
+    if altered:
+        details = details._replace(outputs={**details.outputs, **altered}, replayable=False)
+    return details
 
 
 def _scrub_file(path: str, redact: Redact, draft: str) -> bool:
     """Return whether it changed. Anything but text is left alone, since a change of length would ruin it."""
     if os.path.islink(path) or not os.path.isfile(path):
         return False
+
     with open(path, encoding="utf-8", errors="surrogateescape", newline="") as source:
         if "\0" in source.read(8192):
             return False
+        # Most files hold no secret, and looking at many lines at once is much faster than rewriting each.
         source.seek(0)
-        if all(redact(text := "".join(lines)) == text for lines in iter(lambda: source.readlines(1 << 20), [])):
+        while text := "".join(source.readlines(1 << 20)):
+            if redact(text) != text:
+                break
+        else:
             return False
+
         source.seek(0)
         with open(draft, "w", encoding="utf-8", errors="surrogateescape", newline="") as target:
             target.writelines(map(redact, source))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -205,6 +205,11 @@ class Lookout:
                     return None
                 stamps[path] = stamp_of(status)
         return stamps
+
+
+def subjects_of(kind: str, facts: Iterable[str]) -> list[str]:
+    """Return the subjects of the facts of one kind, such as the path in each `file PATH`."""
+    return [fact.removeprefix(f"{kind} ") for fact in facts if fact.startswith(f"{kind} ")]
 
 
 def listing_of(folder: str, root: str) -> str:

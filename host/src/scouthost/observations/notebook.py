@@ -8,8 +8,9 @@ import re
 import signal
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import Any, NamedTuple
 
 from scouthost.base.stamps import stamp_of
 from scouthost.observations.facts import listing_of
@@ -31,7 +32,7 @@ _PLAIN_USES: dict[Use, tuple[Use, ...]] = {
 }
 
 
-class Touch(TypedDict):
+class Touch(NamedTuple):
     """What was done to one path.
 
     Attributes:
@@ -42,10 +43,18 @@ class Touch(TypedDict):
 
     uses: list[Use]
     stamp: list[int] | None
-    listing: str | None
+    listing: str | None = None
+
+    @property
+    def is_written(self) -> bool:
+        return "write" in self.uses or "edit" in self.uses
+
+    def is_unchanged(self, path: str) -> bool:
+        """Return whether the path has what it had before its first use."""
+        return _stamp_at(path) == self.stamp
 
 
-class Report(TypedDict):
+class Report(NamedTuple):
     """All that was heard since a moment.
 
     Attributes:
@@ -56,6 +65,11 @@ class Report(TypedDict):
     since: int
     touches: dict[str, Touch]
     remarks: list[str]
+
+    @classmethod
+    def from_json(cls, data: Sequence[Any]) -> Report:
+        since, touches, remarks = data
+        return cls(since, {path: Touch(*touch) for path, touch in touches.items()}, remarks)
 
 
 class Notebook:
@@ -75,16 +89,23 @@ class Notebook:
         elif subject.startswith(REMARKS):
             self._remarks.add(subject.removeprefix(REMARKS))
         elif not _NOISE.search(path := _normalized(subject)):
-            touch = self._touches.get(path) or self._touches.setdefault(path, _first_touch(path))
-            if use == "list" and use not in touch["uses"]:
-                touch["listing"] = listing_of(path, self._root)
-            touch["uses"] += [plain for plain in _PLAIN_USES.get(use, (use,)) if plain not in touch["uses"]]
+            self._note_path(use, path)
 
     def take(self) -> Report:
         """Return the notes so far, and start anew."""
         report = Report(since=self._since, touches=self._touches, remarks=sorted(self._remarks))
         self._since, self._touches, self._remarks = time.time_ns(), {}, set()
         return report
+
+    def _note_path(self, use: Use, path: str) -> None:
+        if path not in self._touches:
+            self._touches[path] = Touch([], _stamp_at(path))
+        touch = self._touches[path]
+        if use == "list" and use not in touch.uses:
+            self._touches[path] = touch._replace(listing=listing_of(path, self._root))
+        for plain in _PLAIN_USES.get(use, (use,)):
+            if plain not in touch.uses:
+                touch.uses.append(plain)
 
 
 class Recorder:
@@ -124,8 +145,7 @@ def fetch_report() -> Report:
     """Take this traced process's notes from the `Recorder`, which writes them while the process is stopped."""
     with open(_file_in_memory(), "rb") as file:
         remark(f"report {file.fileno()}")
-        report: Any = json.load(file)
-    return Report(since=report["since"], touches=report["touches"], remarks=report["remarks"])
+        return Report.from_json(json.load(file))
 
 
 def _file_in_memory() -> int:
@@ -148,9 +168,9 @@ def _normalized(path: str) -> str:
     return "/" + os.path.normpath(path).lstrip("/")
 
 
-def _first_touch(path: str) -> Touch:
+def _stamp_at(path: str) -> list[int] | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return Touch(uses=[], stamp=None, listing=None)
-    return Touch(uses=[], stamp=list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else [], listing=None)
+        return None
+    return list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else []

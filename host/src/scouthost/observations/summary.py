@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from scouthost.base.paths import is_within
-from scouthost.base.stamps import stamp_of
 from scouthost.base.state import JOBS, STATE_FOLDERS
 from scouthost.observations.facts import MISSING, NEVER, SYSTEM_FOLDERS, Facts, Seen
 from scouthost.observations.installed import split_at_site
@@ -61,9 +59,9 @@ class Summary:
         self._root = facts.root
         self._environment = environment
         self._with_times = with_times
-        self._touches = report["touches"]
+        self._touches = report.touches
         self._packages: dict[str, bool] = {}
-        self._made = {path for path, touch in self._touches.items() if touch["stamp"] is None and _is_written(touch)}
+        self._made = {path for path, touch in self._touches.items() if touch.stamp is None and touch.is_written}
         self._state_folders = tuple(f"{self._root}/{folder}/" for folder in STATE_FOLDERS)
         for path, touch in self._touches.items():
             if not self._is_noise(path, touch) and not self._add_installed(path, touch) and not is_covered(path):
@@ -77,15 +75,15 @@ class Summary:
         if is_within(path, _HOST_FOLDER) or "-packages/scouthost/" in f"{path}/":
             return True
         # The loader tries each library in many folders, which depend on the processor.
-        if touch["stamp"] is None and _LIBRARY.search(path) and not is_within(path, self._root):
+        if touch.stamp is None and _LIBRARY.search(path) and not is_within(path, self._root):
             return True
         if path.startswith(SYSTEM_FOLDERS) and not is_within(path, self._root) and split_at_site(path) is None:
             # Of what is missing there, only a program that could come earlier on PATH would change anything.
-            return bool(_PLUMBING.match(path)) or (touch["stamp"] is None and "bin/" not in path)
+            return bool(_PLUMBING.match(path)) or (touch.stamp is None and "bin/" not in path)
         if f"{path}/".startswith(self._state_folders):
             is_result = is_within(path, f"{self._root}/{JOBS}") and not path.endswith(_BOOKKEEPING)
-            return not (is_result and touch["stamp"] and {"read", "run"} >= set(touch["uses"]) - {"stat"})
-        return is_within(self._root, path) and "list" not in touch["uses"]
+            return not (is_result and touch.stamp and {"read", "run"} >= set(touch.uses) - {"stat"})
+        return is_within(self._root, path) and "list" not in touch.uses
 
     def _add_installed(self, path: str, touch: Touch) -> bool:
         """Let a file of an installed distribution stand for all of it. Return False for any other path."""
@@ -95,21 +93,21 @@ class Summary:
         owners = self._facts.site(site).owners_of(entry) if entry else []
         for owner in owners:
             package = f"{site}/{owner}"
-            self._packages[package] = self._packages.get(package, True) and _is_as_touched(path, touch)
+            self._packages[package] = self._packages.get(package, True) and touch.is_unchanged(path)
         # Every import lists the folder itself, and notes for itself a module that it did not find there.
         return bool(owners) or not entry
 
     def _add_path(self, path: str, touch: Touch) -> None:
-        uses, stamp = touch["uses"], touch["stamp"]
+        uses, stamp = touch.uses, touch.stamp
         before_writing = uses[: uses.index("write")] if "write" in uses else uses
         if stamp is None and "edit" in before_writing:
             before_writing = before_writing[: before_writing.index("edit")]
         is_read = "read" in before_writing or "run" in before_writing
-        is_intact = _is_as_touched(path, touch)
+        is_intact = touch.is_unchanged(path)
         if self._is_temporary(path):
             return
-        if touch["listing"] and stamp is not None and not self._is_in_own_folder(path):
-            self._add("listing", path, touch["listing"])
+        if touch.listing and stamp is not None and not self._is_in_own_folder(path):
+            self._add("listing", path, touch.listing)
         # Opening a file to update it is not yet a change: SQLite does so for every query.
         if "write" in uses or ("edit" in uses and not (is_read and is_intact)):
             self._add_output(path, touch, is_read)
@@ -125,17 +123,17 @@ class Summary:
             self._add("metadata", path)
 
     def _add_output(self, path: str, touch: Touch, is_read: bool) -> None:
-        was_there = touch["stamp"] is not None
+        was_there = touch.stamp is not None
         if is_read and was_there:
             self._add_changed(path)
         elif not was_there and not os.path.lexists(path):
             if is_read and not self._is_in_own_folder(path):  # as SQLite's log, which counts if it is ever left there
                 self._add("file", path, MISSING)
-        elif os.path.isdir(path) and "edit" in touch["uses"]:
+        elif os.path.isdir(path) and "edit" in touch.uses:
             self._add("presence", path)
         else:
             # A file that is only appended to is a log, which other jobs and runs add to as well.
-            self._add("output" if is_read or "write" in touch["uses"] else "presence", path)
+            self._add("output" if is_read or "write" in touch.uses else "presence", path)
 
     def _add_changed(self, path: str) -> None:
         self.changed.append(self._names_of(path)[0])
@@ -157,7 +155,7 @@ class Summary:
 
     def _add_remarks(self, report: Report) -> None:
         variables = set(self._variables_of_programs())
-        for text in report["remarks"]:
+        for text in report.remarks:
             kind, _, subject = text.partition(" ")
             if kind == "variable":
                 variables.add(subject)
@@ -166,20 +164,20 @@ class Summary:
             elif kind == "hidden":
                 self.seen[text] = NEVER
             elif kind == "untraced":
-                self.seen["tree ."] = self._tree_since(report["since"])
+                self.seen["tree ."] = self._tree_since(report.since)
             elif kind == "reflection":
                 self.is_reflective = True
         for name in {"*"} if "*" in variables else variables - {"PWD", "OLDPWD", "SHLVL", "_"}:
             self.seen[f"variable {name}"] = self._facts.state(f"variable {name}", self._environment)
 
     def _variables_of_programs(self) -> list[str]:
-        if not any("run" in touch["uses"] for touch in self._touches.values()):
+        if not any("run" in touch.uses for touch in self._touches.values()):
             return []
         names = list(_PROGRAM_VARIABLES)
         for path, touch in self._touches.items():
-            is_small = touch["stamp"] and touch["stamp"][1] <= _LARGEST_SCRIPT
+            is_small = touch.stamp and touch.stamp[1] <= _LARGEST_SCRIPT
             is_the_users = not path.startswith(SYSTEM_FOLDERS) and split_at_site(path) is None
-            if is_small and is_the_users and "read" in touch["uses"]:
+            if is_small and is_the_users and "read" in touch.uses:
                 with suppress(OSError), open(path, encoding="latin-1") as file:
                     names += VARIABLE_USE.findall(file.read())
         return names
@@ -187,7 +185,7 @@ class Summary:
     def _tree_since(self, start: int) -> str:
         """Return the state of all the project's files, unless something else changed one during the job."""
         state = self._facts.state("tree .")
-        written = {path for path, touch in self._touches.items() if _is_written(touch)}
+        written = {path for path, touch in self._touches.items() if touch.is_written}
         explained = {*written, *map(os.path.dirname, written), f"{self._root}/var"}
         is_disturbed = any(status.st_ctime_ns > start and path not in explained for path, status in self._facts.walk())
         return NEVER if is_disturbed else state
@@ -196,7 +194,7 @@ class Summary:
         names = self._names_of(path)
         state = state or self._facts.state(f"{kind} {names[0]}")
         # The digest is taken after the check that the file is as the job saw it, so that check is made again.
-        if kind == "file" and state not in (NEVER, MISSING) and not _is_as_touched(path, self._touches[path]):
+        if kind == "file" and state not in (NEVER, MISSING) and not self._touches[path].is_unchanged(path):
             state = NEVER
         if kind != "metadata" or state != "special":
             self.seen.update((f"{kind} {name}", state) for name in (names[:1] if kind == "package" else names))
@@ -210,15 +208,3 @@ class Summary:
             return [path[len(self._root) + 1 :] or "."]
         is_near = os.path.commonpath([path, self._root]) != "/"
         return [path, os.path.relpath(path, self._root)] if is_near else [path]
-
-
-def _is_written(touch: Touch) -> bool:
-    return "write" in touch["uses"] or "edit" in touch["uses"]
-
-
-def _is_as_touched(path: str, touch: Touch) -> bool:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return touch["stamp"] is None
-    return touch["stamp"] == (list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else [])

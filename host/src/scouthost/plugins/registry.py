@@ -74,6 +74,11 @@ class Plugins:
         """Return whether the plugin is installed, enabled and loaded."""
         return self._manager.has_plugin(name)
 
+    @property
+    def loaded(self) -> list[InstalledPlugin]:
+        """The entry points of the plugins that are enabled and did load."""
+        return [entry for name, entry in self.installed.items() if name in self]
+
     def collect(self, hook: str, /, **arguments: Any) -> list[Any]:
         """Call a hook whose implementations return lists, and join them. A plugin that raises is named and skipped."""
         return [value for _, value in self.contributions(hook, **arguments)]
@@ -109,11 +114,6 @@ class Plugins:
     def call(self, hook: str, /, **arguments: Any) -> Any:
         """Call a hook as pluggy does, with wrappers and `firstresult`, and let its errors through."""
         return getattr(self._manager.hook, hook)(**arguments)
-
-    @property
-    def wrap_calls(self) -> bool:
-        """Whether any plugin implements `scouthost_call`."""
-        return len(self._manager.hook.scouthost_call.get_hookimpls()) > 1
 
     def make_call(self, call: Call) -> None:
         """Call `scouthost_call`. A plugin that raises there is not skipped, because it may be a guard."""

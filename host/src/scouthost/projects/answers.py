@@ -52,18 +52,19 @@ class Answers:
 
     def keep(self) -> None:
         """Store the answers, if any is new, with what the functions were seen to read."""
-        if self._session:
-            summary = self._revision.summarize(
-                self._session.call_last("scouthost.projects.describing:nothing", {}), self._session.worker
-            )
-            if not summary.network:
-                kept = {"revision": self._revision.id, "seen": self._seen | summary.seen, "answers": self._known}
-                write_cached(self._host.root, self._name, kept)
+        if self._session is None:
+            return
+        last = self._session.call_last("scouthost.projects.describing:nothing", {})
+        summary = self._revision.summarize(last, self._session.worker)
+        # Nothing shows when an answer from the network has changed, so such a one is asked for each time.
+        if not summary.network:
+            kept = {"revision": self._revision.data.id, "seen": self._seen | summary.seen, "answers": self._known}
+            write_cached(self._host.root, self._name, kept)
 
     def _recall(self, first_question: str) -> None:
         self._name = f"answers/{digest_json([self._revision.project.address, first_question])[:32]}"
         kept = read_cached(self._host.root, self._name)
-        if kept.get("revision") == self._revision.id and self._host.facts.hold(kept["seen"]):
+        if kept.get("revision") == self._revision.data.id and self._host.facts.hold(kept["seen"]):
             self._known, self._seen = kept["answers"], kept["seen"]
 
     def _ask_worker(self, task: DescribedTask, question: Mapping[str, Any]) -> Any:

@@ -11,14 +11,14 @@ import types
 import typing
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Any, NoReturn, get_args, get_origin
 
 from scouthost.base.errors import DefinitionError
 from scouthost.tasks import values
 from scouthost.tasks.annotations import fields_of, is_structure
 from scouthost.tasks.declare import PathUse
 from scouthost.tasks.path_values import PathValue, StoredValue
-from scouthost.tasks.signature import Input
+from scouthost.tasks.signature import Dependency, Input
 from scouthost.tasks.values import REQUIRED, ValueType
 from scouthost_hookspecs import Dep, Task
 
@@ -42,29 +42,41 @@ def input_from(data: Mapping[str, Any], catalog: Catalog) -> Input:
 
 
 def dep_data(dep: Dep, code: ProjectCode) -> dict[str, Any]:
-    """Return a dependency as JSON.
-
-    A task that is given as an object goes by its name, and one that cannot be found by what it is called.
-    """
-    data: dict[str, Any] = {"task": dep.task}
-    if not isinstance(dep.task, str):
-        name = str(getattr(dep.task, "name", None) or getattr(dep.task, "__name__", dep.task))
-        installed = code.host.catalog.installed_task(name)
-        is_installed = installed is not None and installed.declaration is dep.task
-        is_own = isinstance(dep.task, Task) and dep.task in code.tasks
-        data = {"task": name} if is_own else {"task": str(installed)} if is_installed else {"unknown": name}
-    data["inputs"] = {
-        name: {"dep": dep_data(value, code)} if isinstance(value, Dep) else {"value": _value_data(value, code)}
-        for name, value in dep.inputs.items()
-    }
+    inputs = {}
+    for name, value in dep.inputs.items():
+        inputs[name] = {"dep": dep_data(value, code)} if isinstance(value, Dep) else {"value": _value_data(value, code)}
+    data = {**_reference_data(dep.task, code), "inputs": inputs}
     return data | {"may_fail": True} if dep.may_fail else data
 
 
 def dep_from(data: Mapping[str, Any]) -> Dep:
-    inputs = {
-        name: dep_from(given["dep"]) if "dep" in given else given["value"] for name, given in data["inputs"].items()
-    }
-    return Dep(data.get("task") or Task(print, data["unknown"]), inputs, may_fail="may_fail" in data)
+    inputs = {}
+    for name, given in data["inputs"].items():
+        inputs[name] = dep_from(given["dep"]) if "dep" in given else given["value"]
+    # A task that the worker could not find is not found here either, which gives the usual error.
+    task = data.get("task") or Task(stand_in(data["unknown"]), data["unknown"])
+    return Dep(task, inputs, may_fail="may_fail" in data)
+
+
+def dependency_data(dependency: Dependency, code: ProjectCode) -> dict[str, Any]:
+    if isinstance(dependency.declared, Dep):
+        return {"takes": dependency.takes, "dep": dep_data(dependency.declared, code)}
+    return {"takes": dependency.takes, "each": getattr(dependency.declared.compute, "__name__", "")}
+
+
+def dependency_from(data: Mapping[str, Any]) -> Dependency:
+    declared = dep_from(data["dep"]) if "dep" in data else Dep.each(stand_in(data["each"]))
+    return Dependency(declared, Any, data["takes"])
+
+
+def stand_in(name: str) -> Callable[..., Any]:
+    """Return what takes the place of a function that only the worker has."""
+
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise DefinitionError(f"{name} lives in the project's worker. Run it with Host.job(), or import it.")
+
+    refuse.__name__ = name
+    return refuse
 
 
 def annotation_data(annotation: Any) -> list[Any]:
@@ -93,6 +105,19 @@ def annotation_from(data: list[Any], import_module: Callable[[str], types.Module
         for attribute in attributes.split("."):
             found = getattr(found, attribute)
     return found[tuple(annotation_from(argument, import_module) for argument in arguments)] if arguments else found
+
+
+def _reference_data(task: Task[..., Any] | str, code: ProjectCode) -> dict[str, Any]:
+    """Return the name by which another process finds a task, or else what it is called, for the error."""
+    if isinstance(task, str):
+        return {"task": task}
+    name = str(getattr(task, "name", None) or getattr(task, "__name__", task))
+    if isinstance(task, Task) and task in code.tasks:
+        return {"task": name}
+    installed = code.host.catalog.installed_task(name)
+    if installed and installed.declaration is task:
+        return {"task": str(installed)}
+    return {"unknown": name}
 
 
 def _type_data(kind: ValueType) -> list[Any]:
@@ -135,11 +160,12 @@ def _type_from(data: list[Any], catalog: Catalog) -> ValueType:
         case ["mapping", item]:
             return values.MappingOf(_type_from(item, catalog))
         case ["structure", name, fields]:
-            stand_in = type(name.rpartition(".")[2], (types.SimpleNamespace,), {"__qualname__": name})
-            checked = {
-                key: values.Field(own, _type_from(kind, catalog), need) for key, (own, kind, need) in fields.items()
-            }
-            return values.Structure(stand_in, checked)
+            # A namespace of the class's name takes any fields, so only the checks of their types apply.
+            cls = type(name.rpartition(".")[2], (types.SimpleNamespace,), {"__qualname__": name})
+            parsed = {}
+            for keyword, (attribute, kind, required) in fields.items():
+                parsed[keyword] = values.Field(attribute, _type_from(kind, catalog), required)
+            return values.Structure(cls, parsed)
     return _PLAIN_TYPES[data[0]]()
 
 

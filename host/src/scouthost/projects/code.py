@@ -71,9 +71,8 @@ class ProjectCode:
             file for folder in self._catalog.draft_folders() for file in self.files(folder.drafts, ".py")
         ]
         # Whether one of these holds a file decides what an import of its package means.
-        for places in importer.packages.values():
-            for place in places:
-                self.files(place.rstrip("/*"), ".py")
+        for folder in importer.folders:
+            self.files(folder, ".py")
 
     @staticmethod
     def of(thing: Callable[..., Any]) -> ProjectCode | None:

@@ -1,4 +1,4 @@
-"""What a worker is asked about its project: to load it, to describe its tasks as data, and to call their functions."""
+"""What a worker is asked about its project: to describe its tasks as data, and to call their functions of inputs."""
 
 from __future__ import annotations
 
@@ -6,56 +6,69 @@ import ast
 import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import DefinitionError, ParameterError
 from scouthost.observations.facts import Seen
-from scouthost.projects.as_data import annotation_data, dep_data, input_data
+from scouthost.projects.as_data import annotation_data, dep_data, dependency_data, input_data
 from scouthost.projects.code import ProjectCode, state_of
+from scouthost.projects.description import ProjectData, TaskData
 from scouthost.projects.faults import explaining_question
+from scouthost.projects.interpreter import ENVIRONMENTS
 from scouthost.projects.reach import asks_for_file_times
 from scouthost.projects.statements import Statement
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
 from scouthost.tasks.results import JSON, is_lost_in_json
-from scouthost_hookspecs import Dep
 
 if TYPE_CHECKING:
     from scouthost.host import Host
 
 
-def show_imported_packages(code: ProjectCode) -> None:
-    """Let the observer see the packages that the project imports, and that the worker had imported before it."""
-    for top in code.reach.imports - sys.stdlib_module_names - code.importer.top_names:
-        if file := getattr(sys.modules.get(top), "__dict__", {}).get("__file__"):
-            os.path.exists(file)
+def describe(code: ProjectCode, plugin_files: list[str]) -> ProjectData:
+    """Describe a loaded project.
 
-
-def describe(code: ProjectCode) -> dict[str, Any]:
-    """Return all that a door needs to know of a loaded project."""
+    Args:
+        plugin_files: Those of the modules that plugins imported in order to add tasks to it.
+    """
     faults, tasks = list(code.faults), []
     for task in code.tasks.values():
         try:
             tasks.append(_describe_task(task, code))
         except ParameterError as error:
             faults.append(f"Task {task}: {error}")
+
     relative = code.host.access.relative
-    # Imports look at these folders whatever they hold, and another caller's path has other ones.
-    searched = [*sys.path, *(place.rstrip("/*") for places in code.importer.packages.values() for place in places)]
-    searched += [os.path.dirname(file) for file, _ in code.importer.sources.values()]
-    return {
-        "description": code.workflow.description,
-        "instructions": code.workflow.instructions,
-        "faults": faults,
-        "tasks": tasks,
-        "offered": list(code.workflow.tasks),
-        "sources": {f"file {relative(file)}": state_of(source) for file, source in code.importer.sources.values()},
-        "asked": code.seen,
-        "searched": searched,
-        "sites": [entry for entry in sys.path if entry.endswith("-packages")],
-        "python": f"{sys.version.split()[0]} in {relative(sys.prefix)}",
-        "program": os.path.realpath(sys.executable),
-    }
+    return ProjectData(
+        description=code.workflow.description,
+        instructions=code.workflow.instructions,
+        faults=faults,
+        tasks=tasks,
+        offered=list(code.workflow.tasks),
+        python=f"{sys.version.split()[0]} in {relative(sys.prefix)}",
+        sources={f"file {relative(file)}": state_of(source) for file, source in code.importer.sources.values()},
+        asked=_surroundings(code, plugin_files) | code.seen,
+    )
+
+
+def searched_folders(code: ProjectCode) -> list[str]:
+    """Return the folders at which imports look whatever they hold. Another caller's path has other ones."""
+    folders = [*sys.path, *code.importer.folders]
+    for file, _ in code.importer.sources.values():
+        folders.append(os.path.dirname(file))
+    return folders
+
+
+def show_imported_packages(code: ProjectCode) -> None:
+    """Let the observer see the packages that the project imports, and that the worker had imported before it."""
+    for top in code.reach.imports - sys.stdlib_module_names - code.importer.top_names:
+        if file := file_of_module(top):
+            os.path.exists(file)
+
+
+def file_of_module(name: str) -> str | None:
+    # Asking a lazy module for an attribute would run its code.
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else None
 
 
 def answer(host: Host, task: str, parameter: str | None, inputs: Mapping[str, Any], jobs: list[str]) -> Any:
@@ -73,41 +86,55 @@ def nothing(host: Host) -> None:
     """Serve as the last call of a session that only wants its notes."""
 
 
-def _describe_task(task: TaskInfo, code: ProjectCode) -> dict[str, Any]:
+def _surroundings(code: ProjectCode, plugin_files: list[str]) -> Seen:
+    """Return the facts whose change means another Python, other packages, or other tasks from plugins."""
+    relative, facts = code.host.access.relative, []
+    for environment in ENVIRONMENTS:
+        facts.append(f"file {relative(code.root / environment / 'pyvenv.cfg')}")
+    for folder in sys.path:
+        if folder.endswith("-packages"):
+            facts.append(f"listing {relative(folder)}")
+    for file in (os.path.realpath(sys.executable), *plugin_files):
+        facts.append(f"metadata {relative(file)}")
+    return {fact: code.host.facts.state(fact) for fact in facts}
+
+
+def _describe_task(task: TaskInfo, code: ProjectCode) -> TaskData:
     declared, signature = task.declaration, task.signature
-    dependencies = {}
-    for name, dependency in signature.dependencies.items():
-        dep = dependency.declared
-        how = {"dep": dep_data(dep, code)} if isinstance(dep, Dep) else {"each": getattr(dep.compute, "__name__", "")}
-        dependencies[name] = how | {"takes": dependency.takes}
-    described: dict[str, Any] = {
-        "name": task.name,
-        "effect": None if callable(declared.effect) else declared.effect,
-        "version": None if declared.version is None else str(declared.version),
-        "extension": declared.extension,
-        "retries": declared.retries,
-        "resources": dict(declared.resources),
-        "observe": declared.observe,
-        "inputs": [input_data(declared, code) for declared in signature.inputs.values()],
-        "dependencies": dependencies,
-        "docstring": task.docstring,
-        "documentation": code.documentation(declared),
-        "source": task.source and [code.host.access.relative(task.source[0]), task.source[1]],
-        "is_alias": declared.alias_of is not None,
-    }
+    data = TaskData(
+        name=task.name,
+        effect=None if callable(declared.effect) else declared.effect,
+        version=None if declared.version is None else str(declared.version),
+        extension=declared.extension,
+        retries=declared.retries,
+        resources=dict(declared.resources),
+        observe=declared.observe,
+        alias_of=dep_data(declared.alias_of, code) if declared.alias_of else None,
+        inputs=[input_data(own, code) for own in signature.inputs.values()],
+        dependencies={name: dependency_data(dependency, code) for name, dependency in signature.dependencies.items()},
+        docstring=task.docstring,
+        documentation=code.documentation(declared),
+        source=(code.host.access.relative(task.source[0]), task.source[1]) if task.source else None,
+    )
+    if declared.alias_of:
+        return data
+
+    data = data._replace(format=task.format.name)
+    if task.format is JSON and is_lost_in_json(signature.returns):
+        data = data._replace(returns=annotation_data(signature.returns))
     try:
-        described["added_inputs"] = [input_data(declared, code) for declared in task.added_inputs()]
+        data = data._replace(added_inputs=[input_data(added, code) for added in task.added_inputs()])
     except DefinitionError as error:
-        described["fault"] = str(error)
-    if declared.alias_of is None:
-        described["format"] = task.format.name
-        needs_restoring = is_lost_in_json(signature.returns) or hasattr(signature.returns, "model_validate")
-        described["returns"] = annotation_data(signature.returns) if task.format is JSON and needs_restoring else None
-    if declared.alias_of is None and declared in code.holders:
-        statements = code.reach.behind(*code.holders[declared])
-        described |= {"code": code.reach.parts(statements), "with_times": asks_for_file_times(statements)}
-        described["written_in"] = _as_facts(statements, code)
-    return described
+        data = data._replace(fault=str(error))
+
+    if declared not in code.holders:  # a plugin added it
+        return data
+    statements = code.reach.behind(*code.holders[declared])
+    return data._replace(
+        code=code.reach.parts(statements),
+        written_in=_as_facts(statements, code),
+        with_times=asks_for_file_times(statements),
+    )
 
 
 def _as_facts(statements: set[Statement], code: ProjectCode) -> Seen:
@@ -117,14 +144,10 @@ def _as_facts(statements: set[Statement], code: ProjectCode) -> Seen:
         # Every draft's imports count for a replay, but deleting another draft should not make a result look stale.
         if not (statement.always_counts and isinstance(statement.node, ast.Import | ast.ImportFrom)):
             names.setdefault(statement.module.name, set()).update(statement.binds)
+
     facts = {}
     for module, bound in sorted(names.items()):
         file, source = code.importer.sources[module]
         fact, state = code.host.facts.outlines.fact_for(code.host.access.relative(file), source, bound)
         facts[fact] = state
     return facts
-
-
-def files_of_modules(names: set[str]) -> list[str]:
-    files = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names)
-    return sorted(str(Path(file).absolute()) for file in files if isinstance(file, str))

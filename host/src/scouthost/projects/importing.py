@@ -65,6 +65,11 @@ class Importer(ProjectFinder):
         present = dict(sys.modules) if self in sys.meta_path else {}
         return {name: module for name, module in (present | self._put_away).items() if self._is_own(name, module)}
 
+    @property
+    def folders(self) -> list[str]:
+        """The folders of drafts and of promoted files, whether or not they exist."""
+        return [place.rstrip("/*") for places in self.packages.values() for place in places]
+
     def loader_for(self, name: str, file: str) -> FromSource:
         return _Loader(name, file, self)
 

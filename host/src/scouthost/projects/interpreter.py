@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,7 +70,7 @@ def site_of(environment: Path) -> Path | None:
     return None
 
 
-def interpreter_for(root: Path, plugins: Mapping[str, InstalledPlugin]) -> Interpreter:
+def interpreter_for(root: Path, plugins: Sequence[InstalledPlugin]) -> Interpreter:
     environment = project_environment(root)
     if environment is None or (site := site_of(environment)) is None:
         return own_interpreter()
@@ -94,12 +94,12 @@ def interpreter_for(root: Path, plugins: Mapping[str, InstalledPlugin]) -> Inter
     return Interpreter(str(program), [str(_lend(needed, with_compiled=is_same_python))], clashes)
 
 
-def _needed_distributions(plugins: Mapping[str, InstalledPlugin]) -> dict[str, Distribution]:
+def _needed_distributions(plugins: Sequence[InstalledPlugin]) -> dict[str, Distribution]:
     """Return the host, the plugins, and all that they require."""
     from importlib.metadata import PackageNotFoundError, distribution
 
     needed: dict[str, Distribution] = {}
-    pending = [distribution("scouthost"), *(plugin.dist for plugin in plugins.values())]
+    pending = [distribution("scouthost"), *(plugin.dist for plugin in plugins)]
     for found in pending:
         if (name := normal_name(found.name)) not in needed:
             needed[name] = found

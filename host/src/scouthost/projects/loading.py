@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from scouthost.base.digests import digest_json
 from scouthost.base.errors import DefinitionError, TaskError
-from scouthost.observations.facts import MISSING, NEVER, UNSET, Seen
+from scouthost.observations.facts import MISSING, NEVER, UNSET, Seen, subjects_of
+from scouthost.observations.notebook import Report
 from scouthost.observations.summary import Summary
-from scouthost.projects.interpreter import ENVIRONMENTS
-from scouthost.projects.worker import LOAD, LOADING_VARIABLE, Session, Watching, Worker, WorkerLost
+from scouthost.projects.description import ProjectData
+from scouthost.projects.protocol import LOAD, LOADING_VARIABLE, Watching
+from scouthost.projects.worker import Session, Worker, WorkerLost
 from scouthost.startup import python_path
 
 if TYPE_CHECKING:
@@ -25,75 +27,86 @@ _SECONDS_UNTIL_RETRY = 600
 
 
 class _Progress:
-    """Follows which of the project's files is running, to name the one that ends the worker or never finishes."""
+    """Follows which of the project's files is running, to name the one that ends the worker or never finishes.
 
-    def __init__(self, limit: float) -> None:
+    Attributes:
+        running: The files that are running now, each imported by the one before it.
+        begun: All that have begun.
+    """
+
+    def __init__(self, host: Host) -> None:
         self.running: list[str] = []
         self.begun: set[str] = set()
-        self._limit = limit
-        self._deadline = float("inf")
+        self._limit = self._allowed = host.project_settings["load_timeout"]
+        self._since = time.monotonic()
 
     def hear(self, message: list[Any] | None) -> None:
         match message:
             case ["running", None]:
                 self.running.pop()
             case ["running", file]:
+                # The clock is for one draft or for workflow.py, with all that it imports.
                 if not self.running:
                     self._allowed = self._limit * (1 if file.startswith("share/") else _WORKFLOWS_SHARE)
-                    self._deadline = time.monotonic() + self._allowed
+                    self._since = time.monotonic()
                 self.running.append(file)
                 self.begun.add(file)
-        if self.running and time.monotonic() > self._deadline:
+
+        if self.running and time.monotonic() - self._since > self._allowed:
             raise TimeoutError(
                 f"it had not loaded after {self._allowed:g} s. Move slow work into a task, or raise load_timeout under "
                 "[project] in plugins.toml."
             )
 
 
-def describe_in_new_worker(project: Project, host: Host) -> tuple[dict[str, Any], Worker]:
-    """Return a project's description as data, and the worker that made it. Files that stop the load are left out."""
+def describe_in_new_worker(project: Project, host: Host) -> tuple[ProjectData, Worker]:
+    """Return a project's description, and the worker that made it. Files that stop the load are left out."""
     skipped: dict[str, str] = {}
-    suspects: set[str] = set()
+    suspects: Seen = {}
     expires = None
     while True:
-        progress = _Progress(host.project_settings["load_timeout"])
-        worker = _start(project, host, watch="trace")
+        progress, worker = _Progress(host), _start(project, host, watch="trace")
         try:
             with worker.open(host, LOAD) as session:
-                loaded = _load(session, project, skipped, progress, to_describe=True)
-                data = _with_grounds(loaded, project, host, worker.environment, suspects)
-                data |= {"skipped": skipped, "expires": expires}
-                session.call("remember", {"data": data, "can_fork": worker.can_fork})
+                answer = _load(session, project, skipped, progress, to_describe=True)
+                data = _with_grounds(answer, host, worker)
+                data = data._replace(asked={**suspects, **data.asked}, skipped=skipped, expires=expires)
+                data = data._replace(id=digest_json(data.to_json())[:32])
+                session.call("remember", data.to_json())
                 return data, worker
         except (WorkerLost, TimeoutError) as error:
             worker.end()
             if not progress.running:
-                raise TaskError(
-                    f"The worker for {project.root} {error} before it had loaded. See its stderr."
-                ) from None
-            if isinstance(error, TimeoutError):  # it may have been only a cold disk
-                expires = time.time() + _SECONDS_UNTIL_RETRY
-            reason = f"while it loaded, its process {error}. Move that work into a task."
-            skipped[progress.running[-1]] = str(error) if isinstance(error, TimeoutError) else reason
-            suspects |= progress.begun
+                message = f"The worker for {project.root} {error} before it had loaded. See its stderr."
+                raise TaskError(message) from None
+
+            if isinstance(error, TimeoutError):
+                skipped[progress.running[-1]] = str(error)
+                expires = time.time() + _SECONDS_UNTIL_RETRY  # it may have been only a cold disk
+            else:
+                skipped[progress.running[-1]] = f"while it loaded, its process {error}. Move that work into a task."
+            # Any file that had run may be the real cause, so an edit to any of them earns another try.
+            for file in progress.begun:
+                fact = f"file {host.access.relative(project.root / file)}"
+                suspects[fact] = host.facts.state(fact)
 
 
-def load_in_new_worker(project: Project, host: Host, data: Mapping[str, Any], *, watch: Watching) -> Worker:
+def load_in_new_worker(project: Project, host: Host, data: ProjectData, *, watch: Watching) -> Worker:
     """Return another worker for a project that is described already."""
-    progress = _Progress(host.project_settings["load_timeout"])
-    worker = _start(project, host, watch)
+    progress, worker = _Progress(host), _start(project, host, watch)
     try:
         with worker.open(host, LOAD) as session:
-            _load(session, project, data["skipped"], progress, to_describe=False)
-            session.call("remember", {"data": data, "can_fork": worker.can_fork})
+            _load(session, project, data.skipped, progress, to_describe=False)
+            session.call("remember", data.to_json())
     except (WorkerLost, TimeoutError) as error:
         worker.end()
+        culprit = progress.running[-1] if progress.running else "The project"
         cause = error if isinstance(error, TimeoutError) else f"its process {error}."
-        raise TaskError(f"{[*progress.running[-1:], 'The project'][0]} did not load this time: {cause}") from None
-    files = {
-        fact: state for fact, state in (data["sources"] | data["loaded"]).items() if not fact.startswith("variable ")
-    }
-    worker.is_behind = not host.facts.hold(files)
+        raise TaskError(f"{culprit} did not load this time: {cause}") from None
+
+    # It has loaded the files as they are now, which may no longer be as they were described.
+    facts = {**data.sources, **data.loaded}
+    worker.is_behind = not host.facts.hold({fact: facts[fact] for fact in facts if not fact.startswith("variable ")})
     return worker
 
 
@@ -108,39 +121,32 @@ def _start(project: Project, host: Host, watch: Watching) -> Worker:
 def _load(
     session: Session, project: Project, skipped: Mapping[str, str], progress: _Progress, to_describe: bool
 ) -> Any:
-    arguments = {"address": project.address or ".", "skipped": skipped, "to_describe": to_describe}
-    loaded = session.call("load", arguments, progress.hear)
-    session.worker.method, session.worker.can_fork = loaded["method"], loaded["can_fork"]
-    return loaded
+    """Call `Resident.load`, and return its answer."""
+    arguments = {"address": project.address or ".", "skipped": dict(skipped), "to_describe": to_describe}
+    answer = session.call("load", arguments, progress.hear)
+    session.worker.method = answer["method"]
+    session.worker.can_fork = answer["can_fork"]
+    return answer
 
 
-def _with_grounds(
-    loaded: Mapping[str, Any], project: Project, host: Host, environment: Mapping[str, str], suspects: set[str]
-) -> dict[str, Any]:
-    """Add to a description the facts that it rests on, and those among them that count for its jobs."""
-    data: dict[str, Any] = loaded["described"]
-    facts, relative = host.facts, host.access.relative
-    sources = {facts.path_of(fact.removeprefix("file ")) for fact in data["sources"]}
-    searched = set(data.pop("searched"))
+def _with_grounds(answer: Mapping[str, Any], host: Host, worker: Worker) -> ProjectData:
+    """Return the worker's description, with the facts that its loading was seen to rest on."""
+    data, report = ProjectData.from_json(answer["project"]), Report.from_json(answer["report"])
+    sources = set(map(host.facts.path_of, subjects_of("file", data.sources)))
+    searched = set(answer["searched"])
 
     def is_import(path: str) -> bool:
-        return path in sources or (path in searched and "list" not in loaded["report"]["touches"][path]["uses"])
+        return path in sources or (path in searched and "list" not in report.touches[path].uses)
 
-    with_times = any(task.get("with_times") for task in data["tasks"])
-    summary = Summary(loaded["report"], facts, environment, is_import, with_times)
-    others = [
-        *(f"file {relative(project.root / name)}" for name in suspects),
-        *(f"file {relative(project.root / name / 'pyvenv.cfg')}" for name in ENVIRONMENTS),
-        *(f"listing {relative(site)}" for site in data.pop("sites")),
-        *(f"metadata {relative(file)}" for file in (data.pop("program"), *loaded["hooks"])),
-    ]
-    data["loaded"] = summary.seen
-    data["asked"] |= {fact: facts.state(fact) for fact in others if fact not in data["asked"]}
-    data["is_reflective"] = summary.is_reflective
-    data["python_path"] = digest_json(python_path(with_startup=False))[:8]
-    data["network"] = summary.network
-    data["parts"] = _as_parts(summary.seen)
-    return data | {"id": digest_json(data)[:32]}
+    with_times = any(task.with_times for task in data.tasks)
+    summary = Summary(report, host.facts, worker.environment, is_import, with_times)
+    return data._replace(
+        loaded=summary.seen,
+        parts=_as_parts(summary.seen),
+        network=summary.network,
+        is_reflective=summary.is_reflective,
+        python_path=digest_json(python_path(with_startup=False))[:8],
+    )
 
 
 def _as_parts(seen: Seen) -> dict[str, str]:
@@ -151,7 +157,10 @@ def _as_parts(seen: Seen) -> dict[str, str]:
     parts = {}
     for fact, state in seen.items():
         kind, _, subject = fact.partition(" ")
-        if state not in (MISSING, UNSET) and kind not in ("output", "presence"):
-            name = f"package {os.path.basename(subject)}" if kind == "package" else fact
-            parts[name] = os.urandom(8).hex() if state == NEVER else state
+        if state in (MISSING, UNSET) or kind in ("output", "presence"):
+            continue
+        # A package counts wherever it is installed.
+        name = f"package {os.path.basename(subject)}" if kind == "package" else fact
+        # Nobody knows what was read of a file that changed meanwhile, so no other load may count as the same.
+        parts[name] = os.urandom(8).hex() if state == NEVER else state
     return parts

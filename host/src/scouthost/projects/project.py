@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from scouthost.host import Host
     from scouthost.projects.catalog import Catalog
     from scouthost.projects.code import ProjectCode
+    from scouthost.projects.description import ProjectData
     from scouthost.projects.importing import Importer
     from scouthost.projects.interpreter import Interpreter
     from scouthost.projects.revision import Revision
@@ -57,7 +58,7 @@ class Project:
         self.catalog = catalog
         self.runs_here = False
         self._lock = threading.RLock()
-        self._named: tuple[Lookout | None, str] | None = None
+        self._named: tuple[Lookout, str] | None = None
         self._revision: Revision | None = None
         self._setting: object = None
         self._is_fixed = False
@@ -73,14 +74,10 @@ class Project:
     @property
     def own_name(self) -> str:
         """The name in workflow.py, else the folder's. Asking runs no project code."""
-        if self._named is None or not (self._named[0] is None or self._named[0].holds()):
-            facts, file = self.catalog.host.facts, self.root / WORKFLOW_FILE
-            lookout, source = Lookout(facts, {f"file {file}": facts.state(f"file {file}")}), None
-            with suppress(OSError):
-                source = file.read_bytes() if file.is_file() else None
-            declared = declared_name(source) if source and is_ours(source) else None
-            self._named = lookout, declared or name_from_folder(self.root.name)
-        return self._named[1]
+        named = self._named
+        if named is None or not (self._is_resident or named[0].holds()):
+            named = self._named = self._read_name()
+        return named[1]
 
     def tasks(self) -> Revision | ProjectCode:
         """Return whatever knows the project's tasks as they are now."""
@@ -121,10 +118,9 @@ class Project:
             # An enclosing job rests on the same, which its observer sees as this process checks it.
             if self.catalog.is_in_worker and not host.facts.hold(summary.seen):
                 remark(f"hidden it called {target}, whose result cannot be reused")
-            return Observed(answer.value, revision.data["loaded"] | summary.seen, summary.changed)
+            return Observed(answer.value, {**revision.data.loaded, **summary.seen}, summary.changed)
 
-        observed: Observed = revision.begin(host, call, watch="trace")
-        return observed
+        return revision.begin(host, call, watch="trace")
 
     def close(self) -> None:
         """Let the project's workers end once their jobs have. The next job starts another."""
@@ -145,10 +141,7 @@ class Project:
         from scouthost.projects.interpreter import interpreter_for
 
         self.catalog.host.access.check_code(self.root)
-        plugins = self.catalog.plugins
-        return interpreter_for(
-            self.root, {name: plugins.installed[name] for name in plugins.installed if name in plugins}
-        )
+        return interpreter_for(self.root, self.catalog.plugins.loaded)
 
     def importer(self, revision: Revision | None) -> Importer:
         """Return what imports the modules of a revision into this process; for None, of whichever came first."""
@@ -158,7 +151,7 @@ class Project:
         with self._lock:
             is_settled = revision is None or self.catalog.is_in_worker
             if self._importer is None or not (is_settled or self._importer[0] is revision):
-                skipped = revision.data["skipped"] if revision else {}
+                skipped = revision.data.skipped if revision else {}
                 self._importer = revision, Importer(self.root, self.name, self.catalog.draft_folders(), skipped)
             return self._importer[1]
 
@@ -166,7 +159,7 @@ class Project:
         """Make this the project of a worker's process, and return its code, ready to run."""
         from scouthost.projects.code import ProjectCode
 
-        self._named = None, self.own_name
+        self._named = self._named or self._read_name()
         self.catalog.resident = self
         importer = self.importer(None)
         importer.skipped = skipped
@@ -174,25 +167,45 @@ class Project:
         self._code = ProjectCode(self, importer)
         return self._code
 
-    def remember(self, data: Mapping[str, Any], worker: Worker | None) -> None:
+    def remember(self, data: ProjectData, worker: Worker | None) -> None:
         """Take this for the project's description for good. A worker does so, since it is that of the loaded code."""
         from scouthost.projects.revision import Revision
 
         self._revision, self._is_fixed = Revision(self, data, worker), True
 
+    @property
+    def _is_resident(self) -> bool:
+        """Whether this process is its worker, for which it stays as it was loaded, whatever becomes of its files."""
+        return self.catalog.resident is self
+
+    def _read_name(self) -> tuple[Lookout, str]:
+        facts, file = self.catalog.host.facts, self.root / WORKFLOW_FILE
+        # The state is taken before the file is read, so that an edit in between shows at the next look.
+        lookout = Lookout(facts, {f"file {file}": facts.state(f"file {file}")})
+        declared = None
+        with suppress(OSError):
+            if file.is_file() and is_ours(source := file.read_bytes()):
+                declared = declared_name(source)
+        return lookout, declared or name_from_folder(self.root.name)
+
     def _is_current(self, revision: Revision) -> bool:
         return self._setting == (sys.path, os.environ.get("PYTHONPATH")) and revision.is_current()
 
     def _recall(self) -> Revision | None:
+        """Return the revision that an earlier process cached, if it still holds."""
+        from scouthost.projects.description import ProjectData
         from scouthost.projects.revision import Revision
 
         self.catalog.host.access.check_code(self.root)
         self._setting = list(sys.path), os.environ.get("PYTHONPATH")
-        data = read_cached(self.catalog.host.root, self._cache_name())
-        # What failed to import for one caller may be on another's path.
-        if not data or (data["faults"] and data["path"] != sys.path):
+        cached = read_cached(self.catalog.host.root, self._cache_name())
+        if not cached:
             return None
-        return revision if (revision := Revision(self, data, None)).is_current() else None
+        revision = Revision(self, ProjectData.from_json(cached), None)
+        # What failed to import for one caller may be on another's path.
+        if revision.data.faults and cached["path"] != sys.path:
+            return None
+        return revision if revision.is_current() else None
 
     def _describe_anew(self) -> Revision:
         from scouthost.projects.loading import describe_in_new_worker
@@ -202,13 +215,11 @@ class Project:
         # This makes `var`, which must not appear only after the project has listed its own folder.
         write_cached(host.root, name, {})
         data, worker = describe_in_new_worker(self, host)
-        write_cached(host.root, name, data | {"path": sys.path})
+        write_cached(host.root, name, data.to_json() | {"path": sys.path})
         return Revision(self, data, worker)
 
     def _cache_name(self) -> str:
         """Return the description's name in the cache. It holds only for one installation, with the same plugins."""
-        plugins = self.catalog.plugins
-        enabled = [list(plugins.installed[name]) for name in plugins.installed if name in plugins]
-        installation = [sys.prefix, stamp_of(os.stat(os.path.dirname(__file__))), enabled]
+        installation = [sys.prefix, stamp_of(os.stat(os.path.dirname(__file__))), self.catalog.plugins.loaded]
         project = [self.address and str(self.root), self.name, self.catalog.host.project_settings]
         return f"projects/{digest_json([installation, project, python_path(with_startup=False)])[:32]}"

@@ -11,30 +11,23 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scouthost.base.errors import Cancelled, TaskError, error_from
+from scouthost.base.errors import Cancelled, Failure, TaskError
+from scouthost.observations.notebook import Report
 from scouthost.processes.capture import Capture
 from scouthost.processes.process import Process
 from scouthost.projects.interpreter import Interpreter
+from scouthost.projects.protocol import FORK, GRACE, ONCE, Watching, WorkerSettings, end_process_groups, send_line
 from scouthost.startup import python_path
 from scouthost.startup.scouthost_imports import LAYOUT_VARIABLE
 
 if TYPE_CHECKING:
     from scouthost.host import Host
-    from scouthost.observations.notebook import Report
-
-# A session is served by a fork; by the worker itself, which then goes on; or by the worker itself, which then ends.
-FORK, LOAD, ONCE = b"f", b"l", b"o"
-LOADING_VARIABLE = "SCOUTHOST_LOADING"
 
 _TICK = 0.05
-_GRACE = 2.0
 _STDERR = 2
 _BOOT = "from scouthost.projects.serving import main; main(sys.argv.pop())"
-
-Watching = Literal["trace", "audit", "not"]
-"""How closely a worker is observed: by a tracer where one works, by Python's audit hook alone, or not at all."""
 
 Hear = Callable[[list[Any] | None], object]
 """Told of each message that a call does not understand itself, and of None while nothing comes."""
@@ -54,6 +47,10 @@ class LastAnswer(NamedTuple):
 
 class Worker:
     """A Python process that builds its own host. It ends when nothing here refers to it any more, or we end.
+
+    Args:
+        control: The socket on which it is asked for sessions.
+        process: None if it is the worker that this process is a fork of.
 
     Attributes:
         environment: The variables that it started with.
@@ -76,8 +73,9 @@ class Worker:
         """Start one. What it prints goes to the streams of each session's caller, or else to two captures."""
         control, theirs = socket.socketpair()
         lifeline, our_end = os.pipe()
-        descriptors = {"control": theirs.fileno(), "own_end": control.fileno(), "lifeline": lifeline}
-        settings = descriptors | {"root": str(host.root), "watch": watch, "clashes": python.clashes}
+        descriptors = [theirs.fileno(), control.fileno(), lifeline]
+        settings = WorkerSettings(str(host.root), watch, python.clashes, *descriptors)
+        # A worker that a job starts must not take that job's project for its own.
         environment = {name: value for name, value in os.environ.items() if name != LAYOUT_VARIABLE}
         stdout, stderr = output or (_STDERR, _STDERR)
         try:
@@ -87,7 +85,7 @@ class Worker:
                 env=environment | {"PYTHONPATH": python_path(with_startup=True)},
                 stdout=stdout,
                 stderr=stderr,
-                pass_fds=list(descriptors.values()),
+                pass_fds=descriptors,
             )
         except BaseException:
             os.close(our_end)
@@ -98,11 +96,6 @@ class Worker:
         worker = cls(control, process)
         worker._end = weakref.finalize(worker, _end_worker, os.getpid(), our_end, control, process)
         return worker
-
-    @classmethod
-    def reached_through(cls, control: socket.socket, method: str) -> Worker:
-        """Return the worker that this process is a fork of."""
-        return cls(control, None, method)
 
     def end(self) -> None:
         """End it now, and with it whatever it is running."""
@@ -118,12 +111,15 @@ class Worker:
         """
         ours, theirs = socket.socketpair()
         with theirs, open(os.devnull, "r+b", buffering=0) as nothing:
-            # An MCP server's standard input is the protocol's.
-            may_read = host.caller.client is None and (stdin or os.isatty(0))
-            standard = [number if _is_open(number) else nothing.fileno() for number in range(3)]
-            given = [standard[0] if may_read else nothing.fileno(), *standard[1:]] if streams else []
+            given = []
+            if streams:
+                given = [number if _is_open(number) else nothing.fileno() for number in range(3)]
+                # An MCP server's standard input is the protocol's.
+                if host.caller.client is not None or not (stdin or os.isatty(0)):
+                    given[0] = nothing.fileno()
+            kind = kind or (FORK if self.can_fork else ONCE)
             with suppress(OSError):  # the session will find that it has ended
-                socket.send_fds(self._control, [kind or (FORK if self.can_fork else ONCE)], [theirs.fileno(), *given])
+                socket.send_fds(self._control, [kind], [theirs.fileno(), *given])
         return Session(self, host, ours)
 
 
@@ -144,7 +140,7 @@ class Session:
         self._received = bytearray()
         self._groups: dict[int, int] = {}
         self._is_busy = False
-        self._send(host.to_json())
+        send_line(connection, host.to_json())
 
     def __enter__(self) -> Session:
         return self
@@ -163,11 +159,12 @@ class Session:
 
     def call_last(self, target: str, arguments: Mapping[str, Any]) -> LastAnswer:
         """Call a function as `call` does, and also take the notes of all that the session has touched."""
-        return LastAnswer(*self._call([target, arguments, True], lambda _: None))
+        value, report, imported = self._call([target, arguments, True], lambda _: None)
+        return LastAnswer(value, Report.from_json(report), imported)
 
     def _call(self, request: list[Any], hear: Hear) -> list[Any]:
         self._is_busy = True
-        self._send(request)
+        send_line(self._connection, request)
         while True:
             self._caller.check_cancelled()
             match message := self._receive(_TICK):
@@ -176,7 +173,7 @@ class Session:
                     return answer
                 case ["error", error, *_]:
                     self._is_busy = False
-                    raise error_from(error)
+                    raise Failure(*error).as_error()
                 case ["ended", status]:
                     raise WorkerLost(_how_it_ended(status))
                 case ["log", job, text]:
@@ -186,13 +183,9 @@ class Session:
                 case _:
                     hear(message)
 
-    def _send(self, message: Any) -> None:
-        with suppress(OSError):
-            self._connection.sendall(json.dumps(message).encode() + b"\n")
-
     def _receive(self, timeout: float) -> list[Any] | None:
         """Return the next message, or None if none came in time. The end of the process is a message too."""
-        searched = 0
+        searched = 0  # a large result arrives in many pieces, and each is searched once
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
             if not self._waiting.poll(timeout * 1000):
@@ -225,33 +218,18 @@ class Session:
             return not self._is_busy
 
         # It may not have said yet who it is. Once it has, it begins the call.
-        deadline = time.monotonic() + _GRACE
+        deadline = time.monotonic() + GRACE
         with suppress(Cancelled):
             while self._is_busy and not self._groups and time.monotonic() < deadline:
                 self._receive(_TICK)
             end_process_groups(self._groups, has_ended)
 
 
-def end_process_groups(groups: Mapping[int, int], have_ended: Callable[[], bool]) -> None:
-    """Interrupt some processes, so that they can clean up; then end all that is left of the group of each."""
-    try:
-        for pid in groups:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGINT)
-        deadline = time.monotonic() + _GRACE
-        while groups and not have_ended() and time.monotonic() < deadline:
-            time.sleep(0.005)
-    finally:
-        for group in groups.values():
-            with suppress(OSError):
-                os.killpg(group, signal.SIGKILL)
-
-
 def _end_worker(owner: int, lifeline: int, control: socket.socket, process: Process) -> None:
     os.close(lifeline)
     control.close()
     if os.getpid() == owner:  # a forked child of ours has only a copy of this object
-        process.wait(timeout=2 * _GRACE)
+        process.wait(timeout=2 * GRACE)
 
 
 def _is_open(descriptor: int) -> bool:

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
 from scouthost.base.errors import DefinitionError
+from scouthost.base.fields import EMPTY
 from scouthost.tasks.caller import Observer, SilentObserver
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from scouthost.host import Host
 
 
-running_jobs: ContextVar[tuple[Context, ...]] = ContextVar("running_jobs", default=())
-"""The jobs that a thread is inside, outermost first."""
+current_context: ContextVar[Context | None] = ContextVar("current_context", default=None)
+"""The innermost job that a thread is inside."""
 
 
 class Context:
@@ -32,26 +33,24 @@ class Context:
         cancel: Set when the caller stops the run; pass it to `Process.wait`.
     """
 
-    def __init__(self, host: Host, running_as: str, effect: str, own_id: str) -> None:
+    def __init__(self, host: Host, effect: str, notes: Notes) -> None:
         self.root = host.root
         self.cancel: threading.Event = host.caller.cancel
         self._host = host
         self._effect = effect
-        self._running_as = running_as
-        self._own_id = own_id
-        self._notes = Notes()
+        self._notes = notes
 
     @property
     def job(self) -> str:
         """The job's id."""
         # Its result may now hold this id, so the job must keep it, whatever it goes on to read.
-        self._notes.shown_id = self._own_id
-        return self._own_id
+        self._notes.shown = self._notes.shown or "id"
+        return self._notes.own_id
 
     @staticmethod
     def current() -> Context | None:
         """Return the job that this thread is running, for code that cannot be handed its context."""
-        return next(reversed(running_jobs.get()), None)
+        return current_context.get()
 
     @cached_property
     def host(self) -> Host:
@@ -65,18 +64,17 @@ class Context:
         self._host.jobs.prepare(self.job)
         folder = Path(f"{self._host.jobs.location(self.job)}.files")
         folder.mkdir(exist_ok=True)
-        self._notes.has_files = True
+        self._notes.shown = "files"
         return folder
 
     def log(self, message: str) -> None:
         """Add a line to the job's log, and show it to the caller."""
         self._notes.messages.append(message)
         if self._effect != "read":
-            with open(
-                f"{self._host.jobs.location(self._running_as)}.log", "a", encoding="utf-8", errors="replace"
-            ) as log:
+            location = self._host.jobs.location(self._notes.running_as)
+            with open(f"{location}.log", "a", encoding="utf-8", errors="replace") as log:
                 log.write(f"{message}\n")
-        self._host.caller.observer.log(self._running_as, message)
+        self._host.caller.observer.log(self._notes.running_as, message)
 
     def warn(self, message: str) -> None:
         """Attach a warning to the job. Every door shows it, on a replay too."""
@@ -85,7 +83,7 @@ class Context:
     def progress(self, done: float, total: float | None = None, message: str = "") -> None:
         """Report how far the job has come. Like `check_cancelled`, it stops a job that was cancelled."""
         self.check_cancelled()
-        self._host.caller.observer.progress(self._running_as, done, total, message)
+        self._host.caller.observer.progress(self._notes.running_as, done, total, message)
 
     def check_cancelled(self) -> None:
         """Raise `Cancelled` if the caller has stopped the run. Long loops should call it."""
@@ -97,11 +95,11 @@ class Context:
 
     def conceal(self, redact: Callable[[str], str]) -> None:
         """Keep secrets out of this job's `.info`, inputs included, by applying `redact` to it now and at the end."""
-        self._notes.conceal = lambda info: redacted(info, redact)
-        if (record := self._host.jobs.read(self._running_as)) and (
-            safe := redacted(record.info, redact)
-        ) != record.info:
-            self._host.jobs.write_info(self._running_as, safe)
+        self._notes.redact = redact
+        if record := self._host.jobs.read(self._notes.running_as):
+            details = record.details.redacted(redact)
+            if details != record.details:
+                self._host.jobs.write(details)
 
     @contextmanager
     def change(self, description: str) -> Iterator[Change]:
@@ -132,40 +130,35 @@ class Context:
             unseen: What else they may rest on, each in a phrase such as `its standard input`.
             repeat: A task of the same workflow, and its inputs, that writes them again; by default this job's own.
         """
-        noted = self._notes.lineage
-        noted["wrote"] = {**noted.get("wrote", {}), **wrote}
+        notes = self._notes
+        notes.wrote = {**notes.wrote, **wrote}
+        notes.repeat = repeat or notes.repeat
         if seen is not None:
-            noted |= {"seen": dict(seen), "unseen": list(unseen)}
-        if repeat:
-            noted["repeat"] = {"task": repeat[0], "inputs": dict(repeat[1])}
+            notes.seen, notes.unseen = dict(seen), list(unseen)
 
 
 class Notes:
-    """What a job told its context, for the record. `slots` are its own and those of the jobs that it runs within."""
+    """What a running job has told its context. `JobDetails` has fields of the same names, and explains them.
 
-    def __init__(self) -> None:
+    Attributes:
+        running_as: The id of its running record and its log.
+        own_id: The id that it is told if it asks.
+    """
+
+    def __init__(self, running_as: str, own_id: str) -> None:
+        self.running_as = running_as
+        self.own_id = own_id
+        self.shown: Literal["id", "files"] | None = None
         self.messages: list[str] = []
+        # These two are dictionaries in order to keep each item once, and in order.
         self.warnings: dict[str, None] = {}
         self.children: dict[str, None] = {}
         self.failure: str | None = None
-        self.conceal: Callable[[dict[str, Any]], dict[str, Any]] | None = None
-        self.lineage: dict[str, Any] = {}
-        self.has_files = False
-        self.shown_id: str | None = None
-        self.slots: list[str] = []
-
-
-def redacted(value: Any, redact: Callable[[str], str]) -> Any:
-    """Return JSON data with `redact` applied to each of its strings."""
-    if isinstance(value, dict):
-        return {key: redacted(item, redact) for key, item in value.items()}
-    if isinstance(value, list):
-        return [redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value
-
-
-def notes_of(context: Context) -> Notes:
-    return context._notes
+        self.redact: Callable[[str], str] | None = None
+        self.wrote: Mapping[str, str | None] = EMPTY
+        self.seen: Mapping[str, str] | None = None
+        self.unseen: Sequence[str] = ()
+        self.repeat: tuple[str, Mapping[str, Any]] | None = None
 
 
 class _ChildObserver(SilentObserver):

@@ -111,6 +111,10 @@ def format_of(annotation: Any, find: FindResultType) -> Format:
     return known.get(cls) or find(cls) or JSON
 
 
+def load_result(format: Format, path: Path) -> Any:
+    return format.decode(path.read_bytes()) if isinstance(format, Encoding) else format.load(path)
+
+
 def check_returned(value: Any, annotation: Any) -> None:
     """Catch the plainest slips in a JSON result, such as a missing `return`, before it is cached."""
     origin = get_origin(annotation) or annotation
@@ -120,10 +124,11 @@ def check_returned(value: Any, annotation: Any) -> None:
 
 def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
-    if hasattr(annotation, "model_validate"):
-        return annotation.model_validate(value)
     if not is_lost_in_json(annotation):
         return value
+    if hasattr(annotation, "model_validate"):  # pydantic's models
+        return annotation.model_validate(value)
+
     import cattrs
 
     converter = cattrs.Converter()
@@ -136,12 +141,17 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
 
 
 def is_lost_in_json(annotation: Any) -> bool:
+    """Return whether a value of this annotation comes back from JSON as something else."""
+    return hasattr(annotation, "model_validate") or _needs_converting(annotation)
+
+
+def _needs_converting(annotation: Any) -> bool:
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is typing.Literal:
         return False
     if origin is typing.Annotated:
-        return is_lost_in_json(arguments[0])
+        return _needs_converting(arguments[0])
     if origin in (tuple, set, frozenset, Path) or is_structure(origin) or isinstance(origin, enum.EnumType):
         return True
     has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
-    return has_other_keys or any(map(is_lost_in_json, arguments))
+    return has_other_keys or any(map(_needs_converting, arguments))

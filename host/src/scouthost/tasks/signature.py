@@ -16,6 +16,9 @@ from scouthost_hookspecs.tasks import Dep, DepList
 
 RESERVED_INPUTS = ("help", "return_path")
 
+Takes = Literal["value", "path", "record"]
+"""What a parameter wants of the job that fills it: its result, the path of its result, or its `JobRecord`."""
+
 
 class Input(NamedTuple):
     """One input of a task.
@@ -42,12 +45,12 @@ class Dependency(NamedTuple):
 
     Attributes:
         annotation: The type that it asks for; for `Dep.each`, the type of each item.
-        takes: Whether that means the dependency's value, the path of its result, or its record.
+        takes: What that type means.
     """
 
     declared: Dep | DepList
     annotation: Any
-    takes: Literal["value", "path", "record"]
+    takes: Takes
 
 
 class Signature(NamedTuple):
