@@ -45,6 +45,7 @@ from .contract import Workflow as Workflow
 from .contract import hookimpl as hookimpl
 from .contract import hookspec as hookspec
 from .host import Host as Host
+from .jobs.details import JobDetails as JobDetails
 from .jobs.job import Job as Job
 from .jobs.orders import Submit as Submit
 from .jobs.perform import perform as perform

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -147,10 +147,9 @@ class Host:
                 )
         return sorted(maps.values(), key=lambda storage_map: storage_map.rank)
 
-    @contextmanager
     def change(
         self, description: str, *, job: str | None = None, stores: Sequence[StorageMap] = ()
-    ) -> Iterator[Change]:
+    ) -> AbstractContextManager[Change]:
         """Gather changes to files in a `with` block; they are applied together when it ends without an error.
 
         Changes take turns, so what the block reads cannot be changed by another tool before it ends. Do not nest them.
@@ -161,12 +160,10 @@ class Host:
             stores: Maps of the plugin's own store, which this change may write although tools may not.
                 Such a change is as safe from a crash as any, but `undo` does not see it.
         """
-        journal, warn = self.journal, self.caller.observer.warning
-        with (
-            journal.turn(warn, self.caller.check_cancelled),
-            journal.staged(self.access, description, warn, stores=stores, about={"job": job}) as change,
-        ):
-            yield change
+        caller = self.caller
+        return self.journal.change(
+            self.access, description, caller.observer.warning, caller.check_cancelled, job, stores
+        )
 
     def check_not_cited(self, jobs: Collection[str]) -> None:
         """Refuse if a claim or another record cites one of these jobs, or a job that rests on one."""
@@ -227,7 +224,7 @@ class Host:
 
     def assume(self, data: Mapping[str, Any], observer: Observer) -> None:
         """Take on the authority and the caller that another process's `to_json` describes."""
-        grant = Grant(None if data["grant"] is None else tuple(map(ToolSpec.parse, data["grant"])))
+        grant = Grant() if data["grant"] is None else Grant(tuple(map(ToolSpec.parse, data["grant"])))
         self.caller = Caller(grant=grant, client=data["client"], observer=observer)
         self.access = self._access_by_settings.widened(**data["access"]).with_code_only_from(data.get("code"))
 
@@ -250,8 +247,8 @@ class Host:
             raise refusal(ToolSpec(workflow))
 
     def _declared_settings(self) -> dict[str, list[Setting] | None]:
-        declared = self.plugins.contributions("scouthost_settings")
-        return {
-            name: [setting for plugin, setting in declared if plugin == name] if name in self.plugins else None
-            for name in self.plugins.installed
-        }
+        """Return the keys that each installed plugin declares, or None for one that has not loaded."""
+        declared: dict[str, list[Setting]] = {plugin.name: [] for plugin in self.plugins.loaded}
+        for plugin, setting in self.plugins.contributions("scouthost_settings"):
+            declared[plugin].append(setting)
+        return {name: declared.get(name) for name in self.plugins.installed}

@@ -46,7 +46,8 @@ def scratch_host(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Host:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     start = early_config.invocation_params.dir
-    if (root := next((folder for folder in (start, *start.parents) if _is_project(folder)), None)) is None:
+    root = next(filter(_is_project, (start, *start.parents)), None)
+    if root is None:
         return
     from scouthost.host import Host
 

@@ -153,7 +153,7 @@ def test_reproduce_tells_the_same_from_the_different_and_needs_the_flag_for_code
     expect(card(page, "Result")).to_contain_text("reproduced")
     page.goto("/claims/shape/flippers.md")
     press(page, "Reproduce")
-    expect(page.get_by_text("Start scouthost web with --allow-code").first).to_be_visible()
+    expect(page.get_by_text("Start scouthost with --allow-code").first).to_be_visible()
 
 
 def test_refresh_all_shows_its_steps_before_it_runs_them(study, open_site):

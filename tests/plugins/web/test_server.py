@@ -150,7 +150,7 @@ def test_a_claim_is_stale_on_the_next_page_after_its_evidence_changes(site, proj
 
 
 def test_project_code_needs_the_flag(site, project):
-    cure = "Start scouthost web with --allow-code"
+    cure = "Start scouthost with --allow-code"
     assert cure in site.visit("/tasks").text
     refusal = site.ask("/tasks/W/one", {})
     assert (refusal.status, cure in refusal.text) == (403, True)

@@ -83,10 +83,10 @@ class Access:
         if self.code is None or folder in self.code:
             return
         # A workflow that was named may depend on others. Tools could change those only if they could change it too.
-        named = [any(path.is_relative_to(grant) for grant in self.writable) for path in self.code]
-        if not (any(named) or (named and not any(folder.is_relative_to(grant) for grant in self.writable))):
+        is_named_in_reach = any(self._is_writable(str(path)) for path in self.code)
+        if not self.code or (self._is_writable(str(folder)) and not is_named_in_reach):
             raise AccessDenied(
-                f"This would run the code of the project in {folder}, outside the sandbox. Start scouthost mcp with "
+                f"This would run the code of the project in {folder}, outside the sandbox. Start scouthost with "
                 "--allow-code to permit this."
             )
 
@@ -139,15 +139,15 @@ class Access:
         """Return a quick `check_write` for many paths, which takes each one resolved and as it was given."""
         # Case is folded because on macOS `.GIT` is `.git`.
         git = os.path.realpath(self.root / ".git").casefold()
-        protected = [
-            (form.casefold(), protected.reason)
-            for protected in self.protected
-            for form in {self.resolve(protected.path, follow=False), os.path.realpath(protected.path)}
-        ]
+        reasons = {}
+        for protected in self.protected:
+            # If it is a link, both the link and its target are protected.
+            for form in (self.resolve(protected.path, follow=False), os.path.realpath(protected.path)):
+                reasons[form.casefold()] = protected.reason
         autorun = _AutorunGuard(self)
 
         def guard(real: str, given: StrPath) -> None:
-            if not any(is_within(real, str(folder)) for folder in self.writable):
+            if not self._is_writable(real):
                 if real.startswith(f"{self.scratch}/"):
                     return
                 raise self._outside(given, real, "write")
@@ -157,7 +157,7 @@ class Access:
                     f"{self.relative(real)} is read-only because it belongs to git, which runs code that it finds "
                     "there. Start scouthost with --allow-git to permit this."
                 )
-            for form, reason in protected:
+            for form, reason in reasons.items():
                 if is_within(folded, form):
                     raise AccessDenied(f"{self.relative(real)} is read-only to tools because {reason}.")
             autorun.check(real)
@@ -182,7 +182,9 @@ class Access:
     def relative(self, path: StrPath) -> str:
         """Return an absolute path as records and results show it: relative to the root where it lies inside."""
         text = os.fspath(path)
-        return (text[len(self._root) :].lstrip("/") or ".") if is_within(text, self._root) else text
+        if not is_within(text, self._root):
+            return text
+        return text.removeprefix(self._root).lstrip("/") or "."
 
     def resolve(self, path: StrPath, *, follow: bool = True) -> str:
         """Return the absolute path with its links resolved, and no check."""
@@ -197,14 +199,20 @@ class Access:
         """Return where a path in /tmp leads: to the scratch folder, unless it plainly means the machine's own."""
         rest = path.removeprefix("/tmp")
         top = f"/tmp/{rest.lstrip('/').partition('/')[0]}"
+        # The sandbox mounts granted folders in their own places, and so also makes the folders above them.
         granted = [str(folder) for folder in (*self.writable, *self.readable)]
         is_mounted = any(is_within(path, folder) or (top != "/tmp/" and is_within(folder, top)) for folder in granted)
-        is_only_there = top != "/tmp/" and os.path.lexists(top) and not os.path.lexists(self.scratch + top[4:])
+        is_only_there = (
+            top != "/tmp/" and os.path.lexists(top) and not os.path.lexists(self.scratch + top.removeprefix("/tmp"))
+        )
         if is_mounted or is_only_there or top == "/tmp/.." or is_within(path, self.scratch):
             return path
         with suppress(OSError):
             os.makedirs(self.scratch, 0o700, exist_ok=True)
         return self.scratch + rest
+
+    def _is_writable(self, real: str) -> bool:
+        return any(is_within(real, str(folder)) for folder in self.writable)
 
     def _joined(self, granted: tuple[Path, ...], more: Iterable[StrPath]) -> tuple[Path, ...]:
         return tuple(dict.fromkeys((*granted, *(Path(self._real(path)) for path in more))))
@@ -212,7 +220,7 @@ class Access:
     def _check_is_beyond_tools(self, granted: StrPath) -> None:
         """Refuse a grant that leads through a link which tools can replace, since they could then choose the folder."""
         for link in follow_links(self._absolute(granted))[1]:
-            if any(is_within(os.path.dirname(link), str(folder)) for folder in self.writable):
+            if self._is_writable(os.path.dirname(link)):
                 raise ParameterError(
                     f"{os.fspath(granted)} cannot be granted through the link {link}, which a command could redirect. "
                     f"If you mean {self._real(granted)}, grant that path; the link will then work too."
@@ -222,6 +230,7 @@ class Access:
         text = os.fspath(path)
         if not text:
             raise ParameterError("A path is empty. Give one relative to the project, or `.` for the project itself.")
+        # No part can have over 255 bytes unless there are over 63 characters, so most paths need no closer look.
         if "\0" in text or len(text) > 4096 or (len(text) > 63 and _has_long_part(text)):
             raise ParameterError(f"{text[:80]!r} is not a path: it holds a NUL, or it or a part of it is too long.")
         if text == "~" or text.startswith("~/"):

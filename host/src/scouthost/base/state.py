@@ -48,13 +48,13 @@ def make_ignored_folder(folder: Path) -> Path:
     marker = folder / ".gitignore"
     if marker.exists():
         return folder
-    root = next((parent.parent for parent in folder.parents if parent.name == "var"), None)
+    root = _project_of(folder)
     if root:
         check_project_is_there(root)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
-        obstacle = next(parent for parent in (folder, *folder.parents) if os.path.lexists(parent))
+        obstacle = next(filter(os.path.lexists, (folder, *folder.parents)))
         raise ParameterError(
             f"scouthost keeps its records in {folder}, but {obstacle} is not a folder. Rename or remove it."
         ) from None
@@ -66,6 +66,13 @@ def make_ignored_folder(folder: Path) -> Path:
         marker.unlink(missing_ok=True)  # a full disk leaves it empty, and git would see the folder for ever
         raise
     return folder
+
+
+def _project_of(folder: Path) -> Path | None:
+    for parent in folder.parents:
+        if parent.name == "var":
+            return parent.parent
+    return None
 
 
 def read_cached(root: Path, name: str) -> dict[str, Any]:

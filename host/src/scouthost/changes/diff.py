@@ -46,9 +46,10 @@ def _compare(step: Step, old: list[str] | None, new: list[str] | None) -> Iterat
     if old is None or new is None or (old == new and not step.changes_mode):
         yield f"{name}: {_describe(step.before)} became {_describe(step.after)} (empty, binary, large or edited since)"
         return
-    headers = f"a/{name}" if step.before else "/dev/null", f"b/{name}" if step.after else "/dev/null"
-    for line in difflib.unified_diff(old, new, *headers):
-        yield "\t".join(map(printable, line.removesuffix("\n").split("\t")))
+    old_name = f"a/{name}" if step.before else "/dev/null"
+    new_name = f"b/{name}" if step.after else "/dev/null"
+    for line in difflib.unified_diff(old, new, old_name, new_name):
+        yield "\t".join(map(printable, line.removesuffix("\n").split("\t")))  # tabs are harmless, and stay
         if not line.endswith("\n"):
             yield "\\ No newline at end of file"
 
@@ -59,8 +60,8 @@ def _later_content(host: Host, entry: JournalEntry, step: Step) -> Path | None:
         return host.root / step.path
     for number in sorted(number for number in host.journal.numbers() if number > entry.number):
         later = host.journal.entry(number)
-        for copy in (later.folder / f"{other.number}.before" for other in later.steps if other.path == step.path):
-            if holds(copy.parent.resolve() / copy.name, step.after):
+        for other in later.steps:
+            if other.path == step.path and holds(copy := later.folder.resolve() / f"{other.number}.before", step.after):
                 return copy
     return None
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scouthost.base.errors import ParameterError
+from scouthost.base.fields import parse_fields
 from scouthost.changes.steps import Step
 
 FORMAT = 1
@@ -26,8 +27,8 @@ class JournalEntry(NamedTuple):
         paths: The files and links that it touched; or, if there are none, the folders.
         undoes: The number of the change that it took back, if it is an undo.
         folder: Where its earlier content is kept.
-        passed_over: If it is an undo, the other changes that it took back, or found taken back by hand.
         steps: What became of each path.
+        passed_over: If it is an undo, the other changes that it took back, or found taken back by hand.
         is_redo: Whether the change that it took back was an undo.
         lost: What a command changed that cannot come back.
         joined: Earlier changes that a plain `undo` takes back together with this one.
@@ -41,12 +42,12 @@ class JournalEntry(NamedTuple):
     paths: list[str]
     undoes: int | None
     folder: Path
-    passed_over: Sequence[int]
     steps: Sequence[Step]
-    is_redo: bool
-    lost: Sequence[str]
-    joined: Sequence[int]
-    seal: list[int] | None
+    passed_over: Sequence[int] = ()
+    is_redo: bool = False
+    lost: Sequence[str] = ()
+    joined: Sequence[int] = ()
+    seal: list[int] | None = None
 
 
 def read_entry(folder: Path, number: int) -> JournalEntry | None:
@@ -58,21 +59,8 @@ def read_entry(folder: Path, number: int) -> JournalEntry | None:
     if not isinstance(plan, dict) or plan.get("format") != FORMAT:
         raise ParameterError(f"{folder} was written by a newer scouthost. Upgrade it, or remove that folder.")
     steps = [Step.from_json(step) for step in plan["steps"]]
-    return JournalEntry(
-        number=number,
-        time=plan["time"],
-        description=plan["description"],
-        job=plan["job"],
-        paths=[step.path for step in notable(steps) or steps],
-        undoes=plan.get("undoes"),
-        folder=folder,
-        passed_over=plan.get("passed_over", ()),
-        steps=steps,
-        is_redo=plan.get("is_redo", False),
-        lost=plan.get("lost", ()),
-        joined=plan.get("joined", ()),
-        seal=plan.get("seal"),
-    )
+    paths = [step.path for step in notable(steps) or steps]
+    return parse_fields(JournalEntry, plan | {"number": number, "folder": folder, "steps": steps, "paths": paths})
 
 
 def notable(steps: Sequence[Step]) -> list[Step]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from scouthost.access.policy import Access
     from scouthost.changes.change import Change
     from scouthost.changes.entries import JournalEntry
+    from scouthost.changes.staging import Staging
     from scouthost.changes.steps import Step
     from scouthost_hookspecs import StorageMap
 
@@ -75,7 +76,9 @@ class Journal:
 
     def numbers(self) -> list[int]:
         """Return the changes' numbers, in no order. It reads no entry."""
-        return [int(name) for name in os.listdir(self._folder) if name.isdecimal()] if self._folder.is_dir() else []
+        if not self._folder.is_dir():
+            return []
+        return [int(name) for name in os.listdir(self._folder) if name.isdecimal()]
 
     def forget(self, number: int) -> None:
         """Drop a change's earlier content; it can no longer be undone."""
@@ -85,7 +88,8 @@ class Journal:
     def forget_copies(self, number: int, digests: Mapping[int, str]) -> None:
         """Drop some steps' copies, given their digests. The change can then be undone only with earlier ones."""
         with self._lock():
-            steps = list((entry := self.entry(number)).steps)
+            entry = self.entry(number)
+            steps = list(entry.steps)
             for index, step in enumerate(steps):
                 if step.before and step.number in digests:
                     steps[index] = step._replace(before=step.before._replace(content=digests[step.number]))
@@ -110,6 +114,22 @@ class Journal:
         return recording
 
     @contextmanager
+    def change(
+        self,
+        access: Access,
+        description: str,
+        warn: Warn,
+        while_waiting: Callable[[], object],
+        job: str | None,
+        stores: Sequence[StorageMap] = (),
+    ) -> Iterator[Change]:
+        """Wait for a turn, gather a tool's change, and apply it when the block ends."""
+        from scouthost.changes.change import Change
+
+        with self.turn(warn, while_waiting), self.staged(access, description, warn, {"job": job}, stores) as staging:
+            yield Change(staging)
+
+    @contextmanager
     def turn(self, warn: Warn, while_waiting: Callable[[], object] | None) -> Iterator[JournalEntry | None]:
         """Have the journal to oneself. An interrupted change is rolled back first, and is what the block is given."""
         with explaining_storage_faults(), self._lock(while_waiting):
@@ -122,23 +142,18 @@ class Journal:
 
     @contextmanager
     def staged(
-        self,
-        access: Access,
-        description: str,
-        warn: Warn,
-        *,
-        stores: Sequence[StorageMap] = (),
-        about: Mapping[str, Any],
-    ) -> Iterator[Change]:
+        self, access: Access, description: str, warn: Warn, about: Mapping[str, Any], stores: Sequence[StorageMap] = ()
+    ) -> Iterator[Staging]:
         """Gather a change during a `turn`, and apply it when the block ends. `about` adds keys to its plan."""
         from scouthost.changes import steps
-        from scouthost.changes.change import Change, plan
+        from scouthost.changes.staging import Staging
 
         self._pending.mkdir()
-        remarks: list[str] = []
+        remarks: list[str] = []  # held back, since they are true only if the change is made
         try:
-            yield (change := Change(access, self._pending, stores))
-            if planned := plan(change, remarks.append):
+            staging = Staging(access, self._pending, stores)
+            yield staging
+            if planned := staging.plan(remarks.append):
                 _write_plan(self._pending, description, planned, {**about, "seal": self._seal(create=True)})
                 steps.apply(planned, self._root, lambda step: self._pending / f"{step.number}.after")
             # A plugin's store keeps its own history, and is not the user's to undo.
@@ -163,15 +178,14 @@ class Journal:
         try:
             with explaining_storage_faults():
                 notices = self._recover_recordings()
-                if not os.path.lexists(self._pending) or not (lock := self._lock()).try_acquire():
-                    return notices
-                try:
-                    rollback = self._roll_back()
-                finally:
-                    lock.release()
+                if os.path.lexists(self._pending):
+                    # While someone holds the lock, the pending change is theirs and is still being made.
+                    with self._lock().if_free() as is_abandoned:
+                        if is_abandoned and (rollback := self._roll_back()):
+                            notices.append(rollback.notice)
         except OSError as error:  # reading must go on working where nothing can be written
             return [f"A change was interrupted, and may be half made. It cannot be rolled back yet: {error}"]
-        return [*notices, rollback.notice] if rollback else notices
+        return notices
 
     def publish(self, folder: Path) -> int:
         """Give a change's folder the next number. This needs no lock, since no rename replaces another entry."""
@@ -196,11 +210,10 @@ class Journal:
         notices = []
         for name in names:
             recording = Recording(self, self._running / name)
-            if recording.lock.try_acquire():
-                try:
-                    notices += self._finish_abandoned(recording) if recording.folder.is_dir() else []
-                finally:
-                    recording.lock.release()
+            with recording.lock.if_free() as is_abandoned:
+                # It may have been entered, and its folder renamed, since the listing.
+                if is_abandoned and recording.folder.is_dir():
+                    notices += self._finish_abandoned(recording)
         return notices
 
     def _roll_back(self) -> _Rollback | None:

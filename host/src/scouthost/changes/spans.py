@@ -50,9 +50,10 @@ class Span:
         backward, changed = reversal(steps, self._access.root, self.earlier_content)
         # Running the tests again rewrites caches, which must not stand in the way of an undo.
         changed = [step for step in changed if not is_cache(step.path)]
-        for step in () if changed else backward:
-            if step.after and step.after.kind == "file" and step.after.content:
-                self._check_is_moved_content(step)
+        if not changed:
+            for step in backward:
+                if step.after and step.after.kind == "file" and step.after.content:
+                    self._check_is_moved_content(step)
         return backward, changed
 
     def path_of(self, step: Step) -> str:
@@ -83,9 +84,9 @@ class Span:
             return
         so_far = self.steps[number]
         found = _with_digest(step.before, copy)
-        is_continued = _is_same(found, so_far.after) or _is_same(
-            found, _with_digest(so_far.before, self._copies[number])
-        )
+        # Each step must begin where the one before it ended, or where all began, as it does after an undo by hand.
+        at_first = _with_digest(so_far.before, self._copies[number])
+        is_continued = _is_same(found, so_far.after) or _is_same(found, at_first)
         if not is_continued and not is_cache(step.path):
             raise ParameterError(
                 f"{self} was not undone, because {step.path} was also edited in some other way before change "

@@ -48,8 +48,8 @@ class Step(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Sequence[Any]) -> Step:
-        before, after = (State(*state) if state else None for state in data[2:4])
-        return cls(int(data[0]), str(data[1]), before, after, in_place=any(data[4:]))
+        number, path, before, after, *in_place = data  # the last came later, so older plans lack it
+        return cls(int(number), str(path), before and State(*before), after and State(*after), any(in_place))
 
     @property
     def is_of_folder(self) -> bool:
@@ -109,12 +109,14 @@ def holds(path: Path, state: State | None, copy: Path | None = None) -> bool:
 def apply(steps: Sequence[Step], root: Path, content: Callable[[Step], Path], *, keep_content: bool = False) -> None:
     """Carry out steps: removals from the deepest up, then creations from the top down."""
     ordered = sorted(steps, key=lambda step: step.path.split("/"))
+    # A folder that its owner may not write in is opened for the length of the change.
     for step in ordered:
         if step.before and step.before.kind == "folder" and step.before.mode & 0o700 != 0o700:
             os.chmod(root / step.path, step.before.mode | 0o700)
     for step in reversed(ordered):
         if step.before and step.clears_first:
-            (os.rmdir if step.before.kind == "folder" else os.unlink)(root / step.path)
+            remove = os.rmdir if step.before.kind == "folder" else os.unlink
+            remove(root / step.path)
     for step in ordered:
         if step.after:
             _create(step, step.after, root / step.path, content(step), keep_content)
@@ -166,11 +168,12 @@ def reversal(steps: Sequence[Step], root: Path, earlier: Callable[[Step], Path])
             continue
         if _is_as_before(step, path, earlier(step)):
             continue
+        # Going back must not write through a link that has taken a folder's place, unless it removes that link.
         if _lies_behind_link(path) and not any(folder in backward and folder.is_symlink() for folder in path.parents):
             changed.append(step)
         elif holds(path, step.after):
             backward[path] = step._replace(before=now, after=_earlier_state(step, now))
-        elif step.clears_first and now is None:
+        elif step.clears_first and now is None:  # the step was stopped halfway
             backward[path] = step._replace(before=None, after=step.before)
         else:
             changed.append(step)
@@ -209,10 +212,11 @@ def _without_occupied_folders(steps: Sequence[Step], root: Path) -> list[Step]:
     removed: set[str] = set()
     left = []
     for step in sorted(steps, key=lambda step: step.path.split("/"), reverse=True):
-        is_folder = step.before is not None and step.before.kind == "folder" and step.clears_first
-        if not is_folder or all(f"{step.path}/{name}" in removed for name in os.listdir(root / step.path)):
-            removed.update([step.path] if step.after is None else [])
+        removes_folder = step.before is not None and step.before.kind == "folder" and step.clears_first
+        if not removes_folder or all(f"{step.path}/{name}" in removed for name in os.listdir(root / step.path)):
             left.append(step)
+            if step.after is None:
+                removed.add(step.path)
     return left
 
 

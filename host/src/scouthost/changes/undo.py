@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from scouthost.base.errors import ParameterError
 from scouthost.base.state import JOURNAL, check_project_is_there
 from scouthost.base.wording import name_some
-from scouthost.changes.change import restore
 from scouthost.changes.entries import JournalEntry
 from scouthost.changes.spans import Span
 
@@ -26,8 +25,11 @@ def undo(host: Host, number: int | None) -> JournalEntry:
             if not interrupted.number:
                 return interrupted
             number = interrupted.number
-        entry, passed_over = _last_in_effect(host) if number is None else (host.journal.entry(number), [])
-        joined = [host.journal.entry(earlier) for earlier in reversed(entry.joined)] if number is None else []
+        if number is None:
+            entry, passed_over = _last_in_effect(host)
+            joined = list(map(host.journal.entry, reversed(entry.joined)))
+        else:
+            entry, passed_over, joined = host.journal.entry(number), [], []
         _take_back(host, [entry, *joined], passed_over)
     if passed_over:
         host.caller.observer.warning(
@@ -97,9 +99,9 @@ def _take_back(host: Host, entries: Sequence[JournalEntry], passed_over: Sequenc
     others = [*passed_over, *(entry.number for entry in entries[1:])]
     about = {"undoes": newest.number, "passed_over": others, "is_redo": is_redo}
     warn = host.caller.observer.warning
-    with host.journal.staged(host.access, description, warn, about=about) as change:
+    with host.journal.staged(host.access, description, warn, about) as staging:
         for step in backward:
-            restore(change, span.path_of(step), step, span.earlier_content(step))
+            staging.restore(span.path_of(step), step, span.earlier_content(step))
     if lost := [path for entry in entries for path in entry.lost]:
         warn(f"No earlier state was kept of these, so they stay as they are: {name_some(lost, 10)}.")
 

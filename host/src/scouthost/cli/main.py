@@ -68,20 +68,22 @@ class LazyGroup(click.Group):
             formatter.write_dl([(word, help_of(word, command)) for word, command in sorted(self._below(ctx).items())])
 
     def _below(self, context: click.Context | None) -> dict[str, Command | CommandGroup]:
+        """Return a command for each word that can come next. Without a context, plugins are not asked."""
         declared: list[Command | CommandGroup] = list(_OWN_COMMANDS)
         if context:
             plugins = Session.of(context).host().plugins
             for name, (plugin, command) in plugins.by_name("scouthost_commands", "command").items():
-                if any(f"{command.name} ".startswith(f"{name} ") for command in _OWN_COMMANDS):
+                if any(f"{own.name} ".startswith(f"{name} ") for own in _OWN_COMMANDS):
                     plugins.clash(f"The command {name}", "scouthost", plugin)
                 declared.append(command)
+
+        found: dict[str, Command | CommandGroup] = {}
         depth = len(self._words)
-        found = ((command.name.split(), command) for command in reversed(declared))
-        return {
-            words[depth]: command
-            for words, command in found
-            if len(words) > depth and tuple(words[:depth]) == self._words
-        }
+        for command in declared:
+            words = tuple(command.name.split())
+            if len(words) > depth and words[:depth] == self._words:
+                found.setdefault(words[depth], command)
+        return found
 
 
 def root_command() -> click.Command:
@@ -125,11 +127,10 @@ def _report(error: BaseException, *, debug: bool) -> int:
         # A project's task comes with the frames of its own code, which its message can only sum up.
         for note in getattr(error, "__notes__", ()):
             print(note.partition("\n")[2], end="", file=sys.stderr)
-    expected = isinstance(error, ScouthostError | OSError)
-    print(
-        f"Error: {error}" if expected else f"Error: {type(error).__name__}: {error}. --debug shows where.",
-        file=sys.stderr,
-    )
+    if isinstance(error, ScouthostError | OSError):
+        print(f"Error: {error}", file=sys.stderr)
+    else:
+        print(f"Error: {type(error).__name__}: {error}. --debug shows where.", file=sys.stderr)
     return 2 if isinstance(error, ParameterError) else 1
 
 

@@ -31,7 +31,9 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 
 def print_text(text: str) -> None:
     """Print text, and end its last line."""
-    _write((text if text.endswith("\n") or not text else f"{text}\n").encode(errors="backslashreplace"))
+    if text and not text.endswith("\n"):
+        text += "\n"
+    _write(text.encode(errors="backslashreplace"))
 
 
 def local_time(seconds: float) -> str:
@@ -45,7 +47,10 @@ def print_result(job: Job, *, as_json: bool) -> None:
         print_json(json.loads(job.text() or "null", parse_constant=str))  # JSON has no NaN or Infinity
     elif as_json:
         text = None if kind == "file" or job.has_preview else job.text()
-        print_json(str(job.path) if text is None else text.split("\n")[:-1] if kind == "lines" else text)
+        if text is None:
+            print_json(str(job.path))
+        else:
+            print_json(text.split("\n")[:-1] if kind == "lines" else text)
     elif kind in ("text", "lines") or job.has_preview:
         print_text(job.text() or "")
     elif sys.stdout.isatty() and job.text(8192) is None:

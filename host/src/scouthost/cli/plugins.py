@@ -34,20 +34,21 @@ def list_plugins(host: Host, as_json: bool) -> None:
 
 def _describe(host: Host, name: str) -> dict[str, Any]:
     plugins, distribution = host.plugins, host.plugins.installed[name].dist
-    contributes = {
-        f"{workflow.name} tasks": [task.name for task in workflow.tasks.values() if task.plugin == name]
-        for workflow in host.catalog.installed.values()
-    }
+    contributes = {}
+    for workflow in host.catalog.installed.values():
+        contributes[f"{workflow.name} tasks"] = [task.name for task in workflow.tasks.values() if task.plugin == name]
     for what in _NAMED_CONTRIBUTIONS:
-        given = plugins.contributions(f"scouthost_{what}")
-        contributes[what.replace("_", " ")] = list(
-            dict.fromkeys(value.name for plugin, value in given if plugin == name)
-        )
-    contributes["hooks"] = sorted(plugins.hooks_of(name)) if name in plugins else []
+        names = [value.name for plugin, value in plugins.contributions(f"scouthost_{what}") if plugin == name]
+        contributes[what.replace("_", " ")] = list(dict.fromkeys(names))
+
+    status = "disabled" if name in plugins.disabled else "failed to load"
+    if name in plugins:
+        status = "loaded"
+        contributes["hooks"] = sorted(plugins.hooks_of(name))
     return {
         "name": name,
         "distribution": distribution.name,
         "version": distribution.version,
-        "status": "loaded" if name in plugins else "disabled" if name in plugins.disabled else "failed to load",
+        "status": status,
         "contributes": {what: names for what, names in contributes.items() if names},
     }

@@ -46,14 +46,14 @@ class TaskCommand(click.Command):
     def __init__(self, name: str, workflow: str, task: TaskInfo) -> None:
         self._workflow = workflow
         self._task = task
-        self._options = {
-            name: _input_option(index, declared) for index, (name, declared) in enumerate(task.inputs.items())
-        }
-        self._negations = {
-            name: click.Option([*_spellings(f"no_{name}"), f"not_{option.name}"], is_flag=True, hidden=True)
-            for name, option in self._options.items()
-            if task.inputs[name].type.label == "boolean" and f"no_{name}" not in task.inputs
-        }
+        self._options: dict[str, click.Option] = {}
+        self._negations: dict[str, click.Option] = {}
+        for index, (input_name, declared) in enumerate(task.inputs.items()):
+            # An option goes by its number, since click would fold the case of an input's own name.
+            self._options[input_name] = _input_option(f"input_{index}", declared)
+            if declared.type.label == "boolean" and f"no_{input_name}" not in task.inputs:
+                names = [*_spellings(f"no_{input_name}"), f"not_input_{index}"]
+                self._negations[input_name] = click.Option(names, is_flag=True, hidden=True)
         self._host_options = run_options(taken=task.inputs)
         super().__init__(name, params=[*self._options.values(), *self._negations.values(), *self._host_options])
 
@@ -94,20 +94,25 @@ class TaskCommand(click.Command):
         name = options.get("jobname", DEFAULT_NAME)
         with prints_diverted():
             id = detach(host, Detached(self._workflow, self._task.name, inputs, name, _run_keywords(options)))
-        (print_json if "json" in options else print_text)(host.jobs.location(id))
+        _print_path(host.jobs.location(id), options)
 
     def _gather(self, parsed: Mapping[str, Any], as_json: str | None) -> dict[str, Any]:
+        """Return the inputs of `--inputs`, with those of the task's own options over them."""
         given: dict[str, list[str]] = {}
+        from_stdin = []
         for name, option in self._options.items():
-            is_negated = name in self._negations and parsed[f"not_{option.name}"]
-            if texts := [*parsed[str(option.name)], *(["false"] if is_negated else [])]:
+            texts = list(parsed[str(option.name)])
+            if parsed.get(f"not_{option.name}"):
+                texts.append("false")
+            if texts:
                 given[name] = texts
-        from_stdin = [
-            name for name, texts in given.items() if texts == ["-"] and not holds_path(self._task.inputs[name].type)
-        ]
+            if texts == ["-"] and not holds_path(self._task.inputs[name].type):
+                from_stdin.append(name)
         if len(from_stdin) + (as_json == "-") > 1:
             raise ParameterError("Only one input can be read from stdin. Give the others in --inputs, or as options.")
-        inputs = _parse_inputs(_stdin() if as_json == "-" else as_json) if as_json is not None else {}
+        inputs = {}
+        if as_json is not None:
+            inputs = _parse_inputs(_stdin() if as_json == "-" else as_json)
         for name, texts in given.items():
             inputs[name] = _value(self._task.inputs[name], texts, name in from_stdin)
         return inputs
@@ -127,11 +132,16 @@ def _run(job: Job, options: Mapping[str, Any]) -> None:
     with prints_diverted():
         job.execute(**_run_keywords(options))
     if "return_path" in options:
-        (print_json if "json" in options else print_text)(str(job.path))
+        _print_path(str(job.path), options)
     else:
         print_result(job, as_json="json" in options)
     if job.failure is not None:
         raise TaskError(job.failure)
+
+
+def _print_path(path: str, options: Mapping[str, Any]) -> None:
+    show = print_json if "json" in options else print_text
+    show(path)
 
 
 def _print_plan(job: Job, options: Mapping[str, Any]) -> None:
@@ -144,15 +154,15 @@ def _print_plan(job: Job, options: Mapping[str, Any]) -> None:
 
 
 def _value(declared: Input, texts: Sequence[str], from_stdin: bool) -> Any:
-    if declared.type.label.startswith("list["):
-        if from_stdin:
-            text = _stdin()
-            return (
-                text
-                if text.lstrip().startswith("[")
-                else [line.removesuffix("\r") for line in text.split("\n") if line]
-            )
+    is_list = declared.type.label.startswith("list[")
+    if is_list and from_stdin:
+        text = _stdin()
+        if text.lstrip().startswith("["):
+            return text
+        return [line.removesuffix("\r") for line in text.split("\n") if line]
+    if is_list:
         return texts[0] if len(texts) == 1 and _is_json_array(texts[0]) else list(texts)
+
     if len(texts) > 1:
         raise ParameterError(f"--{declared.name} was given {len(texts)} times. Give it once.")
     return _stdin() if from_stdin else texts[0]
@@ -184,7 +194,7 @@ def _spellings(name: str) -> list[str]:
     return list(dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))
 
 
-def _input_option(index: int, declared: Input) -> click.Option:
+def _input_option(key: str, declared: Input) -> click.Option:
     def complete(_context: click.Context, _option: click.Parameter, start: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem
 
@@ -194,24 +204,23 @@ def _input_option(index: int, declared: Input) -> click.Option:
 
     # A boolean may stand alone or take a value.
     bare: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if declared.type.label == "boolean" else {}
-    return click.Option([*_spellings(declared.name), f"input_{index}"], multiple=True, shell_complete=complete, **bare)
+    return click.Option([*_spellings(declared.name), key], multiple=True, shell_complete=complete, **bare)
 
 
 def _help_row(declared: Input) -> tuple[str, str]:
     flag, label = _spellings(declared.name)[0], declared.type.label
-    choices = declared.type.schema().get("enum")
-    usage = (
-        f"{flag} / --no-{flag[2:]}"
-        if label == "boolean"
-        else f"{flag} {'|'.join(choices) if choices else label.upper()}"
-    )
-    default = plain_default(declared)
-    notes = (
-        ["required"]
-        if declared.required
-        else []
-        if default is None
-        else [f"default: {json.dumps(default, ensure_ascii=False)}"]
-    )
-    notes += ["repeat it, or give a JSON array"] if label.startswith("list[") else []
+    if label == "boolean":
+        usage = f"{flag} / --no-{flag.removeprefix('--')}"
+    elif choices := declared.type.schema().get("enum"):
+        usage = f"{flag} {'|'.join(choices)}"
+    else:
+        usage = f"{flag} {label.upper()}"
+
+    notes = []
+    if declared.required:
+        notes.append("required")
+    elif (default := plain_default(declared)) is not None:
+        notes.append(f"default: {json.dumps(default, ensure_ascii=False)}")
+    if label.startswith("list["):
+        notes.append("repeat it, or give a JSON array")
     return usage, f"{declared.description}  [{'; '.join(notes)}]".strip() if notes else declared.description

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import click
 
 from scouthost.base.errors import ParameterError
@@ -18,7 +20,7 @@ def _load(host: Host, name: str) -> WorkflowInfo:
         return host.workflow(name)
 
 
-def _warn_of_faults(host: Host, faults: list[str]) -> None:
+def _warn_of_faults(host: Host, faults: Iterable[str]) -> None:
     for fault in faults:
         host.caller.observer.warning(f"not loaded: {fault}")
 
@@ -49,7 +51,8 @@ class WorkflowGroup(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise
-        _warn_of_faults(host, [] if ctx.resilient_parsing else list(workflow.faults))
+        if not ctx.resilient_parsing:  # the shell is only completing a word
+            _warn_of_faults(host, workflow.faults)
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -99,10 +102,13 @@ def list_workflows(host: Host, workflow: str | None, as_json: bool) -> None:
 
 
 def _summaries(host: Host) -> dict[str, str]:
-    installed, own = host.catalog.installed, host.project.name
-    return {
-        name: installed[name].description
-        if name in installed
-        else ("This project's tasks." if name == own else f"In {host.catalog.project_of(name).root}.")
-        for name in host.workflows()
-    }
+    """Say what each workflow is, without loading any."""
+    summaries = {}
+    for name in host.workflows():
+        if name in host.catalog.installed:
+            summaries[name] = host.catalog.installed[name].description
+        elif name == host.project.name:
+            summaries[name] = "This project's tasks."
+        else:
+            summaries[name] = f"In {host.catalog.project_of(name).root}."
+    return summaries

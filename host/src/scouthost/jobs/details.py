@@ -145,6 +145,11 @@ class JobDetails(NamedTuple):
             info["outputs"] = {name: dump_fields(file) for name, file in self.outputs.items()}
         return info
 
+    @property
+    def call(self) -> Repeat:
+        """The task and the inputs that do the same work again, which are its own unless it has named others."""
+        return self.repeat or Repeat(self.task, self.inputs)
+
     def redacted(self, redact: Callable[[str], str]) -> JobDetails:
         """Return these details with `redact` applied to each text in them. The id stays, since it names the files."""
         return JobDetails.from_json(_redacted(self.to_json(), redact), self.id)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Generator, Mapping
+from collections.abc import Container, Generator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +57,7 @@ class _Builder:
                     f"the dependencies of {next(reversed(self._unfinished.values()), request).task} come to an end."
                 )
             try:
-                if isinstance(found, Node):
+                if isinstance(found, Node):  # the job on top has waited for this one
                     wanted = stack[-1].send(found)
                 else:
                     stack.append(found)
@@ -106,8 +106,7 @@ class _Builder:
         if task.declaration.alias_of:
             node = edges[0].node
         else:
-            plain = {name: value for name, value in own.items() if not isinstance(value, Node)}
-            node = self._add(Request(task, plain, request.name), paths, edges, inputs)
+            node = self._add(Request(task, _without(own, ()), request.name), paths, edges, inputs)
         self._made[identity] = node
         return node
 
@@ -118,8 +117,8 @@ class _Builder:
             effect = self._ask(task, None, all_inputs)
         node = Node(own, effect, paths, edges)
         if edges:
-            passed_on = {name: value for name, value in all_inputs.items() if name not in task.own_inputs}
-            node.passed_on = {name: value for name, value in passed_on.items() if not isinstance(value, Node)}
+            node.passed_on = _without(all_inputs, task.own_inputs)
+        # Requests that are spelled differently, such as with and without a default, may come to the same job.
         return self._by_prefix.setdefault(node.prefix, node)
 
     def _ask(self, task: TaskInfo, parameter: str | None, inputs: Mapping[str, Any]) -> Any:
@@ -133,6 +132,11 @@ class _Builder:
 
         with explaining_question(task, parameter, self._host.root):
             return task.ask(parameter, known, self._host.root)
+
+
+def _without(inputs: Mapping[str, Any], names: Container[str]) -> dict[str, Any]:
+    """Leave out the inputs that are jobs, and those with certain names."""
+    return {name: value for name, value in inputs.items() if name not in names and not isinstance(value, Node)}
 
 
 def _link(request: Request) -> _Steps:
@@ -156,9 +160,9 @@ def _request_for(dep: Dep, user: TaskInfo, inputs: Mapping[str, Any]) -> Request
 
 
 def _cycle(loop: list[Request]) -> DefinitionError:
-    steps = [
-        f"{request.task}({json.dumps(request.inputs, default=lambda node: node.id())[1:-1][:80]})"
-        for request in (*loop, loop[0])
-    ]
+    steps = []
+    for request in (*loop, loop[0]):
+        inputs = json.dumps(request.inputs, default=Node.id)[1:-1]
+        steps.append(f"{request.task}({inputs[:80]})")
     shown = steps if len(steps) <= 12 else [*steps[:6], "...", *steps[-5:]]
     return DefinitionError(f"Jobs depend on each other in a cycle: {' -> '.join(shown)}. Remove one dependency.")

@@ -26,14 +26,15 @@ def check_inputs(task: TaskInfo, given: Mapping[str, Any], access: Access) -> tu
         # Models often send null for an input that they mean to leave out.
         if value is None and not (name in given and declared.type.is_nullable):
             if declared.required:
-                about = next(declared.description for declared in task.describe_inputs() if declared.name == name)
+                about = task.input_descriptions.get(name, "")
                 raise ParameterError(f"{task.name} needs the input {name} ({declared.type.label}). {about}".strip())
-            if name not in own_inputs:
+            if name not in own_inputs:  # the dependency that takes it has the default
                 continue
             if name in task.checked_defaults:
                 checked[name] = task.checked_defaults[name]
                 continue
             value = declared.default
+        # A job's result can be checked only once it is there.
         if not isinstance(value, (Request, Node)):
             value = declared.type.check(value, name, own_paths if name in own_inputs else Scope(access))
         checked[name] = value

@@ -233,7 +233,10 @@ class Job:
         )
 
     def _request(self) -> Request:
-        inputs = {name: value._request() if isinstance(value, Job) else value for name, value in self._inputs.items()}
+        """Return the call as a request. The task is looked up each time, so that an edit since the last run counts."""
+        inputs = {}
+        for name, value in self._inputs.items():
+            inputs[name] = value._request() if isinstance(value, Job) else value
         return Request(self._find_task(*self._address), inputs, self._name)
 
     def _graph(self) -> list[Node]:

@@ -83,7 +83,8 @@ class Pins:
             return
         with self._lock():
             for path in self._folder.glob("*.json"):
-                if (pin := _read(path)) and not pin.sources and not self._is_recorded(pin.job):
+                pin = _read(path)
+                if pin and not pin.sources and not self._is_recorded(pin.job):
                     path.unlink()
 
     def _pin(self, ids: Iterable[str], source: str) -> None:

@@ -39,6 +39,9 @@ _SESSION_PREFIXES = ("SSH_", "TERM_SESSION", "XDG_SESSION")
 class Facts:
     """Tells the present state of facts about one project. Paths in them are relative to it where they lie inside."""
 
+    NEVER = NEVER
+    """The state to record for something that changed while it was being read. Such a fact never holds."""
+
     def __init__(self, root: Path, digests: Digests) -> None:
         self.root = str(root)
         self.environment: Mapping[str, str] = os.environ
@@ -81,7 +84,8 @@ class Facts:
         """Return what is installed in a folder. Installing, upgrading or removing anything changes its stamp."""
         stamp = None
         with suppress(OSError):
-            stamp = stamp_of(status) if is_settled(status := os.stat(folder)) else None
+            if is_settled(status := os.stat(folder)):
+                stamp = stamp_of(status)
         known = self._sites.get(folder)
         if known is None or stamp is None or known[0] != stamp:
             known = self._sites[folder] = stamp, Site(folder)
@@ -97,9 +101,13 @@ class Facts:
                 names = sorted(set(os.listdir(folder)) - {".git", "__pycache__"})
             if "pyvenv.cfg" in names and folder != self.root:
                 continue
-            for path in (f"{folder}/{name}" for name in names if f"{folder}/{name}" not in skipped):
+            for name in names:
+                path = f"{folder}/{name}"
+                if path in skipped:
+                    continue
                 with suppress(OSError):
-                    yield path, (status := os.stat(path))
+                    status = os.stat(path)
+                    yield path, status
                     if stat.S_ISDIR(status.st_mode) and status.st_ino not in visited:
                         visited.add(status.st_ino)  # a link may lead back up
                         pending.append(path)
@@ -153,8 +161,8 @@ class Facts:
     def _variable(self, name: str, environment: Mapping[str, str]) -> str:
         """Return a salted digest of a variable's value, since the value may be a secret."""
         if name == "*":
-            names = (key for key in environment if key not in _SESSION_VARIABLES)
-            value = repr(sorted((key, environment[key]) for key in names if not key.startswith(_SESSION_PREFIXES)))
+            names = [key for key in environment if not _is_of_session(key)]
+            value = repr(sorted((key, environment[key]) for key in names))
         elif name in environment:
             value = environment[name]
         else:
@@ -184,7 +192,8 @@ class Lookout:
 
     def holds(self) -> bool:
         with suppress(OSError):
-            if (stamps := self._stamps) and all(stamp_of(os.stat(path)) == stamps[path] for path in stamps):
+            known = self._stamps
+            if known and all(stamp_of(os.stat(path)) == stamp for path, stamp in known.items()):
                 return self._facts.hold(self._without_stamp)
         # The stamps are taken first, so that a change during the check shows next time.
         stamps = self._take_stamps()
@@ -243,6 +252,10 @@ def describe_change(fact: str, before: str | None, after: str | None) -> str:
     return f"{name} changed from {before} to {after}" if kind == "package" else f"{name} changed"
 
 
+def _is_of_session(variable: str) -> bool:
+    return variable in _SESSION_VARIABLES or variable.startswith(_SESSION_PREFIXES)
+
+
 def _matches(pattern: str) -> str:
     """Return the names that match a pattern such as `data/*.csv`, each followed by a slash."""
     folder, _, ending = pattern.rpartition("/*")
@@ -254,4 +267,6 @@ def _matches(pattern: str) -> str:
 
 
 def _presence(path: str) -> str:
-    return "folder" if os.path.isdir(path) else "present" if os.path.exists(path) else MISSING
+    if os.path.isdir(path):
+        return "folder"
+    return "present" if os.path.exists(path) else MISSING

@@ -98,7 +98,9 @@ class Summary:
         return bool(owners) or not entry
 
     def _add_path(self, path: str, touch: Touch) -> None:
+        """Add the facts for a path that is not noise, by what was done to it."""
         uses, stamp = touch.uses, touch.stamp
+        # What a job reads back after writing it is its own work, and no input.
         before_writing = uses[: uses.index("write")] if "write" in uses else uses
         if stamp is None and "edit" in before_writing:
             before_writing = before_writing[: before_writing.index("edit")]
@@ -115,7 +117,7 @@ class Summary:
             return
         elif not is_intact:
             self._add_changed(path)
-        elif is_read and stamp != []:
+        elif is_read and stamp != []:  # a file, or nothing, but no folder
             self._add("file", path)
             if os.path.islink(path) or (self._with_times and "stat" in uses):
                 self._add("metadata", path)
@@ -124,7 +126,7 @@ class Summary:
 
     def _add_output(self, path: str, touch: Touch, is_read: bool) -> None:
         was_there = touch.stamp is not None
-        if is_read and was_there:
+        if is_read and was_there:  # it changed its own input, so a second run would begin differently
             self._add_changed(path)
         elif not was_there and not os.path.lexists(path):
             if is_read and not self._is_in_own_folder(path):  # as SQLite's log, which counts if it is ever left there
@@ -167,7 +169,10 @@ class Summary:
                 self.seen["tree ."] = self._tree_since(report.since)
             elif kind == "reflection":
                 self.is_reflective = True
-        for name in {"*"} if "*" in variables else variables - {"PWD", "OLDPWD", "SHLVL", "_"}:
+
+        # A shell sets these four by itself.
+        names = {"*"} if "*" in variables else variables - {"PWD", "OLDPWD", "SHLVL", "_"}
+        for name in names:
             self.seen[f"variable {name}"] = self._facts.state(f"variable {name}", self._environment)
 
     def _variables_of_programs(self) -> list[str]:
@@ -196,8 +201,10 @@ class Summary:
         # The digest is taken after the check that the file is as the job saw it, so that check is made again.
         if kind == "file" and state not in (NEVER, MISSING) and not self._touches[path].is_unchanged(path):
             state = NEVER
-        if kind != "metadata" or state != "special":
-            self.seen.update((f"{kind} {name}", state) for name in (names[:1] if kind == "package" else names))
+        if kind == "metadata" and state == "special":  # a terminal or a pipe is another one each time
+            return
+        for name in names[:1] if kind == "package" else names:
+            self.seen[f"{kind} {name}"] = state
 
     def _names_of(self, path: str) -> list[str]:
         """Return a path as facts name it.

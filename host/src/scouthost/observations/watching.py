@@ -45,7 +45,11 @@ class Watch:
     """
 
     def __init__(self, root: str, tracers: Iterable[Tracer]) -> None:
-        traced_by = next((tracer.name for tracer in tracers if tracer.start(Recorder(root))), None)
+        traced_by = None
+        for tracer in tracers:
+            if tracer.start(Recorder(root)):
+                traced_by = tracer.name
+                break
         self.method = traced_by or "audit"
         self.project_modules: set[str] = set()
         self._root = root

@@ -47,7 +47,7 @@ class PathEngine:
         parts = [(HOST, Workflow(WORKFLOW, [Task(self._path_kinds, "path_kinds", "read")]))]
         for name, (plugin, served) in self._operations.items():
             function = _OperationFunction(name, served, self.kinds)
-            effect = max(operation.effect or operation.access for operation in served.values())
+            effect = max(operation.effect or operation.access for operation in served.values())  # write over read
             parts.append((plugin, Workflow(WORKFLOW, [Task(function, function.task_name, effect)])))
         return parts
 
@@ -59,20 +59,22 @@ class PathEngine:
         """
         if kind is not None and kind not in self.kinds:
             raise ParameterError(f"There is no path kind {kind[:200]}. {suggest(kind, self.kinds)}")
-        workflow = context.host.project.name
+        names = list(self.kinds) if kind is None else [kind]
+        return {name: self._describe(self.kinds[name], context.host.project.name) for name in names}
+
+    def _describe(self, kind: PathKind, workflow: str) -> dict[str, Any]:
+        capabilities = dict.fromkeys(_PREFIXED, False)
+        for operation, (_, served) in self._operations.items():
+            if kind.name in served:
+                capabilities[operation] = True
         return {
-            name: {
-                "description": path_kind.description,
-                "locations": list(path_kind.roots),
-                "default_location": next(iter(path_kind.roots)),
-                "roots": {location: root.format(workflow=workflow) for location, root in path_kind.roots.items()},
-                "sandbox": False,  # smoke runs, tests, probes and loaded drafts all run with the user's own rights
-                "capabilities": dict.fromkeys(_PREFIXED, False)
-                | {operation: True for operation, (_, served) in self._operations.items() if name in served},
-                "template": path_kind.template,
-            }
-            for name, path_kind in self.kinds.items()
-            if kind in (None, name)
+            "description": kind.description,
+            "locations": list(kind.roots),
+            "default_location": next(iter(kind.roots)),
+            "roots": {location: root.format(workflow=workflow) for location, root in kind.roots.items()},
+            "sandbox": False,  # smoke runs, tests, probes and loaded drafts all run with the user's own rights
+            "capabilities": capabilities,
+            "template": kind.template,
         }
 
     @cached_property
@@ -81,13 +83,18 @@ class PathEngine:
         table: dict[str, tuple[str, dict[str, Operation]]] = {}
         owners: dict[tuple[str, str, bool], str] = {}
         registered = self._plugins.contributions("scouthost_operations")
-        for plugin, operation in sorted(registered, key=lambda each: each.value.kinds is not None):
-            for kind in (name for name, path_kind in self.kinds.items() if _serves(operation, path_kind)):
-                if (claim := (operation.name, kind, operation.kinds is None)) in owners:
-                    self._plugins.clash(f"The operation {operation.name} of the kind {kind}", owners[claim], plugin)
-                else:
-                    owners[claim] = plugin
-                    table.setdefault(operation.name, (plugin, {}))[1][kind] = operation
+        # Generic operations come first, so that one which is registered for a kind takes their place.
+        for plugin, operation in sorted(registered, key=lambda given: given.value.kinds is not None):
+            for name, kind in self.kinds.items():
+                if not _serves(operation, kind):
+                    continue
+                claim = operation.name, name, operation.kinds is None
+                if claim in owners:
+                    self._plugins.clash(f"The operation {operation.name} of the kind {name}", owners[claim], plugin)
+                    continue
+                owners[claim] = plugin
+                _, served = table.setdefault(operation.name, (plugin, {}))
+                served[name] = operation
         return table
 
 
@@ -123,14 +130,10 @@ class _OperationFunction:
             keyword("kind", literal[kinds], kinds[0] if len(kinds) == 1 else empty),
             keyword("path", str, "." if self._first.folders else empty),
             keyword("location", literal[locations] | None, None),
-            *(
-                keyword(parameter.name, parameter.annotation, parameter.default)
-                for parameter in _inputs_of(self._first)
-            ),
         ]
-        return inspect.Signature(
-            parameters, return_annotation=resolved_signature(self._first.function).return_annotation
-        )
+        for parameter in _inputs_of(self._first):
+            parameters.append(keyword(parameter.name, parameter.annotation, parameter.default))
+        return resolved_signature(self._first.function).replace(parameters=parameters)
 
     def __call__(self, *, context: Context, kind: str, path: str, location: str | None, **inputs: Any) -> Any:
         operation = self._served[kind]
@@ -160,7 +163,8 @@ class _OperationFunction:
             raise DefinitionError(f"the engine supplies {', '.join(sorted(reserved))}. Rename the operation's input.")
         for kind, operation in self._served.items():
             other = first if operation is self._first else shape(operation)
-            if differing := sorted(name for name in first | other if first.get(name) != other.get(name)):
+            differing = sorted(name for name in first | other if first.get(name) != other.get(name))
+            if differing:
                 raise DefinitionError(
                     f"its operations for the kinds {next(iter(self._served))} and {kind} differ in the inputs "
                     f"{', '.join(differing)}. Give them the same inputs, or different names."

@@ -52,8 +52,7 @@ class Resource:
         relative = self.kind.to_file(self.name, self.location) if self.kind.to_file else self.name
         file = self.folder / f"{relative}{self.kind.extension}"
         access = self._context.host.access
-        real = (access.check_read if self._access == "read" else access.check_write)(file)
-        if not is_within(str(real), access.resolve(self.folder)):
+        if not is_within(access.checked(file, self._access), access.resolve(self.folder)):
             raise self._escapes(self.name)
         return file
 
@@ -68,29 +67,31 @@ class Resource:
 
     def members(self) -> list[Resource]:
         """Return the existing resources that have this name or lie below it, sorted by name."""
-        extension, names = self.kind.extension, set()
+        names = set()
         for parent, folders, files in os.walk(self.folder):
             folders[:] = [name for name in folders if name != "__pycache__"]
-            for file in (name for name in files if name.endswith(extension)):
-                relative = os.path.relpath(os.path.join(parent, file), self.folder).removesuffix(extension)
-                names.add(self.kind.to_name(relative, self.location) if self.kind.to_name else relative)
-        below = (name for name in names if name and (not self.name or f"{name}/".startswith(f"{self.name}/")))
-        return [member for name in sorted(below) if (member := self._if_usable(name))]
+            for file in files:
+                if file.endswith(self.kind.extension):
+                    names.add(self._name_of(os.path.join(parent, file)))
+
+        members = []
+        for name in sorted(filter(None, names)):
+            is_below = not self.name or is_within(name, self.name)
+            if is_below and (member := self._if_usable(name)):
+                members.append(member)
+        return members
 
     def require(self) -> Path:
         """Return its file, or an error that says where it or its like can be found."""
         if self.file.is_file():
             return self.file
-        other = next(
-            (
-                location
-                for location in self.kind.roots
-                if location != self.location and self._if_usable(self.name, location)
-            ),
-            None,
-        )
-        near = suggest(self.name, (member.name for member in self.at(".").members()))
-        hint = f"It is at the location {other}. Pass that as location." if other else near
+
+        for location in self.kind.roots:
+            if location != self.location and self._if_usable(self.name, location):
+                hint = f"It is at the location {location}. Pass that as location."
+                break
+        else:
+            hint = suggest(self.name, (member.name for member in self.at(".").members()))
         raise ParameterError(f"There is no {self.kind.name} {self.name} at the location {self.location}. {hint}")
 
     def read_bytes(self) -> bytes:
@@ -113,8 +114,9 @@ class Resource:
                     f"{self.shown} has changed since it was read. Read it again, then repeat the edit."
                 )
             text = transform(self._decode(before))
-            change.write(self.file, whole := "\ufeff" * before.startswith(codecs.BOM_UTF8) + text)
-            after = whole.encode(errors="surrogateescape")
+            whole = f"\ufeff{text}" if before.startswith(codecs.BOM_UTF8) else text
+            change.write(self.file, whole)
+        after = whole.encode(errors="surrogateescape")
         return self.identity() | {
             "changed": after != before,
             "content": text,
@@ -137,6 +139,11 @@ class Resource:
             line = content.count(b"\n", 0, error.start) + 1
             raise ParameterError(f"{self.shown}:{line} is not UTF-8 text. Save the file as UTF-8.") from None
 
+    def _name_of(self, file: str) -> str | None:
+        """Return the name of a file in this location, or None if it is not of this kind."""
+        relative = os.path.relpath(file, self.folder).removesuffix(self.kind.extension)
+        return self.kind.to_name(relative, self.location) if self.kind.to_name else relative
+
     def _if_usable(self, name: str, location: str | None = None) -> Resource | None:
         try:
             return resource if (resource := self.at(name, location)).file.is_file() else None
@@ -151,8 +158,7 @@ class Resource:
         if os.path.isabs(given):
             if not is_within(os.path.normpath(given), str(self.folder)):
                 raise self._escapes(given)
-            relative = os.path.relpath(given, self.folder).removesuffix(self.kind.extension)
-            given = (self.kind.to_name(relative, self.location) if self.kind.to_name else None) or relative
+            given = self._name_of(given) or os.path.relpath(given, self.folder)
         parts = [part for part in given.split("/") if part not in ("", ".")]
         if ".." in parts:
             raise self._escapes(given)

@@ -53,13 +53,22 @@ def find_plugins(group: str) -> list[InstalledPlugin]:
     found: list[InstalledPlugin] = []
     for folder, record in _distribution_records():
         # Of two installations of one distribution, Python imports the first.
-        if (name := record.rpartition(".")[0].partition("-")[0].lower()) not in seen:
+        name = record.rpartition(".")[0].partition("-")[0].lower()
+        if name not in seen:
             seen.add(name)
-            with suppress(OSError), open(f"{folder}/{record}/entry_points.txt", "rb", buffering=0) as file:
-                section = f"\n{file.read().decode(errors='replace')}".partition(f"\n[{group}]")[2].partition("\n[")[0]
-                pairs = ("".join(line.partition("[")[0].split()).partition("=") for line in section.splitlines())
-                found += (InstalledPlugin(key, value, f"{folder}/{record}") for key, _, value in pairs if value)
+            found += _entry_points(f"{folder}/{record}", group)
     return sorted(found, key=lambda plugin: plugin.name)
+
+
+def _entry_points(record: str, group: str) -> Iterator[InstalledPlugin]:
+    """Read the lines `name = module:object [extras]` under `[group]` in a distribution's entry_points.txt."""
+    with suppress(OSError), open(f"{record}/entry_points.txt", "rb", buffering=0) as file:
+        text = "\n" + file.read().decode(errors="replace")
+        section = text.partition(f"\n[{group}]")[2].partition("\n[")[0]
+        for line in section.splitlines():
+            name, _, value = line.partition("[")[0].partition("=")
+            if value.strip():
+                yield InstalledPlugin(name.strip(), "".join(value.split()), record)
 
 
 def _distribution_records() -> Iterator[tuple[str, str]]:

@@ -53,7 +53,7 @@ class Plugins:
         self._manager.add_hookspecs(hooks)
         for entry in find_plugins(HOST):
             if entry.name in self.installed or entry.name == HOST:
-                first = self.installed[entry.name].value if entry.name != HOST else "the host"
+                first = "the host" if entry.name == HOST else self.installed[entry.name].value
                 self.fault(f"The plugin name {entry.name} is claimed by both {first} and {entry.value}. Uninstall one.")
                 continue
             self.installed[entry.name] = entry
@@ -129,11 +129,11 @@ class Plugins:
     def hooks_of(self, plugin: str) -> dict[str, bool]:
         """Return the hooks that a plugin implements, each with whether it is declared anywhere or marked optional."""
         module = self._manager.get_plugin(plugin)
-        return {
-            caller.name: caller.has_spec()
-            or any(implementation.optionalhook for implementation in caller.get_hookimpls())
-            for caller in self._manager.get_hookcallers(module) or ()
-        }
+        is_declared = {}
+        for caller in self._manager.get_hookcallers(module) or ():
+            is_optional = any(implementation.optionalhook for implementation in caller.get_hookimpls())
+            is_declared[caller.name] = caller.has_spec() or is_optional
+        return is_declared
 
     def clash(self, what: str, first: str, second: str) -> None:
         self.fault(

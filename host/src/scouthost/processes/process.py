@@ -62,8 +62,11 @@ class Process:
     ) -> None:
         self.stdout = stdout if isinstance(stdout, Capture) else Capture()
         self.stderr = stderr if isinstance(stderr, Capture) else Capture()
-        merged = subprocess.STDOUT if self.stderr is self.stdout else subprocess.PIPE
-        stdin = input if isinstance(input, int) else subprocess.PIPE if input else subprocess.DEVNULL
+        stdin = input if isinstance(input, int) else subprocess.DEVNULL
+        self._input = memoryview(b"" if isinstance(input, int) else input)
+        if not isinstance(stderr, int):
+            stderr = subprocess.STDOUT if self.stderr is self.stdout else subprocess.PIPE
+
         self._started = time.monotonic()
         try:
             self._child = subprocess.Popen(
@@ -71,16 +74,15 @@ class Process:
                 cwd=cwd,
                 env=env,
                 bufsize=0,
-                stdin=stdin,
+                stdin=subprocess.PIPE if self._input else stdin,
                 stdout=stdout if isinstance(stdout, int) else subprocess.PIPE,
-                stderr=stderr if isinstance(stderr, int) else merged,
+                stderr=stderr,
                 pass_fds=pass_fds,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
             raise TaskError(f"{os.fspath(command[0])} could not be started: {error}") from None
         self.pid = self._child.pid
-        self._input = memoryview(b"" if isinstance(input, int) else input)
         self._finished: Finished | None = None
         self._lock = threading.Lock()
         self._pipes = selectors.PollSelector()
@@ -156,7 +158,7 @@ class Process:
     def _pump(self, timeout: float) -> bool:
         events = self._pipes.select(timeout)
         for key, _ in events:
-            if key.data is None:
+            if key.data is None:  # only its standard input has no capture
                 self._feed(key)
             elif chunk := os.read(key.fd, 1 << 20):
                 key.data.feed(chunk)

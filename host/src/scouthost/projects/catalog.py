@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -51,20 +52,27 @@ class Catalog:
         """The workflows that plugins make up."""
         workflows: dict[str, WorkflowInfo] = {}
         for plugin, part in self._parts:
-            so_far = workflows.get(part.name) or WorkflowInfo(part.name, "", {}, {})
-            offered = (self._by_declaration.get(task) for task in part.tasks)
-            description = "" if part.description in so_far.description else part.description
-            workflows[part.name] = WorkflowInfo(
-                part.name,
-                f"{so_far.description} {description}".strip(),
-                {**so_far.tasks, **{task.name: task for task in offered if task and task.name[0] != "_"}},
-                {**so_far.instructions, **({plugin: part.instructions} if part.instructions else {})},
-            )
+            workflow = workflows.get(part.name) or WorkflowInfo(part.name, "", {}, {})
+            tasks, instructions = dict(workflow.tasks), dict(workflow.instructions)
+            for task in part.tasks:
+                # One whose name clashed has been left out, and one that starts with `_` is no tool.
+                if task in self._by_declaration and not task.name.startswith("_"):
+                    tasks[task.name] = self._by_declaration[task]
+            if part.instructions:
+                instructions[plugin] = part.instructions
+            description = workflow.description
+            if part.description not in description:
+                description = f"{description} {part.description}".strip()
+            workflows[part.name] = WorkflowInfo(part.name, description, tasks, instructions)
         return workflows
 
     def names(self) -> list[str]:
-        shelved = (file.parent.name for shelf in self._shelves() for file in shelf.directory.glob(f"*/{WORKFLOW_FILE}"))
-        return sorted({*self.installed, self.project.name, *(name for name in shelved if re.fullmatch(_SHELVED, name))})
+        names = {*self.installed, self.project.name}
+        for shelf in self._shelves():
+            for file in shelf.directory.glob(f"*/{WORKFLOW_FILE}"):
+                if re.fullmatch(_SHELVED, file.parent.name):
+                    names.add(file.parent.name)
+        return sorted(names)
 
     def workflow(self, name: str) -> WorkflowInfo:
         return self.installed.get(name) or self.project_of(name).tasks().workflow
@@ -73,12 +81,7 @@ class Catalog:
         """Return the folder behind a workflow that is not installed, by its name or its path."""
         if name in (".", self.project.name, self.project.root.name):
             return self.project
-        if "/" in name:
-            path = self.project.root / os.path.expanduser(name)
-            folders = [path.parent if path.name == WORKFLOW_FILE else path]
-        else:
-            folders = [shelf.directory / name for shelf in self._shelves()] if re.fullmatch(_SHELVED, name) else []
-        folder = next((candidate.resolve() for candidate in folders if (candidate / WORKFLOW_FILE).is_file()), None)
+        folder = self._folder_of(name)
         if folder is None:
             raise ParameterError(
                 f"There is no workflow {name[:200]}. {suggest(name, self.names())}{self._unread_file()}"
@@ -104,7 +107,7 @@ class Catalog:
         )
 
     def installed_task(self, name: str) -> TaskInfo | None:
-        return next((task for task in self._by_declaration.values() if task.name == name), None)
+        return self._by_name.get(name)
 
     def is_installed(self, task: Task[..., Any]) -> bool:
         return task in self._by_declaration
@@ -117,10 +120,13 @@ class Catalog:
             name: given.value for name, given in self.plugins.by_name("scouthost_result_types", "result type").items()
         }
 
+    # The next four make it the `Origin` of plugins' tasks.
+
     def find_result_type(self, annotation: Any) -> ResultType | None:
-        return next(
-            (result_type for result_type in self.result_types().values() if annotation in result_type.classes), None
-        )
+        for result_type in self.result_types().values():
+            if annotation in result_type.classes:
+                return result_type
+        return None
 
     def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
         if isinstance(reference, str):
@@ -154,7 +160,22 @@ class Catalog:
             self._codes[key] = installed_code(top, plugin, self.plugins.installed, self.host.digests)
         return self._codes[key]
 
+    def _folder_of(self, name: str) -> Path | None:
+        """Find a workflow by the path of its folder or its file, or else by its name on the storage maps."""
+        candidates = []
+        if "/" in name:
+            path = self.project.root / os.path.expanduser(name)
+            candidates = [path.parent if path.name == WORKFLOW_FILE else path]
+        elif re.fullmatch(_SHELVED, name):
+            candidates = [shelf.directory / name for shelf in self._shelves()]
+
+        for folder in candidates:
+            if (folder / WORKFLOW_FILE).is_file():
+                return folder.resolve()
+        return None
+
     def _unread_file(self) -> str:
+        """Return a hint if the project has a workflow.py from which no name could be read."""
         file = self.project.root / WORKFLOW_FILE
         if not file.is_file() or (is_ours(source := file.read_bytes()) and declared_name(source)):
             return ""
@@ -176,6 +197,7 @@ class Catalog:
             if not isinstance(part, Workflow) or not all(isinstance(task, Task) for task in part.tasks):
                 self.plugins.fault(f"Plugin {plugin}: scouthost_tasks must return [Workflow(name, [<@task>, ...])].")
                 continue
+            # A workflow that a later release added must not take the name that a project already has.
             if part.gives_way and part.name not in lasting and part.name == self.project.own_name:
                 part = attrs.evolve(part, name=f"{part.name}Tools")
             # A wrapper may have made this workflow of other plugins' tasks.
@@ -186,7 +208,11 @@ class Catalog:
 
     @cached_property
     def _by_declaration(self) -> dict[Task[..., Any], TaskInfo]:
-        # Names are unique across workflows, since a tool is named after its task alone.
+        return {info.declaration: info for info in self._by_name.values()}
+
+    @cached_property
+    def _by_name(self) -> dict[str, TaskInfo]:
+        """The plugins' tasks. Names are unique across workflows, since a tool is named after its task alone."""
         named: dict[str, TaskInfo] = {}
         for plugin, part in self._parts:
             for task in part.tasks:
@@ -195,7 +221,7 @@ class Catalog:
                 else:
                     named[task.name] = TaskInfo(part.name, task, self, plugin, part.name)
                     named[task.name].gives_way = part.gives_way
-        return {info.declaration: info for info in named.values()}
+        return named
 
 
 def _promoted_file(workflow: WorkflowInfo, name: str) -> str | None:

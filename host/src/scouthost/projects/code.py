@@ -67,9 +67,9 @@ class ProjectCode:
         self._digests: dict[tuple[str, str], str] = {}
         importer.owner = self
         self._has_workflow_file = is_ours(self.read(WORKFLOW_FILE))
-        self._draft_files = [
-            file for folder in self._catalog.draft_folders() for file in self.files(folder.drafts, ".py")
-        ]
+        self._draft_files: list[Path] = []
+        for drafts in self._catalog.draft_folders():
+            self._draft_files += self.files(drafts.drafts, ".py")
         # Whether one of these holds a file decides what an import of its package means.
         for folder in importer.folders:
             self.files(folder, ".py")
@@ -93,7 +93,26 @@ class ProjectCode:
 
     def gather_tasks(self) -> None:
         """Find the tasks in the modules that have run, and ask plugins for more."""
-        self.workflow = self._assemble(self._declared, self._included, self._draft_modules)
+        self._find_holders()
+        # Wired tasks are those that workflow.py lists or includes. They have the first claim to a name.
+        wired = [*self._listed_tasks(), *self._defined_in(self._included)]
+        drafts = self._defined_in(self._draft_modules)
+        self._drafts = set(drafts) - set(wired)
+        offered = [*wired, *drafts, *self._catalog.plugins.collect("scouthost_project_tasks", code=self)]
+
+        for task in dict.fromkeys([*offered, *self.holders]):
+            self._register(task, is_draft=task in offered and task not in wired)
+        self.tasks = {task: info for task, info in self.tasks.items() if task.name not in self._contested}
+
+        declared, docstring = self._declared, getattr(self.modules.get("workflow"), "__doc__", None) or ""
+        self.workflow = WorkflowInfo(
+            name=self.name,
+            description=declared.description or docstring.strip(),
+            tasks={task.name: self.tasks[task] for task in offered if task in self.tasks and task.name[0] != "_"},
+            instructions={self.name: declared.instructions} if declared.instructions else {},
+            directory=self.root,
+            faults=tuple(self.faults),
+        )
 
     @property
     def modules(self) -> Mapping[str, ModuleType]:
@@ -120,10 +139,11 @@ class ProjectCode:
 
     def read(self, path: str | Path) -> bytes | None:
         """Return a project file's bytes, or None if it is missing. From now on, a change to it makes a new revision."""
-        content = None
+        file, content = self.root / path, None
         with suppress(OSError):
-            content = file.read_bytes() if (file := self.root / path).is_file() else None
-        fact = f"file {self.host.access.relative(self.root / path)}"
+            if file.is_file():  # reading a pipe would block
+                content = file.read_bytes()
+        fact = f"file {self.host.access.relative(file)}"
         self.seen.setdefault(fact, self.host.facts.state(fact) if content is None else state_of(content))
         return content
 
@@ -158,11 +178,12 @@ class ProjectCode:
         """Return a digest of the code that counts for a function or a class, by the rule for a task's code."""
         if function.__module__ not in self.modules:
             return self._catalog.installed_code(function).digest
-        key = function.__module__, function.__qualname__.partition(".")[0]
-        if key not in self._digests:
-            name = key[1] if key[1] in vars(self.modules[key[0]]) else None
-            self._digests[key] = digest_json(self.reach.parts(self.reach.behind(key[0], name)))
-        return self._digests[key]
+        module, name = function.__module__, function.__qualname__.partition(".")[0]
+        if (module, name) not in self._digests:
+            # For something that is no global of its module, all code counts.
+            statements = self.reach.behind(module, name if name in vars(self.modules[module]) else None)
+            self._digests[module, name] = digest_json(self.reach.parts(statements))
+        return self._digests[module, name]
 
     @cached_property
     def reach(self) -> Reach:
@@ -171,14 +192,15 @@ class ProjectCode:
         from scouthost.projects.statements import Module
 
         analysed, modules = {}, self.modules
+        loaded = {*modules, *self._sources}
         for name, (file, source) in self._sources.items():
             # A module that failed is gone from Python, but what it did until then has been done.
             values = getattr(modules.get(name), "__dict__", {})
             with suppress(SyntaxError, ValueError):
-                analysed[name] = Module(
-                    name, os.path.relpath(file, self.root), source, values, {*modules, *self._sources}
-                )
+                analysed[name] = Module(name, os.path.relpath(file, self.root), source, values, loaded)
         return Reach(analysed)
+
+    # The next four make it the `Origin` of its tasks.
 
     def find_result_type(self, annotation: Any) -> ResultType | None:
         return self._catalog.find_result_type(annotation)
@@ -201,7 +223,10 @@ class ProjectCode:
 
     def find(self, name: str) -> TaskInfo | None:
         """Return a task by name, even one that the workflow does not offer."""
-        return next((info for info in self.tasks.values() if info.name == name), None)
+        for task in self.tasks.values():
+            if task.name == name:
+                return task
+        return None
 
     @cached_property
     def _readme_entries(self) -> dict[str, str]:
@@ -209,19 +234,22 @@ class ProjectCode:
         return readme_entries(readme) if "Tasks" in readme else {}
 
     def _load_workflow_file(self) -> Workflow:
-        name = self._load_file(self.root / WORKFLOW_FILE)
-        module = self.modules.get(name or "")
-        found = [value for value in vars(module).values() if isinstance(value, Workflow)] if module else []
-        if found and found[0].name != self.name:
+        """Run workflow.py, and return the workflow that it declares, or an empty one."""
+        if self._load_file(self.root / WORKFLOW_FILE) is None:
+            return Workflow(self.name)
+
+        found = [value for value in vars(self.modules["workflow"]).values() if isinstance(value, Workflow)]
+        if not found:
+            self.faults.append(
+                f'{WORKFLOW_FILE}: it defines no workflow. Add `workflow = Workflow("Name", [<tasks>])`.'
+            )
+            return Workflow(self.name)
+        if found[0].name != self.name:
             self.faults.append(
                 f"{WORKFLOW_FILE}: the workflow {found[0].name!r} is served as {self.name}. Its name must be a literal "
                 "of letters, digits, _ and -, and not that of an installed workflow."
             )
-        elif module and not found:
-            self.faults.append(
-                f'{WORKFLOW_FILE}: it defines no workflow. Add `workflow = Workflow("Name", [<tasks>])`.'
-            )
-        return found[0] if found else Workflow(self.name)
+        return found[0]
 
     def _load_file(self, file: Path) -> str | None:
         """Load a file and return its module's name, or note why it failed."""
@@ -239,38 +267,32 @@ class ProjectCode:
             return None
         return name
 
-    def _assemble(self, declared: Workflow, included: list[str | None], drafts: list[str | None]) -> WorkflowInfo:
+    def _find_holders(self) -> None:
         # The first module to finish loading with a task among its globals is the one that defines it.
         # Those that the caller imported by itself, as pytest does its tests, come last.
         for module_name, module in sorted(self.modules.items(), key=lambda item: item[0] not in self._sources):
             for variable, value in list(getattr(module, "__dict__", {}).items()):
                 if isinstance(value, Task) and not self._catalog.is_installed(value):
                     self.holders.setdefault(value, (module_name, variable))
-        listed = [task for task in declared.tasks if isinstance(task, Task)]
-        if len(listed) < len(declared.tasks):
+
+    def _listed_tasks(self) -> list[AnyTask]:
+        listed = [task for task in self._declared.tasks if isinstance(task, Task)]
+        if len(listed) < len(self._declared.tasks):
             self.faults.append(
                 f"{WORKFLOW_FILE}: Workflow(...) lists something that is not a task. Mark it with @task."
             )
         for task in listed:
-            self.holders.setdefault(task, ("workflow", None))
+            self.holders.setdefault(task, ("workflow", None))  # one that was made in the list itself has no name
+        return listed
 
-        def defined_in(modules: Iterable[str | None]) -> list[AnyTask]:
-            return [task for name in modules for task, (holder, _) in self.holders.items() if holder == name]
-
-        wired = [*listed, *defined_in(included)]
-        added = self._catalog.plugins.collect("scouthost_project_tasks", code=self)
-        self._drafts = set(defined_in(drafts)) - set(wired)
-        offered = [*wired, *defined_in(drafts), *added]
-        for task in dict.fromkeys([*offered, *self.holders]):
-            self._register(task, is_draft=task in offered and task not in wired)
-        self.tasks = {task: info for task, info in self.tasks.items() if task.name not in self._contested}
-        tasks = {task.name: self.tasks[task] for task in offered if task in self.tasks and task.name[0] != "_"}
-        docstring = getattr(self.modules.get("workflow"), "__doc__", None) or ""
-        instructions = {self.name: declared.instructions} if declared.instructions else {}
-        description = declared.description or docstring.strip()
-        return WorkflowInfo(self.name, description, tasks, instructions, self.root, tuple(self.faults))
+    def _defined_in(self, modules: Iterable[str | None]) -> list[AnyTask]:
+        tasks = []
+        for module in modules:
+            tasks += [task for task, (holder, _) in self.holders.items() if holder == module]
+        return tasks
 
     def _register(self, task: AnyTask, *, is_draft: bool) -> None:
+        """Add a task, or else note why it cannot be used."""
         info = TaskInfo(self.name, task, self, None, self.project.address or self.name)
         rival = self.find(task.name) or (self._catalog.installed_task(task.name) if is_draft else None)
         try:
@@ -281,7 +303,7 @@ class ProjectCode:
                 raise DefinitionError(f"the task name {task.name} is also taken by {owner}. Rename one of them.")
             if task not in self.holders and task.version is None and task.alias_of is None:
                 raise DefinitionError(f"a plugin added the task {task.name} without a version for its code.")
-            _ = info.signature
+            _ = info.signature  # which raises if a parameter cannot be an input
         except ParameterError as error:
             self.faults.append(f"{self._place_of(info)}: {error}")
             self._file_faults.setdefault(self._place_of(info).partition(":")[0], self.faults[-1])
@@ -291,8 +313,9 @@ class ProjectCode:
     def _place_of(self, task: TaskInfo) -> str:
         if task.source and task.source[0].is_relative_to(self.root):
             return f"{task.source[0].relative_to(self.root)}:{task.source[1]}"
-        holder = self.modules.get(self.holders.get(task.declaration, ("",))[0])
-        return os.path.relpath(file, self.root) if (file := getattr(holder, "__file__", None)) else str(task)
+        module, _ = self.holders.get(task.declaration, ("", None))
+        file = getattr(self.modules.get(module), "__file__", None)
+        return os.path.relpath(file, self.root) if file else str(task)
 
 
 def state_of(content: bytes) -> str:

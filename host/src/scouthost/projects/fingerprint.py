@@ -25,7 +25,8 @@ def installed_code(top: str, plugin: str | None, installed: Mapping[str, Install
         for requirement in entry.dist.requires or ():
             name = normal_name(re.split(r"[^\w.-]", requirement)[0])
             if name in by_distribution:
-                entries += [by_distribution[name]] if by_distribution[name] not in entries else []
+                if by_distribution[name] not in entries:
+                    entries.append(by_distribution[name])
             elif name != "scouthost":
                 parts[f"package {name}"] = _version(name)
     outdated = False
@@ -38,7 +39,8 @@ def installed_code(top: str, plugin: str | None, installed: Mapping[str, Install
 def _state_of(top: str, digests: Digests) -> tuple[str, list[Path]]:
     """Return what stands for a top-level module, and the files that change when it does."""
     spec = importlib.util.find_spec(top)
-    if spec is None or not (place := next(iter(spec.submodule_search_locations or [spec.origin or ""]), None)):
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    if not place:
         return "missing", []
     if location := split_at_site(place):
         site = Site(location[0])

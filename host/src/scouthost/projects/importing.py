@@ -43,13 +43,10 @@ class Importer(ProjectFinder):
     """
 
     def __init__(self, root: Path, workflow: str, folders: Sequence[DraftFolder], skipped: Mapping[str, str]) -> None:
-        packages = {
-            folder.package: [
-                str(root / folder.drafts),
-                str(root / folder.promoted.format(workflow=workflow)) + "/*" * folder.nested,
-            ]
-            for folder in (*_STANDARD_FOLDERS, *folders)
-        }
+        packages = {}
+        for folder in (*_STANDARD_FOLDERS, *folders):
+            promoted = str(root / folder.promoted.format(workflow=workflow))
+            packages[folder.package] = [str(root / folder.drafts), f"{promoted}/*" if folder.nested else promoted]
         filled = [name for name, places in packages.items() if any(map(_holds_python, places))]
         super().__init__(str(root), packages, filled)
         self.sources: dict[str, tuple[str, bytes]] = {}
@@ -103,6 +100,7 @@ class Importer(ProjectFinder):
                 sys.modules[name] = self._put_away.pop(name)
 
     def withdraw(self) -> None:
+        """End this project's turn, and keep its modules for the next."""
         self._put_away |= {name: sys.modules.pop(name) for name in self.modules if self._is_loaded_by_us(name)}
         sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
 
@@ -116,14 +114,13 @@ class Importer(ProjectFinder):
             self.take_turn()
             had_priority, self._has_priority = self._has_priority, True
             rivals = set() if had_priority else self._rival_names()
-            displaced = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in rivals}
-            self.take_turn()
+            displaced = _take_out(rivals)
+            self.take_turn()  # again, since the names that the rivals had are free now
             try:
                 yield
             finally:
                 self._has_priority = had_priority
-                for name in [name for name in sys.modules if name.partition(".")[0] in rivals]:
-                    self._put_away[name] = sys.modules.pop(name)
+                self._put_away |= _take_out(rivals)
                 sys.modules.update(displaced)
 
     def take_over_process(self) -> None:
@@ -134,23 +131,24 @@ class Importer(ProjectFinder):
         sys.path.append(PATH_MARK)
 
     def _is_free(self, name: str) -> bool:
-        """Return whether the caller's own imports have no other use for a name, so that a test suite runs as it did
-        before.
-        """
+        """Return whether the caller has no other use for a name. A test suite must import what it did without us."""
         found = PathFinder.find_spec(name)
         if name in self.packages or name == "workflow":
             return found is None or not found.has_location or "-packages/" in str(found.origin)
-        is_module = any(os.path.isfile(f"{self.root}/{name}{end}") for end in (".py", "/__init__.py"))
-        return found is None and is_module
+        return found is None and self._is_module_beside(name)
 
     def _rival_names(self) -> set[str]:
-        beside = (name.removesuffix(".py") for name in os.listdir(self.root))
-        names = {*self.filled, *(name for name in beside if self._is_module_beside(name))} - sys.stdlib_module_names
+        """Return the project's top-level names under which the caller has loaded modules of its own."""
+        names = set(self.filled)
+        for entry in os.listdir(self.root):
+            name = entry.removesuffix(".py")
+            if self._is_module_beside(name) and not name.startswith(("scouthost", "__")):
+                names.add(name)
+        names -= sys.stdlib_module_names
         return {name for name in names if name in sys.modules and not self._is_own(name, sys.modules[name])}
 
     def _is_module_beside(self, name: str) -> bool:
-        is_module = any(os.path.isfile(f"{self.root}/{name}{end}") for end in (".py", "/__init__.py"))
-        return is_module and not name.startswith(("scouthost", "__"))
+        return os.path.isfile(f"{self.root}/{name}.py") or os.path.isfile(f"{self.root}/{name}/__init__.py")
 
     def _is_loaded_by_us(self, name: str) -> bool:
         return name.partition(".")[0] in self.top_names and name in sys.modules and name not in self._put_away
@@ -192,9 +190,19 @@ def importer_of(module_globals: Mapping[str, Any]) -> Importer | None:
     """Return the importer that loaded a module, or else the one whose turn it is, if the module is that project's."""
     if isinstance(loader := module_globals.get("__loader__"), _Loader):
         return loader.importer
-    present = next((finder for finder in sys.meta_path if isinstance(finder, Importer)), None)
-    return present if present and module_globals.get("__name__") in present.modules else None
+    for finder in sys.meta_path:
+        if isinstance(finder, Importer) and module_globals.get("__name__") in finder.modules:
+            return finder
+    return None
+
+
+def _take_out(top_names: set[str]) -> dict[str, ModuleType]:
+    """Remove some packages from `sys.modules`, with all their modules, and return those."""
+    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in top_names}
 
 
 def _holds_python(place: str) -> bool:
-    return any(name.endswith(".py") for _, _, names in os.walk(place.rstrip("/*"), followlinks=True) for name in names)
+    for _, _, names in os.walk(place.rstrip("/*"), followlinks=True):
+        if any(name.endswith(".py") for name in names):
+            return True
+    return False

@@ -58,8 +58,11 @@ def own_interpreter() -> Interpreter:
 
 def project_environment(root: Path) -> Path | None:
     """Return the project's virtual environment, unless scouthost itself runs in it."""
-    found = next((root / name for name in ENVIRONMENTS if (root / name / "pyvenv.cfg").is_file()), None)
-    return found if found and found.resolve() != Path(sys.prefix).resolve() else None
+    for name in ENVIRONMENTS:
+        folder = root / name
+        if (folder / "pyvenv.cfg").is_file():
+            return None if folder.resolve() == Path(sys.prefix).resolve() else folder
+    return None
 
 
 def site_of(environment: Path) -> Path | None:
@@ -122,9 +125,10 @@ def _unmet(needed: Mapping[str, Distribution], theirs: Mapping[str, Path]) -> It
     from packaging.requirements import Requirement
 
     pairs = [("scouthost", Requirement(f"scouthost=={needed['scouthost'].version}"))]
-    pairs += [
-        (user, requirement) for user in needed if user not in theirs for requirement in _requirements(needed[user])
-    ]
+    for user, distribution in needed.items():
+        if user not in theirs:
+            pairs += [(user, requirement) for requirement in _requirements(distribution)]
+
     for user, requirement in pairs:
         name = normal_name(requirement.name)
         if name in theirs and not (user == "scouthost" and name in _DOORS_NEEDS):
@@ -140,7 +144,9 @@ def _lend(needed: Mapping[str, Distribution], with_compiled: bool) -> Path:
     folder = cache / digest_json([records, with_compiled])[:16]
     if not folder.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
-        (links := Path(draft := tempfile.mkdtemp(dir=cache), "site-packages")).mkdir()
+        draft = tempfile.mkdtemp(dir=cache)
+        links = Path(draft, "site-packages")
+        links.mkdir()
         for found in needed.values():
             for entry in _entries_of(found, with_compiled):
                 with suppress(FileExistsError):
@@ -164,4 +170,5 @@ def _entries_of(found: Distribution, with_compiled: bool) -> Iterator[Path]:
             continue
         # An editable install only names the folder of its source.
         for line in entry.read_text().splitlines():
-            yield from Path(line).iterdir() if os.path.isdir(line) else ()
+            if os.path.isdir(line):
+                yield from Path(line).iterdir()

@@ -34,11 +34,11 @@ def name_from_folder(folder: str) -> str:
 
 
 def _name_in(tree: ast.Module) -> str | None:
-    assignments = [node for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
-    for assignment in assignments:
-        call = assignment.value
+    for statement in tree.body:
+        call = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
         if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("Workflow"):
-            for argument in (*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "name")):
+            by_keyword = [keyword.value for keyword in call.keywords if keyword.arg == "name"]
+            for argument in (*call.args[:1], *by_keyword):
                 if isinstance(argument, ast.Constant) and isinstance(argument.value, str):
                     return argument.value
     return None

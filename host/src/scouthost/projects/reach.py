@@ -41,16 +41,21 @@ class Reach:
         parts: dict[str, str] = {}
         acting = []
         for module in self._modules.values():
+            counting = [statement for statement in module.statements if statement in statements]
             own: dict[str, str] = {}
-            for statement in (statement for statement in module.statements if statement in statements):
+            for statement in counting:
                 label = f"{module.name}:{','.join(statement.binds) or '<statement>'}"
                 own[label] = own.get(label, "") + statement.digest
             # Where statements do more than define names, their order counts too, and that of their modules.
-            if any(map(_depends_on_order, (statement for statement in module.statements if statement in statements))):
+            if any(map(_depends_on_order, counting)):
                 acting.append(module.name)
                 own[f"{module.name}:<order>"] = digest_json(list(_order_of(module, statements)))[:16]
+            # Every record repeats these, so a large module gets one digest for all.
             parts |= own if len(own) <= _MOST_NAMED else {f"{module.name}:<module>": digest_json(own)[:16]}
-        return parts | ({"<order of modules>": digest_json(acting)[:16]} if len(acting) > 1 else {})
+
+        if len(acting) > 1:
+            parts["<order of modules>"] = digest_json(acting)[:16]
+        return parts
 
     @cached_property
     def _everything(self) -> set[Statement]:
@@ -61,6 +66,7 @@ class Reach:
         return self._follow((statement for statement in self._everything if statement.always_counts), set())
 
     def _follow(self, starts: Iterable[Statement], known: set[Statement]) -> set[Statement]:
+        """Return the known statements, the starts, and all that those name, directly or not."""
         reached, pending = set(known), list(starts)
         for statement in pending:
             if statement in reached:
@@ -71,9 +77,10 @@ class Reach:
                 return self._everything
             for module, name in uses.names:
                 pending += self._definitions(module, name)
-            for seen in self._visible_from(statement.module):
-                for word in uses.words & seen.definitions.keys():
-                    pending += seen.definitions[word]
+            # An attribute or a word in a string may name a global of any module that the statement can get at.
+            for visible in self._visible_from(statement.module):
+                for word in uses.words & visible.definitions.keys():
+                    pending += visible.definitions[word]
         return reached
 
     def _definitions(self, module: str, name: str) -> list[Statement]:

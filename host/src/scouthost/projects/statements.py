@@ -132,21 +132,21 @@ class Module:
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             target = f"{self.origin_of(node)}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
-            self.imports.add(top := target.partition(".")[0])
+            top = target.partition(".")[0]
+            self.imports.add(top)
+            # `import a.b` binds `a` to the package, whereas the other forms bind their name to the target itself.
             is_whole = alias.asname or isinstance(node, ast.ImportFrom)
-            self._aliases.setdefault(alias.asname or alias.name.partition(".")[0], set()).add(
-                target if is_whole else top
-            )
+            self._aliases.setdefault(_name_bound_by(alias), set()).add(target if is_whole else top)
 
     def _statements_of(self, node: ast.stmt) -> Iterator[Statement]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 single = copy.copy(node)
                 single.names = [alias]
-                is_future = getattr(node, "module", None) == "__future__"
-                yield Statement(self, single, ["*" if is_future else alias.asname or alias.name.split(".")[0]], False)
+                is_future = getattr(node, "module", None) == "__future__"  # which changes what any name means
+                yield Statement(self, single, ["*" if is_future else _name_bound_by(alias)], always_counts=False)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            yield Statement(self, node, ["__doc__"], False)
+            yield Statement(self, node, ["__doc__"], always_counts=False)
         elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"):
             binds = _bound_by(node)
             is_definition = self._only_defines(node) and not any(name.startswith("__") for name in binds)
@@ -193,7 +193,7 @@ class Module:
                 callees = ((item, getattr(item, "func", item)) for item in annotation.elts)
                 annotation.elts = [item for item, callee in callees if self._meaning(callee) not in _DEPENDENCIES]
         if ast.get_docstring(node) is not None:
-            yield Statement(self, node.body.pop(0), ["__doc__"], False)
+            yield Statement(self, node.body.pop(0), ["__doc__"], always_counts=False)
 
     def _meaning(self, node: ast.expr) -> str:
         """Return the qualified name of the function or class that a dotted name stands for. No code is run."""
@@ -216,12 +216,25 @@ def _chain(node: ast.expr) -> list[str]:
     return [node.id, *names] if isinstance(node, ast.Name) else []
 
 
+def _name_bound_by(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
 def _bound_by(node: ast.stmt) -> list[str]:
     if isinstance(node, _Function | ast.ClassDef):
         return [node.name]
-    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
-    parts = (part for target in targets for part in ast.walk(target))
-    return [part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+    targets = []
+    if isinstance(node, ast.Assign):
+        targets = node.targets
+    elif isinstance(node, ast.AnnAssign):
+        targets = [node.target]
+
+    names = []
+    for target in targets:
+        for part in ast.walk(target):
+            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                names.append(part.id)
+    return names
 
 
 def _is_literal(node: ast.expr) -> bool:
@@ -246,7 +259,11 @@ def _evaluated_at_once(statement: ast.stmt) -> Iterator[ast.AST]:
     pending: list[ast.AST] = [statement]
     for node in pending:
         yield node
-        later = node.body if isinstance(node, _Function) else [node.body] if isinstance(node, ast.Lambda) else []
+        later: Sequence[ast.AST] = ()
+        if isinstance(node, _Function):
+            later = node.body
+        elif isinstance(node, ast.Lambda):
+            later = [node.body]
         pending += (child for child in ast.iter_child_nodes(node) if child not in later)
 
 

@@ -54,10 +54,10 @@ class Settings:
         self._files = [file for file in files if file]
 
     def values(self, table: Sequence[str], declared: Sequence[Setting]) -> dict[str, Any]:
-        return {setting.name: self._value(table, setting, lambda _: None) for setting in declared}
+        return {setting.name: self._value(table, setting, []) for setting in declared}
 
     def is_enabled(self, plugin: str) -> bool:
-        return bool(self._value(("plugins", plugin), ENABLED, lambda _: None)) if self._files else True
+        return bool(self._value(("plugins", plugin), ENABLED, []))
 
     def notices(self, declared: Callable[[], Mapping[str, Sequence[Setting] | None]]) -> Iterator[str]:
         """Name each key that has no effect. `declared` gives each installed plugin's keys, or None if it is off."""
@@ -65,9 +65,13 @@ class Settings:
             return
         plugins = declared()
         tables: dict[tuple[str, ...], Sequence[Setting]] = {("access",): ACCESS, ("project",): PROJECT}
-        tables |= {("plugins", name): (ENABLED, *keys) for name, keys in plugins.items() if keys is not None}
+        for name, keys in plugins.items():
+            if keys is not None:  # the keys of a plugin that has not loaded are not known, so none is called wrong
+                tables["plugins", name] = ENABLED, *keys
+
         known: dict[tuple[str, ...], list[str]] = {(): ["access", "project", "plugins"], ("plugins",): list(plugins)}
-        known |= {table: [setting.name for setting in settings] for table, settings in tables.items()}
+        for table, settings in tables.items():
+            known[table] = [setting.name for setting in settings]
         for file in self._files:
             for table, names in known.items():
                 for key in file.table(*table):
@@ -76,14 +80,15 @@ class Settings:
         untrusted: list[str] = []
         for table, settings in tables.items():
             for setting in settings:
-                self._value(table, setting, untrusted.append)
+                self._value(table, setting, untrusted)
         if untrusted:
             yield (
                 f"{SETTINGS_FILE} widens what tools may do ({', '.join(untrusted)}), so those keys are ignored. "
                 "Read the file, then run `scouthost trust`."
             )
 
-    def _value(self, table: Sequence[str], setting: Setting, withhold: Callable[[str], None]) -> Any:
+    def _value(self, table: Sequence[str], setting: Setting, untrusted: list[str]) -> Any:
+        """Return the value in force. Its key is added to `untrusted` if a file's value is ignored for lack of trust."""
         key = ".".join((*table, setting.name))
         value = setting.default
         for file in self._files:
@@ -92,16 +97,19 @@ class Settings:
                 if file.trusted or wanted == value or not _widens(setting, wanted):
                     value = wanted
                 else:
-                    withhold(key)
+                    untrusted.append(key)
         if setting.variable and (text := os.environ.get(setting.variable)):
-            is_list = get_origin(setting.annotation) is list
-            written = [part for part in text.split(os.pathsep) if part] if is_list else text
+            written: object = text
+            if get_origin(setting.annotation) is list:
+                written = list(filter(None, text.split(os.pathsep)))
             value = self._check(setting.annotation, written, f"The variable {setting.variable}")
         return value
 
 
 def _widens(setting: Setting, value: Any) -> bool:
-    return setting.needs_trust(value) if callable(setting.needs_trust) else setting.needs_trust and value is not False
+    if callable(setting.needs_trust):
+        return setting.needs_trust(value)
+    return setting.needs_trust and value is not False  # turning a switch off can only narrow
 
 
 def _read(path: Path, *, own: bool) -> SettingsFile | None:

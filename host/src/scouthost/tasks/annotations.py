@@ -40,10 +40,10 @@ def type_of(annotation: Any, find: FindResultType = lambda _: None, enclosing: t
         return type_of(argument, find, enclosing)
 
     if origin is Annotated:
-        use = next((argument for argument in reversed(arguments) if isinstance(argument, PathUse)), None)
-        if use and is_optional(arguments[0]):
-            return values.Nullable(PathValue(use))
-        return PathValue(use) if use else inner(arguments[0])
+        uses = [argument for argument in arguments if isinstance(argument, PathUse)]
+        if not uses:
+            return inner(arguments[0])
+        return values.Nullable(PathValue(uses[-1])) if is_optional(arguments[0]) else PathValue(uses[-1])
     if origin in (typing.Union, types.UnionType):
         members = [inner(argument) for argument in arguments if argument is not type(None)]
         if len(members) > 1 and not all(map(_is_plain, members)):
@@ -72,7 +72,7 @@ def bare(annotation: Any) -> Any:
     if get_origin(annotation) is Annotated:
         return bare(get_args(annotation)[0])
     if is_optional(annotation) and len(members := get_args(annotation)) == 2:
-        return bare(members[members[0] is type(None)])
+        return bare(members[1] if members[0] is type(None) else members[0])
     return annotation
 
 

@@ -106,11 +106,8 @@ class Context:
         """Gather a change as `Host.change` does, on behalf of this job, whose record then says which files it wrote."""
         if self._effect != "write":
             raise DefinitionError(f'A {self._effect} job cannot change files. Declare its task with effect="write".')
-        journal, access = self._host.journal, self._host.access
-        with (
-            journal.turn(self.warn, self.check_cancelled),
-            journal.staged(access, description, self.warn, about={"job": self.job}) as change,
-        ):
+        host = self._host
+        with host.journal.change(host.access, description, self.warn, self.check_cancelled, self.job) as change:
             yield change
         self.note_files(wrote=change.written())
 
@@ -132,7 +129,8 @@ class Context:
         """
         notes = self._notes
         notes.wrote = {**notes.wrote, **wrote}
-        notes.repeat = repeat or notes.repeat
+        if repeat:
+            notes.repeat = repeat[0], dict(repeat[1])
         if seen is not None:
             notes.seen, notes.unseen = dict(seen), list(unseen)
 

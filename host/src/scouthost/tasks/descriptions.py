@@ -33,14 +33,10 @@ def from_docstring(function: Callable[..., Any]) -> Description:
 
 def readme_entries(readme: str) -> dict[str, str]:
     """Return the text under each `## <task>` heading in the section `# Tasks`."""
-    sections = markdown_sections(readme)
-    blocks = [section for section in sections if section.level == 1 and section.title == "Tasks"]
-    entries = (
-        section
-        for section in sections
-        if section.level == 2 and any(it.start < section.start < it.end for it in blocks)
-    )
-    return {
-        section.title.strip("`"): readme[section.body : section.end].strip().replace("\r\n", "\n")
-        for section in entries
-    }
+    entries, is_among_tasks = {}, False
+    for section in markdown_sections(readme):
+        if section.level == 1:
+            is_among_tasks = section.title == "Tasks"
+        elif section.level == 2 and is_among_tasks:
+            entries[section.title.strip("`")] = readme[section.body : section.end].strip().replace("\r\n", "\n")
+    return entries

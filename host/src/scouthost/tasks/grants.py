@@ -36,18 +36,17 @@ class ToolSpec(NamedTuple):
             workflow, *words = shlex.split(text)
         except ValueError:
             raise ParameterError(f"The tool spec {text!r} is empty or has an unclosed quote. {form}") from None
-        tokens = words[1:]
-        for name in (
-            workflow.replace("/", ".").replace(" ", "_"),
-            *words[:1],
-            *(token.split("=")[0] for token in tokens),
-        ):
+        task = words[0] if words else None
+        fixed = dict(word.split("=", 1) for word in words[1:] if "=" in word)
+        bare = tuple(word for word in words[1:] if "=" not in word)
+        # A workflow may be given as the path of its folder.
+        for name in (workflow.replace("/", ".").replace(" ", "_"), *words[:1], *bare, *fixed):
             if not re.fullmatch(_NAME, name):
                 raise ParameterError(f"In the tool spec {text!r}, {name!r} is not a name. {form}")
-        fixed = dict(token.split("=", 1) for token in tokens if "=" in token)
-        bare = tuple(token for token in tokens if "=" not in token)
-        inputs = () if bare in (("noinputs",), ("none",)) else bare or None
-        return cls(workflow, words[0] if words else None, inputs, fixed)
+
+        if bare in (("noinputs",), ("none",)):
+            return cls(workflow, task, (), fixed)
+        return cls(workflow, task, bare or None, fixed)
 
     def __str__(self) -> str:
         inputs = ("noinputs",) if self.inputs == () else self.inputs or ()
@@ -62,7 +61,12 @@ class ToolSpec(NamedTuple):
         return self.workflow == workflow and self.task in (None, task)
 
     def admits(self, inputs: Mapping[str, Any]) -> bool:
-        return all(self.offers(name) or self.fixed.get(name, self) == value for name, value in inputs.items())
+        """Return whether a call with these inputs is allowed. It may repeat a fixed input's value."""
+        for name, value in inputs.items():
+            is_repeated = name in self.fixed and self.fixed[name] == value
+            if not (self.offers(name) or is_repeated):
+                return False
+        return True
 
 
 class Grant(NamedTuple):
@@ -99,6 +103,7 @@ class Grant(NamedTuple):
     def _narrow(self, wanted: ToolSpec) -> ToolSpec:
         if self.specs is None:
             return wanted
+        # The widest spec that is held comes first, so that no more is taken away than must be.
         for held in sorted(self.specs, key=lambda spec: (len(spec.fixed), spec.inputs is not None)):
             asks_more = not all(map(held.offers, wanted.inputs or ())) or not held.admits(wanted.fixed)
             if held.covers(wanted.workflow, wanted.task) and not asks_more:

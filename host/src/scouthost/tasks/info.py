@@ -131,7 +131,7 @@ class TaskInfo:
     @property
     def inputs(self) -> Mapping[str, Input]:
         """Its own inputs, then those that propagate from its dependencies."""
-        return self._inputs if self._inputs is not None else self._gather_inputs(())
+        return self._gather_inputs(())
 
     @cached_property
     def checked_defaults(self) -> Mapping[str, Any]:
@@ -145,11 +145,8 @@ class TaskInfo:
 
     def static_dependencies(self) -> Iterator[tuple[Dep, TaskInfo]]:
         """Yield the dependencies that are known without inputs, those that fill another's fixed input included."""
-        pending = [
-            dependency.declared
-            for dependency in self.signature.dependencies.values()
-            if isinstance(dependency.declared, Dep)
-        ]
+        declared = (dependency.declared for dependency in self.signature.dependencies.values())
+        pending = [dep for dep in declared if isinstance(dep, Dep)]
         for dep in pending:
             yield dep, self.resolve(dep)
             pending += [value for value in dep.inputs.values() if isinstance(value, Dep)]
@@ -164,10 +161,13 @@ class TaskInfo:
 
     def ask(self, parameter: str | None, inputs: Mapping[str, Any], root: Path) -> Any:
         """Call one of the author's functions of the inputs: a parameter's `Dep.each`, or with None, the effect's."""
-        values = {name: declared.default for name, declared in self.inputs.items() if name not in inputs}
-        for name, value in inputs.items():
-            if value is not IS_A_JOB:
-                values[name] = self.inputs[name].type.build(value, root)
+        values = {}
+        for name, own in self.inputs.items():
+            if name not in inputs:
+                values[name] = own.default
+            elif inputs[name] is not IS_A_JOB:
+                values[name] = own.type.build(inputs[name], root)
+
         if parameter is None:
             assert callable(self.declaration.effect)
             if (effect := call_with_inputs(self.declaration.effect, values)) not in ("pure", "read", "write"):
@@ -202,7 +202,9 @@ class TaskInfo:
     def source(self) -> tuple[Path, int] | None:
         """The file and line where its function is defined."""
         code = getattr(inspect.unwrap(self.declaration.function), "__code__", None)
-        return (Path(code.co_filename), code.co_firstlineno) if code and not self.declaration.alias_of else None
+        if code is None or self.declaration.alias_of:
+            return None
+        return Path(code.co_filename), code.co_firstlineno
 
     @property
     def description(self) -> str:
@@ -220,7 +222,8 @@ class TaskInfo:
     def describe_inputs(self) -> list[Input]:
         """Return all its inputs, with their descriptions."""
         return [
-            declared._replace(description=self._input_prose.get(name, "")) for name, declared in self.inputs.items()
+            declared._replace(description=self.input_descriptions.get(name, ""))
+            for name, declared in self.inputs.items()
         ]
 
     def schema(self, offers: Callable[[str], bool] = lambda _: True) -> dict[str, Any]:
@@ -243,13 +246,15 @@ class TaskInfo:
         return from_docstring(self.declaration.function)
 
     @cached_property
-    def _input_prose(self) -> dict[str, str]:
+    def input_descriptions(self) -> dict[str, str]:
+        """What its docstring says of each input, or else what that of a dependency says."""
         prose: dict[str, str] = {}
         for _, task in self.static_dependencies():
-            prose = task._input_prose | prose
+            prose = task.input_descriptions | prose
         return prose | self.docstring.inputs
 
     def _gather_inputs(self, trail: tuple[TaskInfo, ...]) -> dict[str, Input]:
+        """Return its inputs. `trail` holds the tasks that are asking for them, in order to notice a cycle."""
         if self._inputs is not None:
             return self._inputs
         if self in trail:
@@ -264,6 +269,7 @@ class TaskInfo:
                     f"Task {self}: input {offered.name} is {first.type.label} in {owners[offered.name]} but "
                     f"{offered.type.label} in {owner}. Rename one, or fix its value with Dep(..., inputs=...)."
                 )
+            # Its own declaration stands. Among dependencies, one that requires the input wins over one with a default.
             if owners.setdefault(offered.name, owner) is not self and offered.required:
                 gathered[offered.name] = offered
         self._inputs = gathered
@@ -283,13 +289,15 @@ class TaskInfo:
 
 def plain_default(declared: Input) -> Any:
     """Return an input's default as JSON; None if it has none that can be shown without a project."""
-    if declared.required or isinstance(declared.default, Path):
-        return None if declared.required else str(declared.default)
+    if declared.required:
+        return None
+    if isinstance(declared.default, Path):
+        return str(declared.default)
     if isinstance(declared.default, float) and math.isinf(declared.default):
         return None
     try:
         return declared.type.check(declared.default, declared.name, Scope())
-    except ParameterError:
+    except ParameterError:  # a path cannot be checked without a project
         return declared.default if isinstance(declared.default, str) else None
 
 
@@ -323,7 +331,7 @@ class WorkflowInfo(NamedTuple):
 
 def _fault_of(task: TaskInfo) -> str | None:
     try:
-        _ = task.inputs
+        _ = task.inputs  # which reads its signature and those of its dependencies
     except ParameterError as error:
         return str(error)
     return None

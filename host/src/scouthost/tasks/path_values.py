@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class PathValue(ValueType):
     wanted = "a path"
+    json_type = "string"
 
     def __init__(self, use: PathUse) -> None:
         self.use = use
@@ -38,15 +39,14 @@ class PathValue(ValueType):
         # The task may care that it was given a link, or what the link is called.
         entry = real if real in (given, f"{access.root}/{given}") else access.resolve(given, follow=False)
         shown = access.relative(entry)
-        shown = f"./{shown}" if shown.startswith("~") else shown
-        (scope.writes if self.writes else scope.reads).append(shown)
+        if shown.startswith("~"):  # or it would be read as a home folder the next time
+            shown = f"./{shown}"
+        paths = scope.writes if self.writes else scope.reads
+        paths.append(shown)
         return shown
 
     def build(self, value: Any, root: Path) -> Any:
         return root / value
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string"}
 
     def _check_shape(self, real: str, given: str, where: str, access: Access) -> None:
         try:

@@ -47,8 +47,9 @@ def _decode_text(data: bytes) -> str:
 
 
 def _encode_lines(value: Any) -> bytes:
-    if any("\n" in _expect(line, str, "a list of str") for line in _expect(value, (list, tuple), "Lines")):
-        raise TaskError("an item of its Lines result holds a newline. Return list[str] instead.")
+    for line in _expect(value, (list, tuple), "Lines"):
+        if "\n" in _expect(line, str, "a list of str"):
+            raise TaskError("an item of its Lines result holds a newline. Return list[str] instead.")
     return _encode_text("".join(f"{line}\n" for line in value))
 
 
@@ -101,11 +102,9 @@ def format_of(annotation: Any, find: FindResultType) -> Format:
     """Return the format for a return annotation. Whatever is not otherwise known is JSON."""
     if annotation == Lines:
         return LINES
-    if (
-        is_optional(annotation)
-        or not isinstance(cls := bare(annotation), type)
-        or cls in (int, float, bool, dict, list)
-    ):
+    cls = bare(annotation)
+    # Only JSON can hold a None. For the plain classes, no plugin need be asked.
+    if is_optional(annotation) or not isinstance(cls, type) or cls in (int, float, bool, dict, list):
         return JSON
     known: dict[type, Format] = {str: TEXT, bytes: BYTES, Path: FILE}
     return known.get(cls) or find(cls) or JSON

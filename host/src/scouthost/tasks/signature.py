@@ -78,9 +78,8 @@ def read_signature(function: Callable[..., Any], find: FindResultType) -> Signat
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise DefinitionError(f"parameter {parameter} cannot be passed by name. Give each input its own name.")
         annotation = parameter.annotation
-        metadata = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
-        if declared := next((item for item in metadata if isinstance(item, Dep | DepList)), None):
-            dependencies[name] = _dependency(declared, get_args(annotation)[0])
+        if dependency := _dependency_in(annotation):
+            dependencies[name] = dependency
         elif bare(annotation) is Context:
             context = name
         else:
@@ -89,13 +88,20 @@ def read_signature(function: Callable[..., Any], find: FindResultType) -> Signat
     return Signature(inputs, dependencies, context, returns)
 
 
-def _dependency(declared: Dep | DepList, annotation: Any) -> Dependency:
-    if isinstance(declared, DepList):
-        annotation = next(iter(get_args(annotation)), Any)
-    wanted = bare(annotation)
-    if isinstance(wanted, type) and issubclass(wanted, Recorded):
-        return Dependency(declared, annotation, "record")
-    return Dependency(declared, annotation, "path" if wanted is Path else "value")
+def _dependency_in(annotation: Any) -> Dependency | None:
+    if get_origin(annotation) is not Annotated:
+        return None
+    wanted, *metadata = get_args(annotation)
+    declared = [item for item in metadata if isinstance(item, Dep | DepList)]
+    if not declared:
+        return None
+
+    if isinstance(declared[0], DepList):
+        wanted = next(iter(get_args(wanted)), Any)  # the type of the list's items
+    cls = bare(wanted)
+    if isinstance(cls, type) and issubclass(cls, Recorded):
+        return Dependency(declared[0], wanted, "record")
+    return Dependency(declared[0], wanted, "path" if cls is Path else "value")
 
 
 def read_input(parameter: inspect.Parameter, find: FindResultType) -> Input:
@@ -114,7 +120,9 @@ def read_input(parameter: inspect.Parameter, find: FindResultType) -> Input:
         raise DefinitionError(f"input {name}: {error}") from None
     if default is parameter.empty:
         default = None if is_optional(annotation) else REQUIRED
-    return Input(name, Nullable(kind) if default is None and not isinstance(kind, Nullable) else kind, default)
+    if default is None and not kind.is_nullable:  # as in `limit: int = None`
+        kind = Nullable(kind)
+    return Input(name, kind, default)
 
 
 def call_with_inputs(function: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:

@@ -42,18 +42,24 @@ def resolve_tools(host: Host, specs: Iterable[ToolSpec | str]) -> list[Tool]:
             raise refusal(spec)
         for tool in _expand(host, grant, spec):
             earlier = tools.get(tool.name)
-            if earlier and tool.task.gives_way and earlier.task.plugin is None:
+            if earlier and _gives_way(tool, to=earlier):
                 continue
-            if earlier and earlier.task.gives_way and tool.task.plugin is None:
+            if earlier and _gives_way(earlier, to=tool):
                 earlier = None
             if earlier and earlier.task.workflow != tool.task.workflow:
                 raise DefinitionError(
                     f"The tool name {tool.name} is claimed by both {earlier.task.workflow} and {tool.task.workflow}. "
                     "Choose tools so that only one is offered, or rename one."
                 )
+            # A spec that names the task says more about it than one for its whole workflow.
             if not earlier or spec.task:
                 tools[tool.name] = tool
     return list(tools.values())
+
+
+def _gives_way(tool: Tool, to: Tool) -> bool:
+    """Return whether an installed task leaves its name to a task of the project."""
+    return tool.task.gives_way and to.task.plugin is None
 
 
 def _expand(host: Host, grant: Grant, spec: ToolSpec) -> list[Tool]:

@@ -37,18 +37,21 @@ class ValueType:
     wanted = "a JSON value"
     writes = False  # whether it holds a path to write
     is_nullable = False
+    json_type: str | None = None
 
     def check(self, value: Any, where: str, scope: Scope) -> Any:
+        """Return a caller's value as plain JSON, or raise an error that names it by `where`."""
         try:
             return json.loads(json.dumps(value, allow_nan=False))
         except (TypeError, ValueError, RecursionError):
             raise self.refusal(value, where) from None
 
     def build(self, value: Any, root: Path) -> Any:
+        """Return the argument for a task's function, given what `check` returned."""
         return value
 
     def schema(self) -> dict[str, Any]:
-        return {}
+        return {"type": self.json_type} if self.json_type else {}
 
     def agrees_with(self, other: ValueType) -> bool:
         """Return whether one value can serve inputs of both types."""
@@ -68,19 +71,18 @@ def _parsed(value: Any) -> Any:
 class Text(ValueType):
     label = "string"
     wanted = "text"
+    json_type = "string"
 
     def check(self, value: Any, where: str, scope: Scope) -> str:
         if not isinstance(value, str):
             raise self.refusal(value, where)
-        return str.__str__(value)
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string"}
+        return str.__str__(value)  # a subclass, such as an entity, becomes plain text
 
 
 class Integer(ValueType):
     label = "integer"
     wanted = "a whole number"
+    json_type = "integer"
 
     def check(self, value: Any, where: str, scope: Scope) -> int:
         if type(value) is int:
@@ -91,13 +93,11 @@ class Integer(ValueType):
                 return int(value)
         raise self.refusal(value, where)
 
-    def schema(self) -> dict[str, Any]:
-        return {"type": "integer"}
-
 
 class Number(ValueType):
     label = "float"
     wanted = "a number"
+    json_type = "number"
 
     def check(self, value: Any, where: str, scope: Scope) -> float:
         if isinstance(value, str | int | float) and not isinstance(value, bool):
@@ -106,13 +106,11 @@ class Number(ValueType):
                     return number
         raise self.refusal(value, where)
 
-    def schema(self) -> dict[str, Any]:
-        return {"type": "number"}
-
 
 class Boolean(ValueType):
     label = "boolean"
     wanted = "true or false"
+    json_type = "boolean"
     words: Mapping[str, bool] = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
     def check(self, value: Any, where: str, scope: Scope) -> bool:
@@ -120,9 +118,6 @@ class Boolean(ValueType):
         if not isinstance(found, bool):
             raise self.refusal(value, where)
         return found
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "boolean"}
 
 
 class Choice(ValueType):
@@ -139,6 +134,7 @@ class Choice(ValueType):
         value = getattr(value, "value", value)
         if isinstance(value, str) and value in self.options:
             return str.__str__(value)
+        # The types must agree too, since to Python `True` equals 1.
         for candidate in (value, _parsed(value)):
             for option in self.options:
                 if type(option) is type(candidate) and option == candidate:
@@ -171,7 +167,11 @@ class Either(ValueType):
                 accepted.append(member.check(value, where, scope))
         if not accepted:
             raise self.refusal(value, where)
-        return next((option for option in accepted if type(option) is type(value)), accepted[0])
+        # A member that takes the value as it is wins over one that converts it.
+        for option in accepted:
+            if type(option) is type(value):
+                return option
+        return accepted[0]
 
     def schema(self) -> dict[str, Any]:
         return self.members[0].schema()
@@ -225,7 +225,8 @@ class MappingOf(ValueType):
         self.writes = item.writes
 
     def check(self, value: Any, where: str, scope: Scope) -> dict[str, Any]:
-        if not isinstance(given := _parsed(value), Mapping) or not all(isinstance(key, str) for key in given):
+        given = _parsed(value)
+        if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
             raise self.refusal(value, where)
         return {key: self.item.check(item, f"{where}.{key}", scope) for key, item in given.items()}
 
@@ -270,6 +271,7 @@ class Structure(ValueType):
                 checked[name] = field.type.check(given[name], f"{where}.{name}", scope)
             elif field.required:
                 raise ParameterError(f"{where}.{name} is missing. Give it as {field.type.label}.")
+        # The class's own validators may refuse the values, and that should be heard before anything runs.
         self.build(checked, scope.access.root if scope.access else Path(), where)
         return checked
 

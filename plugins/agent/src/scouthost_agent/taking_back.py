@@ -34,9 +34,9 @@ def take_back_turn(host: Host, chat: Path | None = None) -> TakenBack:
             continue
         jobs = _jobs_started_by(host, turn)
         # A job that was replayed in this turn made its changes before it.
-        changes = [change for change in in_effect if change.job in jobs and change.time >= turn.info["start"]]
+        changes = [change for change in in_effect if change.job in jobs and change.time >= turn.details.start]
         if paths := _undo_all(host, changes):
-            return TakenBack(turn.info["inputs"].get("prompt"), paths)
+            return TakenBack(turn.details.inputs.get("prompt"), paths)
     where = f" of {wanted}" if wanted else ""
     raise ParameterError(f"There is no turn{where} to take back. `scouthost undo --list` shows the recorded changes.")
 

@@ -44,26 +44,25 @@ def describe_status(job: Job) -> dict[str, Any]:
 
 
 def describe_job(id: str, path: Path, record: JobRecord | None) -> dict[str, Any]:
-    info = record.info if record else {}
     return _status(id, record) | {
         "job_path": str(path),
         "info_file": f"{path}.info" if record else None,
-        "inputs": info.get("inputs"),
+        "inputs": record.details.inputs if record else None,
         "dependencies": record.links if record else [],
-        "messages": info.get("messages", []),
-        "warnings": info.get("warnings", []),
+        "messages": record.details.messages if record else [],
+        "warnings": record.details.warnings if record else [],
     }
 
 
 def _status(id: str, record: JobRecord | None) -> dict[str, Any]:
-    info, status = (record.info, record.status) if record else ({}, "waiting")
-    error = info.get("error")
+    status, details = (record.status, record.details) if record else ("waiting", None)
+    error = details and details.error
     return {
         "short_path": id,
         "status": status,
         "running": status == "running",
-        "timestamps": {name: _moment(info.get(name)) for name in ("issued", "start", "end")},
-        "exception": {"class": error["type"], "message": error["message"]} if error else None,
+        "timestamps": {name: _moment(getattr(details, name, None)) for name in ("issued", "start", "end")},
+        "exception": {"class": error.type, "message": error.message} if error else None,
     }
 
 

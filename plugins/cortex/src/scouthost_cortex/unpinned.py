@@ -32,7 +32,7 @@ def unpinned_citations(host: Host, in_sight: Collection[Citation]) -> Iterator[C
             if is_accounted_for or _was_let_go(host, id):
                 continue
             if (record := host.jobs.read(id)) and record.digest is not None:
-                name = record.info["inputs"].get(name_input)
+                name = record.details.inputs.get(name_input)
                 source = f"cortex:{type}/{name.strip()}" if name else "cortex:briefs"
                 jobs = cited.setdefault(f"{source} (out of sight)", [])
                 jobs += [] if sources else [id]
@@ -44,7 +44,7 @@ def unpinned_citations(host: Host, in_sight: Collection[Citation]) -> Iterator[C
 
 def _evidence_of(host: Host, record: JobRecord) -> Iterator[str]:
     """Yield the jobs that a caller gave as evidence: by an id, the start of one, or the path of one of its files."""
-    for reference in record.info["inputs"].get("evidence") or ():
+    for reference in record.details.inputs.get("evidence") or ():
         # An absolute path may date from before the project was moved.
         _, is_path, below = reference.rpartition("var/jobs/")
         id = host.jobs.id_meant_by(f"var/jobs/{below}" if is_path else reference.removeprefix("job="))

@@ -111,19 +111,20 @@ def status(host: Host, job: str, wait: float, tail: int) -> dict[str, Any]:
     if record.status == "done":
         result |= host.jobs.load(record)
     elif record.status != "running":
-        result["hint"] = record.info.get("error", {}).get("message") or "Its process was killed. Start it again."
-    if warnings := [*record.info.get("warnings", ()), *filter(None, [result.get("warning")])]:
+        error = record.details.error
+        result["hint"] = error.message if error else "Its process was killed. Start it again."
+    if warnings := [*record.details.warnings, *filter(None, [result.get("warning")])]:
         result["warning"] = " ".join(warnings)
     return result | {"output": _end_of(log, tail), "log": host.access.relative(log)}
 
 
 def listing(host: Host) -> dict[str, Any]:
-    return {"running": [{"job": record.id, "cmd": record.info["inputs"]["cmd"][:200]} for record in _running(host)]}
+    return {"running": [{"job": record.id, "cmd": record.details.inputs["cmd"][:200]} for record in _running(host)]}
 
 
 def stop(host: Host, job: str) -> dict[str, Any]:
     if (record := _find(host, job)).status == "running":
-        host.jobs.request_cancel(f"{host.jobs.location(record.id)}.lock", record.info["start"])
+        host.jobs.request_cancel(f"{host.jobs.location(record.id)}.lock", record.details.start)
     return status(host, record.id, _ENDING, 50)
 
 

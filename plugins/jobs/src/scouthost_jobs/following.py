@@ -42,7 +42,7 @@ class Followed:
         if self._launch.is_running and (state := self._launch.state()):
             runs[self._launch.lock_path] = state.start
         if (record := self.record) and record.status == "running":
-            runs[f"{record.path}.lock"] = record.info["start"]
+            runs[f"{record.path}.lock"] = record.details.start
         return runs
 
     def request_cancel(self) -> None:
@@ -56,8 +56,8 @@ class Followed:
             return state.error
         if (record := self.record) and record.status == "done":
             return None
-        if record and (error := record.info.get("error")):
-            return str(error["message"])
+        if record and record.details.error:
+            return record.details.error.message
         return f"The job {self.id} is {record.status if record else 'aborted'}. Run it again."
 
 
@@ -97,7 +97,7 @@ def log(host: Host, job: str, follow: bool) -> None:
             break
         time.sleep(_TICK)
     if not shown and (record := followed.record):  # a `read` job has its lines only in its record
-        print_text("\n".join(record.info.get("messages", ())))
+        print_text("\n".join(record.details.messages))
 
 
 @click.command()

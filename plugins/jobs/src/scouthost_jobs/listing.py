@@ -22,7 +22,7 @@ def find_jobs(
 
 
 def describe_job(record: JobRecord) -> dict[str, Any]:
-    return {"id": record.id, "status": record.status, "start": record.info["start"], "end": record.info.get("end")}
+    return {"id": record.id, "status": record.status, "start": record.details.start, "end": record.details.end}
 
 
 def _locked(host: Host) -> set[str]:

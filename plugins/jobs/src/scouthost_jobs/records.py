@@ -30,7 +30,7 @@ def list_jobs(
     if as_json:
         print_json([describe_job(record) for record in shown])
     else:
-        print_table((each.id, each.status, local_time(each.info["start"]), _duration(each)) for each in shown)
+        print_table((each.id, each.status, local_time(each.details.start), _duration(each)) for each in shown)
     if not shown or has_more:
         click.echo("There are more; --limit 0 lists all." if shown else "There are no such jobs.", err=True)
 
@@ -42,25 +42,25 @@ def list_jobs(
 def info(host: Host, job: str, as_json: bool) -> None:
     """Show the record of JOB: its id, the start of its id, or its path."""
     record = host.jobs.get(job)
-    recorded = record.info
+    details = record.details
     if as_json:
-        print_json(recorded | {"status": record.status, "path": str(record.path)})
+        print_json(record.info | {"status": record.status, "path": str(record.path)})
         return
     rows = [
         ("job", record.id),
         ("status", record.status),
         ("path", str(record.path)),
-        ("started", local_time(recorded["start"])),
+        ("started", local_time(details.start)),
         ("took", _duration(record)),
-        *(("input", f"{name} = {_brief(value)}") for name, value in recorded["inputs"].items()),
+        *(("input", f"{name} = {_brief(value)}") for name, value in details.inputs.items()),
         *(("uses", id) for id in record.links),
-        *(("output", str(record.files / name)) for name in recorded.get("outputs", ())),
-        *(("warning", warning) for warning in recorded.get("warnings", ())),
-        *(("log", message) for message in recorded.get("messages", ())),
+        *(("output", str(record.files / name)) for name in details.outputs),
+        *(("warning", warning) for warning in details.warnings),
+        *(("log", message) for message in details.messages),
     ]
     print_table(row for row in rows if row[1])
-    if error := recorded.get("error"):
-        print_text(f"\n{error['message']}")
+    if error := details.error:
+        print_text(f"\n{error.message}")
 
 
 @click.command()
@@ -81,7 +81,8 @@ def clean(host: Host, jobs: tuple[str, ...], force: bool) -> None:
 
 
 def _duration(record: JobRecord) -> str:
-    return f"{record.info['end'] - record.info['start']:.2f} s" if "end" in record.info else ""
+    details = record.details
+    return "" if details.end is None else f"{details.end - details.start:.2f} s"
 
 
 def _brief(value: Any) -> str:

@@ -26,7 +26,7 @@ def why(host: Host, job: str, other: str | None, as_json: bool) -> None:
         return
     record, causes = host.jobs.get(answer["job"]), answer["differences"]
     earlier = answer["compared_with"] and host.jobs.get(answer["compared_with"])
-    click.echo(f"{record.id} ran at {local_time(record.info['start'])}: {record.info.get('reason')}.")
+    click.echo(f"{record.id} ran at {local_time(record.details.start)}: {record.details.reason}.")
     if earlier is None:
         click.echo("There is no earlier job of its task to compare it with.")
         return
@@ -43,17 +43,17 @@ def explain(host: Host, job: str, other: str | None = None) -> dict[str, Any]:
     record = host.jobs.get(job)
     earlier = host.jobs.get(other) if other else nearest_earlier(host, record)
     causes = list(_causes(host, earlier, record)) if earlier else []
-    answer = {"job": record.id, "reason": record.info.get("reason"), "compared_with": earlier and earlier.id}
+    answer = {"job": record.id, "reason": record.details.reason, "compared_with": earlier and earlier.id}
     return answer | {"differences": causes}
 
 
 def nearest_earlier(host: Host, record: JobRecord) -> JobRecord | None:
     """The latest one that was asked for with the same inputs; failing that, the one that differs least."""
-    others = map(host.jobs.read, host.jobs.newest(record.info["workflow"], record.info["task"]))
+    others = map(host.jobs.read, host.jobs.newest(record.details.workflow, record.details.task))
     nearest, fewest = None, None
     for each in others:
-        if each and each.id != record.id and each.info["start"] <= record.info["start"]:
-            if each.info.get("lineage") == record.info.get("lineage"):
+        if each and each.id != record.id and each.details.start <= record.details.start:
+            if each.details.lineage == record.details.lineage:
                 return each
             count = len(record.differences_from(each))
             if fewest is None or count < fewest:

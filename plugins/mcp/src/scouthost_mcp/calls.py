@@ -145,7 +145,7 @@ class Calls:
         id = self._host.jobs.id_meant_by(job)
         if id is None or (record := self._host.jobs.follow(id)) is None:
             raise ParameterError(f"There is no job {job[:200]}. {self._name_running()}")
-        workflow, task = record.info["workflow"], record.info["task"]
+        workflow, task = record.details.workflow, record.details.task
         specs = self._selection.grant.specs
         is_open = (spec.covers(workflow, task) and spec.inputs is None and not spec.fixed for spec in specs or ())
         if specs is not None and not any(is_open):
@@ -179,6 +179,6 @@ def _reply_of(outcome: Reply | UnknownTool) -> Reply:
 def _running_id(call: Call) -> str | None:
     """Return the id of the call's running job. It has none while dependencies run, or if it only reads."""
     record = job.record if (job := call.job) else None
-    if record and record.status == "running" and record.info["pid"] == os.getpid():
+    if record and record.status == "running" and record.details.pid == os.getpid():
         return record.id
     return None

@@ -59,20 +59,20 @@ class Results:
 
     def of_record(self, record: JobRecord) -> Reply:
         """Return the reply for a job that has ended, and that this server did not run or has forgotten."""
-        warnings = [sendable(warning) for warning in record.info.get("warnings", ())]
+        warnings = [sendable(warning) for warning in record.details.warnings]
         error = None
         if record.status != "done":
-            cause = record.info.get("error", {}).get("message")
+            cause = record.details.error and record.details.error.message
             error = sendable(cause or f"The job's status is {record.status}, so it has no result. Run it again.")
         about = Reply(error or "", {}, record.id, False, warnings, error)
         if error and (record.status != "error" or not record.path.is_file()):
             return _with_short_notes(about, record)
         self._access.check_read(record.path)  # a cloned repository may have brought a link in the result's place
         text = None
-        if record.info["type"] != "bytes":
+        if record.details.type != "bytes":
             with suppress(UnicodeDecodeError), record.path.open(encoding="utf-8", newline="") as file:
                 text = file.read(MOST_BYTES + 1)
-        reply = self._with_result(about, Stored(text, record.info["type"], lambda: record.path))
+        reply = self._with_result(about, Stored(text, record.details.type, lambda: record.path))
         return _with_short_notes(reply, record)
 
     def of_error(self, message: str, job: Job | None = None, notes: Sequence[str] = ()) -> Reply:

@@ -37,7 +37,6 @@ def make_templates() -> jinja2.Environment:
         "as_json": as_json,
         "counted": counted,
         "diff_kind": diff_kind,
-        "explained": explained,
         "without_hashes": without_hashes,
     }
     return templates
@@ -95,8 +94,3 @@ def diff_kind(line: str) -> str:
 def without_hashes(text: str) -> str:
     """Return a sentence with each job named by its task, for where a link or the graph tells which job it is."""
     return re.sub(r"/Default_[0-9a-f]{32}(\.\w+)?(?= |$)", "", text)
-
-
-def explained(error: object) -> str:
-    """Return an error's message. The host's cure for a refusal to run code names the other server."""
-    return str(error).replace("Start scouthost mcp with --allow-code", "Start scouthost web with --allow-code")

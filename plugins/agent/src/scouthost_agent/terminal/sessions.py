@@ -68,7 +68,7 @@ def latest_chat(host: Host) -> Path:
     """Return the chat file that a turn was last added to, wherever it lies."""
     for id in host.jobs.newest("Agent", "ask"):
         record = host.jobs.read(id)
-        name = record and record.info["inputs"].get("chat")
+        name = record and record.details.inputs.get("chat")
         if isinstance(name, str) and (host.root / name).is_file():
             return host.root / name
     # The jobs may have been deleted.

@@ -57,14 +57,14 @@ def result(host: Host, job: str, timeout: float, tail: int) -> dict[str, Any]:
             break
     log = _readable(host, record.files / _LOG)
     shown = {"job": record.id, "running": record.status == "running", "status": record.status, "exit_code": None}
-    if warnings := record.info.get("warnings"):
+    if warnings := record.details.warnings:
         shown["warning"] = " ".join(warnings)
     return shown | ending(host, record) | {"output": _end_of(log, tail), "output_file": host.access.relative(log)}
 
 
 def kill(host: Host, job: str) -> dict[str, Any]:
     record, store = _find(host, job), Store(host)
-    inputs = record.info["inputs"]
+    inputs = record.details.inputs
     if caller_id(store) not in (ROOT, inputs["owner"]):
         raise BadValue(f"{record.id} was started by somebody else. Ask your parent to end it.")
     if record.status == "running":
@@ -76,13 +76,13 @@ def commands_of(store: Store, owners: Sequence[str]) -> list[Runner]:
     """The running commands that these agents started."""
     jobs = store.host.jobs
     records = (jobs.read(id) for id in jobs.ids("Delegate", "_command"))
-    running = (record.info["inputs"] for record in records if record and record.status == "running")
+    running = (record.details.inputs for record in records if record and record.status == "running")
     return [Runner(store, inputs["id"]) for inputs in running if inputs["owner"] in owners]
 
 
 def ending(host: Host, record: JobRecord) -> dict[str, Any]:
     """A command's exit_code, duration, context and warning, once it has them."""
-    if record.status not in ("done", "error") or "result" not in record.info:
+    if record.status not in ("done", "error") or record.digest is None:
         return {}
     _readable(host, record.path)
     return {key: value for key, value in host.jobs.load(record).items() if value is not None}

@@ -18,7 +18,7 @@ def job_observation(host: Host, id: str) -> Observation:
     if id.startswith(jobs.JOBS) and (ending := jobs.ending(host, record)):
         seen = exit_observation(ending["exit_code"], ending["duration"])
     evidence = [host.access.relative(path) for path in (record.path, record.files) if path.exists()]
-    failure = [str(record.info["error"]["message"])[:500]] if "error" in record.info else []
+    failure = [record.details.error.message[:500]] if record.details.error else []
     return seen | {"evidence": [*evidence, *failure]}
 
 

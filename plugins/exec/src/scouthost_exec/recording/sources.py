@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 _MOST_MISSING = 20
 _MOST_FILES_LOOKED_AT, _MOST_BYTES_LOOKED_AT = 200, 200_000_000
-_NEVER = "changed meanwhile"
 
 
 class Sources:
@@ -78,7 +77,7 @@ def _digest_as_read(host: Host, path: str, stamp: list[int], effects: Effects) -
     real = os.path.realpath(path)
     if stamp_of(status_of(real)) == stamp:
         return host.digests.of(real)
-    return effects.earlier_digest(real) or _NEVER
+    return effects.earlier_digest(real) or host.facts.NEVER
 
 
 def _endings(folder: str, files: Iterable[str], is_by_python: bool) -> set[str]:

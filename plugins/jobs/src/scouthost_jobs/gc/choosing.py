@@ -42,17 +42,17 @@ def choose(pieces: Mapping[str, Piece], stores: Collection[str], limits: Limits)
 
 def superseded_jobs(host: Host, pieces: Mapping[str, Piece]) -> set[str]:
     """The pure jobs that cannot replay with today's code: their own has changed, or that of a dependency."""
-    records = [piece.record for piece in pieces.values() if piece.record and piece.record.info["effect"] == "pure"]
+    records = [piece.record for piece in pieces.values() if piece.record and piece.record.details.effect == "pure"]
     dependents, equals = defaultdict(list), defaultdict(set)
     for record in records:
-        equals[record.info.get("lineage"), record.digest].add(record.id)
-        for dependency in record.info["dependencies"]:
-            dependents[dependency["id"]].append(record)
+        equals[record.details.lineage, record.digest].add(record.id)
+        for dependency in record.details.dependencies:
+            dependents[dependency.id].append(record)
     pending, found = _with_old_code(host, records), set()
     while pending:
         found.add((record := pending.pop()).id)
         # A dependency counts by its result, so its dependents still replay while any current job gives that result.
-        if (same := equals[record.info.get("lineage"), record.digest]) <= found:
+        if (same := equals[record.details.lineage, record.digest]) <= found:
             pending += (dependent for id in same for dependent in dependents.pop(id, ()))
     return found
 
@@ -61,14 +61,15 @@ def _with_old_code(host: Host, records: list[JobRecord]) -> list[JobRecord]:
     old = []
     is_current: dict[str, bool] = {}
     for record in records:
-        info = record.info
-        if (key := repr((info["workflow"], info["task"], info["code"]))) not in is_current:
+        job = record.details
+        key = repr((job.workflow, job.task, job.code))
+        if key not in is_current:
             try:
                 is_current[key] = record.has_current_code(host)
             except ParameterError as error:
                 # A typing mistake in workflow.py must not cost every result.
                 is_current[key] = True
-                host.caller.observer.warning(f"The jobs of {info['task']} do not count as superseded. {error}")
+                host.caller.observer.warning(f"The jobs of {job.task} do not count as superseded. {error}")
         if not is_current[key]:
             old.append(record)
     return old

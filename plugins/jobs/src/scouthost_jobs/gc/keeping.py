@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
 from scouthost import Host, JobRecord, ParameterError, TaskError
 from scouthost_jobs.gc.quantities import DAY
@@ -48,19 +47,12 @@ def makers_of_present_files(host: Host) -> set[str]:
 
 def running_names(records: Collection[JobRecord]) -> set[str]:
     """The running jobs, and the results that they or their graphs have yet to link to."""
-    running = [each.info for each in records if each.info["status"] == "running"]
-    runs = {info.get("run", info["id"]) for info in running}
+    jobs = [record.details for record in records]
+    running = sorted((job for job in jobs if job.status == "running"), key=lambda job: -job.start)
+    runs = {job.run or job.id for job in running}
     # A job names its children only when it ends. Until then, they are what its process has computed since it began.
-    began = {_process(info): info["start"] for info in sorted(running, key=lambda info: -info["start"])}
-    return {
-        each.id
-        for each in records
-        if each.info.get("run") in runs or each.info["start"] >= began.get(_process(each.info), math.inf)
-    }
-
-
-def _process(info: Mapping[str, Any]) -> tuple[str, int]:
-    return info["hostname"], info["pid"]
+    began = {(job.hostname, job.pid): job.start for job in running}
+    return {job.id for job in jobs if job.run in runs or job.start >= began.get((job.hostname, job.pid), math.inf)}
 
 
 def recent_changes(pieces: Mapping[str, Piece]) -> list[str]:

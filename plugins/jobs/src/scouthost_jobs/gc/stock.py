@@ -40,10 +40,10 @@ class Piece:
 def stored_jobs(host: Host) -> Iterator[Piece]:
     for id in host.jobs.ids():
         if record := host.jobs.read(id):
-            info, location = record.info, host.jobs.location(id)
+            job, location = record.details, host.jobs.location(id)
             size = sum(measure(location + ending)[0] for ending in ("", ".info", ".log", ".files"))
-            uses = [*record.links, *map(cache_entry_of, info["files"])]
-            yield Piece("jobs", id, size, info.get("end", info["start"]), partial(host.jobs.remove, id), uses, record)
+            uses = [*record.links, *map(cache_entry_of, job.files)]
+            yield Piece("jobs", id, size, job.end or job.start, partial(host.jobs.remove, id), uses, record)
 
 
 def stored_changes(host: Host) -> Iterator[Piece]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -39,7 +39,7 @@ class Item:
     kind: Kind
     title: str
     status: str = ""
-    inputs: dict[str, Any] = field(default_factory=dict)
+    inputs: Mapping[str, Any] = field(default_factory=dict)
     record: JobRecord | None = None
     links: list[Link] = field(default_factory=list)
     digest: str | None = None
@@ -47,8 +47,9 @@ class Item:
 
     @property
     def seconds(self) -> float | None:
-        info = self.record.info if self.record else {}
-        return info["end"] - info["start"] if "end" in info else None
+        if self.record is None or self.record.details.end is None:
+            return None
+        return self.record.details.end - self.record.details.start
 
     @property
     def summary(self) -> str:
@@ -159,19 +160,19 @@ class _Tracer:
         yield from map(self._job, filter(None, ids))
 
     def _below_job(self, record: JobRecord) -> Iterator[tuple[str, Item]]:
-        info = record.info
-        parameters = {each["id"]: each["parameter"] for each in info["dependencies"]}
-        sources = set(info.get("sources", ()))
+        details = record.details
+        parameters = {used.id: used.parameter for used in details.dependencies}
+        sources = set(details.sources)
         for id in record.links:
             yield parameters.get(id) or ("reads" if id in sources else "ran"), self._job(id)
-        for each in info["dependencies"]:
-            if each["id"] is None:
-                name = f"{each['task']}({json.dumps(each['inputs'], ensure_ascii=False)})"
-                yield each["parameter"], Item(name, "job", each["task"], "unrecorded", each["inputs"])
+        for used in details.dependencies:
+            if used.id is None:
+                name = f"{used.task}({json.dumps(used.inputs, ensure_ascii=False)})"
+                yield used.parameter, Item(name, "job", used.task, "unrecorded", used.inputs or {})
         for path, digest in record.reads.items():
             if not self._host.jobs.id_of(path):
                 yield "reads", self._file(path, digest)
-        for fact, state in info.get("written_in", {}).items():
+        for fact, state in details.written_in.items():
             is_same = self._checker.lineage.state(fact, state) == state
             code = self._file(path := path_in(fact), self._host.digests.of(path))
             yield "code", code if is_same else replace(code, status=code.status or "changed")
@@ -180,7 +181,7 @@ class _Tracer:
         title = "#".join(id.split("/")[:2])
         if (record := self._host.jobs.read(id) if self._host.jobs.id_meant_by(id) else None) is None:
             return Item(id, "job", title, "gone")
-        return Item(id, "job", title, record.status, record.info.get("repeat", record.info)["inputs"], record)
+        return Item(id, "job", title, record.status, record.details.call.inputs, record)
 
     def _file(self, path: str, digest: str | None = None) -> Item:
         if id := self._host.jobs.id_of(path):

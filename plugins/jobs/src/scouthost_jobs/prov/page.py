@@ -44,7 +44,7 @@ def _log(item: Item, secrets: Secrets) -> str:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _MOST_TEXT - _MARGIN))
             text = secrets.redact(file.read(_MOST_TEXT + _MARGIN).decode(errors="replace"))
     except FileNotFoundError:
-        return _shortened(secrets.redact("\n".join(item.record.info.get("messages", ()))))
+        return _shortened(secrets.redact("\n".join(item.record.details.messages)))
     return text if len(text) <= _MOST_TEXT else f"... {text[-_MOST_TEXT:]}"
 
 

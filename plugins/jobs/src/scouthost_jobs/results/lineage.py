@@ -154,7 +154,7 @@ class Lineage:
     def recipe_for_job(self, record: JobRecord) -> Recipe:
         """Return how a job's result is made."""
         # Whoever cites `run_task` means the job that it ran.
-        if record.info["task"] == "run_task" and (children := record.info.get("children")):
+        if record.details.task == "run_task" and (children := record.details.children):
             record = self.host.jobs.read(children[-1]) or record
         builder = _Builder(self, None)
         builder.add_job(self.made(record))

@@ -120,7 +120,7 @@ def _is_sandbox_off(host: Host) -> bool:
 def _check_command(step: Step, record: JobRecord) -> None:
     """A command such as `diff` may have failed the first time too, so what counts is whether it did its work."""
     result = json.loads(record.path.read_bytes())
-    wrote = record.info.get("wrote", {})
+    wrote = record.details.wrote
     is_as_before = all(wrote.get(path) == digest for path, digest in step.writes.items())
     if result["exit_status"] and not (is_as_before and step.result in (None, result_digest(record))):
         said = " ".join(filter(None, (result["stderr"].strip()[-_END_OF_ERROR:], result.get("hint"))))

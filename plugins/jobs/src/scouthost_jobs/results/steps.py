@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scouthost import Host, JobRecord, ParameterError
+from scouthost import Host, JobDetails, JobRecord, ParameterError
 from scouthost_jobs.results import conventions
 from scouthost_jobs.results.portable import job_placeholder, map_text, without_folder
 from scouthost_jobs.results.recipes import COMMANDS, MISSING, NETWORK, OWN_WORKFLOW, Step, path_in
@@ -19,7 +19,6 @@ _PORTABLE_FACTS = ("file", "code", "matches", "listing")
 # How a command is run is up to whoever repeats it.
 _MANNERS = ("timeout", "observe", "background", "overwrite")
 _LONGEST_VALUE = 200
-_NEVER = "changed meanwhile"
 
 
 class Made(NamedTuple):
@@ -31,26 +30,25 @@ class Made(NamedTuple):
 
 def step_of(host: Host, record: JobRecord) -> Made:
     """Describe a job with its dependencies as one step, since calling it again runs them too."""
-    info = record.info
-    call = info.get("repeat") or info
-    given = call["inputs"] | _inputs_passed_on(host, record)
+    details = record.details
+    given = {**details.call.inputs, **_inputs_passed_on(host, record)}
     inputs = {name: value for name, value in given.items() if value is not None and name not in _MANNERS}
     notes, job_inputs = _Notes(host), []
-    for dependency in info["dependencies"]:
-        if dependency["form"] == "input" and (source := dependency["id"] and host.jobs.read(dependency["id"])):
-            inputs[dependency["parameter"]] = source.id
-            job_inputs.append(dependency["parameter"])
+    for dependency in details.dependencies:
+        if dependency.form == "input" and (source := dependency.id and host.jobs.read(dependency.id)):
+            inputs[dependency.parameter] = source.id
+            job_inputs.append(dependency.parameter)
             notes.used[source.id] = source
     for inner in _with_dependencies(host, record, notes):
-        notes.add(inner.info)
+        notes.add(inner.details)
     notes.add_jobs_named_in(inputs)
     notes.drop_incidental_files()
     notes.narrow_listings()
     text = json.dumps(inputs)
     ids = {used.id: result_digest(used) for used in notes.used.values()}
     step = Step(
-        workflow=OWN_WORKFLOW if _is_the_projects_own(host, info) else info["workflow"],
-        task=call["task"],
+        workflow=OWN_WORKFLOW if _is_the_projects_own(host, details) else details.workflow,
+        task=details.call.task,
         inputs=map_text(inputs, lambda value: _portable(value, str(host.root), ids)),
         job_inputs=job_inputs,
         reads=dict(sorted(notes.reads.items())),
@@ -60,7 +58,7 @@ def step_of(host: Host, record: JobRecord) -> Made:
         versions=dict(sorted(notes.versions.items())),
         unpinned=sorted(notes.unpinned),
         is_blind=notes.is_blind,
-        one_off="it changes the git repository" if conventions.changes_repository(_command_of(info)) else None,
+        one_off="it changes the git repository" if conventions.changes_repository(_command_of(details)) else None,
         job=record.id,
     )
     return Made(step, list(notes.used.values()))
@@ -69,8 +67,8 @@ def step_of(host: Host, record: JobRecord) -> Made:
 def is_authored(step: Step, record: JobRecord) -> bool:
     """Return whether a job only wrote down what it was given, as `write` and `patch` do. Its files are sources."""
     if step.is_command:
-        return conventions.is_only_git(_command_of(record.info))
-    if "written_in" in record.info or step.uses:
+        return conventions.is_only_git(_command_of(record.details))
+    if record.details.observed or step.uses:
         return False
     return all(step.writes.get(path) for path, _ in step.files_read())
 
@@ -83,14 +81,14 @@ def private_state(host: Host, digest: str) -> str:
 
 def result_digest(record: JobRecord) -> str:
     """Return the digest of a job's result; for a command, whose result names its own change, of what it printed."""
-    if _is_command(record.info):
+    if _is_command(record.details):
         return hashlib.sha256(_printed(record).encode(errors="replace")).hexdigest()
     return record.digest or MISSING
 
 
 def result_value(host: Host, record: JobRecord) -> str | None:
     """Return a job's result if it is short text."""
-    return _short(_printed(record)) if _is_command(record.info) else file_value(host, record.path)
+    return _short(_printed(record)) if _is_command(record.details) else file_value(host, record.path)
 
 
 def file_value(host: Host, path: str | os.PathLike[str]) -> str | None:
@@ -108,33 +106,33 @@ def _short(text: str) -> str | None:
     return text.strip() if len(text.encode(errors="replace")) <= _LONGEST_VALUE and "\0" not in text else None
 
 
-def _is_command(info: Mapping[str, Any]) -> bool:
-    return info["workflow"] == "ComputerUse" and info["task"] in COMMANDS
+def _is_command(details: JobDetails) -> bool:
+    return details.workflow == "ComputerUse" and details.task in COMMANDS
 
 
 def _inputs_passed_on(host: Host, record: JobRecord) -> dict[str, Any]:
     """Return the inputs that a call had for its dependencies. An earlier release kept them only in their records."""
     if "passed_on" in record.info:
-        return dict(record.info["passed_on"])
+        return dict(record.details.passed_on)
     inputs: dict[str, Any] = {}
-    for dependency in record.info["dependencies"]:
-        if dependency["form"] == "one" and (inner := dependency["id"] and host.jobs.read(dependency["id"])):
-            inputs |= inner.info["inputs"] | _inputs_passed_on(host, inner)
-    return {name: value for name, value in inputs.items() if name not in record.info["inputs"]}
+    for dependency in record.details.dependencies:
+        if dependency.form == "one" and (inner := dependency.id and host.jobs.read(dependency.id)):
+            inputs |= {**inner.details.inputs, **_inputs_passed_on(host, inner)}
+    return {name: value for name, value in inputs.items() if name not in record.details.inputs}
 
 
-def _command_of(info: Mapping[str, Any]) -> str:
-    return str(info["inputs"].get("cmd") or "") if info["workflow"] == "ComputerUse" else ""
+def _command_of(details: JobDetails) -> str:
+    return str(details.inputs.get("cmd") or "") if details.workflow == "ComputerUse" else ""
 
 
-def _is_the_projects_own(host: Host, info: Mapping[str, Any]) -> bool:
+def _is_the_projects_own(host: Host, details: JobDetails) -> bool:
     """A workflow's name changes with its folder's, and when drafts get a workflow.py. Where its code lies does not."""
-    if info["workflow"] in host.catalog.installed:
+    if details.workflow in host.catalog.installed:
         return False
-    files = [path_in(fact) for fact in info.get("written_in", ())]
+    files = [path_in(fact) for fact in details.written_in]
     is_inside = bool(files) and not any(file.startswith(("/", "../")) for file in files)
     has_own_workflow = any(file.endswith("/workflow.py") for file in files)
-    return (is_inside and not has_own_workflow) or info["workflow"] == host.project.name
+    return (is_inside and not has_own_workflow) or details.workflow == host.project.name
 
 
 def _printed(record: JobRecord) -> str:
@@ -155,14 +153,17 @@ def _with_dependencies(host: Host, record: JobRecord, notes: _Notes) -> Iterator
     pending, seen = [record], {record.id, *notes.used}
     while pending:
         yield (current := pending.pop())
-        ids = [dependency["id"] for dependency in current.info["dependencies"]]
-        for id in (*ids, *current.info.get("children", ())):
-            if id not in seen:
-                seen.add(id)
-                if inner := id and host.jobs.read(id):
-                    pending.append(inner)
-                else:
-                    notes.is_blind = True
+        ids = [dependency.id for dependency in current.details.dependencies]
+        for id in (*ids, *current.details.children):
+            if id in seen:
+                continue
+            # A `read` job that left no record has no id, and what it read is not known.
+            inner = host.jobs.read(id) if id else None
+            if inner:
+                seen.add(inner.id)
+                pending.append(inner)
+            else:
+                notes.is_blind = True
 
 
 class _Notes:
@@ -177,24 +178,24 @@ class _Notes:
         self.is_blind = False
         self._host = host
 
-    def add(self, info: Mapping[str, Any]) -> None:
-        code = info["code"]
+    def add(self, details: JobDetails) -> None:
+        code = details.code
         # What the project read while it loaded is kept with the code, and the code itself by function.
         loaded = {fact: state for fact, state in code.items() if fact.startswith(("file ", "package "))}
-        inputs = {f"file {path}": digest for path, digest in info["files"].items()}
-        for fact, state in (loaded | info.get("written_in", {}) | info.get("seen", {})).items():
+        inputs = {f"file {path}": digest for path, digest in details.files.items()}
+        for fact, state in {**loaded, **details.written_in, **(details.seen or {})}.items():
             if fact not in inputs:
                 self._add_fact(fact, state)
         # What was given by name counts wherever it lies.
-        for path, digest in info["files"].items():
+        for path, digest in details.files.items():
             self._add_path_fact("file", path, digest)
-        self.writes |= info.get("wrote", {})
-        self.unpinned.update(info.get("unseen", ()), [NETWORK] if info.get("network") else [])
+        self.writes |= details.wrote
+        self.unpinned.update(details.unseen, [NETWORK] if details.network else [])
         if "python" in code:
             self.versions["python"] = code["python"].split()[0]
-        is_unobserved_command = _is_command(info) and "seen" not in info
-        has_gap = any(phrase.startswith("what could not be traced") for phrase in info.get("unseen", ()))
-        self.is_blind |= info["effect"] == "read" or is_unobserved_command or has_gap
+        is_unobserved_command = _is_command(details) and details.seen is None
+        has_gap = any(phrase.startswith("what could not be traced") for phrase in details.unseen)
+        self.is_blind |= details.effect == "read" or is_unobserved_command or has_gap
 
     def drop_incidental_files(self) -> None:
         """Forget the writes that made no result, and the reads that fed none."""
@@ -273,7 +274,7 @@ class _Notes:
             # The plain digest of a short password would give it away.
             self.reads[f"private {subject}"] = private_state(self._host, state)
             self.unpinned.update([subject] if state != MISSING else [])
-        elif state == _NEVER:
+        elif state == self._host.facts.NEVER:
             self.unpinned.add(f"{subject}, which changed while it ran")
             self.is_blind = True
         else:

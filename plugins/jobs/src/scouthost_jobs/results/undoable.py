@@ -57,7 +57,7 @@ def _was_interrupted(host: Host, entry: JournalEntry, step: Step) -> bool:
     record = host.jobs.read(entry.job) if entry.job else None
     if record is None or record.status != "aborted":
         return False
-    return (record.info.get("pid"), record.info["task"]) == (os.getpid(), step.task)
+    return (record.details.pid, record.details.task) == (os.getpid(), step.task)
 
 
 def _clear_outputs(context: Context, step: Step) -> None:

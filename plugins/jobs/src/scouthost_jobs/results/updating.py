@@ -217,7 +217,7 @@ class Updater:
     def _compare_files(self, earlier: Mapping[str, tuple[str, str | None]], record: JobRecord) -> list[dict[str, Any]]:
         """Return the old and new value of each file that a step wrote, this time or the last."""
         compared = []
-        for path in list(dict.fromkeys([*record.info.get("wrote", ()), *earlier]))[:_MOST_SHOWN]:
+        for path in list(dict.fromkeys([*record.details.wrote, *earlier]))[:_MOST_SHOWN]:
             old_digest, old_value = earlier.get(path, (MISSING, None))
             is_same = self._host.digests.of(path) == old_digest
             compared.append({"name": path, "old": old_value, "new": file_value(self._host, path), "same": is_same})

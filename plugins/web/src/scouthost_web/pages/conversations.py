@@ -141,7 +141,7 @@ def _children(visit: Visit, output: dict[str, Any]) -> Iterator[str]:
     if child := _json_object(output.get("content")).get("rlm_child_id"):
         paths.append(f"var/delegate/sessions/{child}/agent.chat")
     if isinstance(step, str) and host.jobs.id_meant_by(step) and (record := host.jobs.read(step)):
-        started = filter(None, map(host.jobs.read, record.info.get("children", ())[:_MOST_CHILDREN]))
+        started = filter(None, map(host.jobs.read, record.details.children[:_MOST_CHILDREN]))
         paths += (JobRow.of(job).transcript for job in (record, *started))
     yield from (path for path in paths if os.path.isfile(host.root / path))
 

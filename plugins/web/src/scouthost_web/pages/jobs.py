@@ -49,8 +49,8 @@ def show_job(visit: Visit) -> Response:
     return visit.render(
         "job",
         row=row,
-        info=record.info,
-        inputs={**record.info["inputs"], **record.info.get("passed_on", {})},
+        details=record.details,
+        inputs={**record.details.inputs, **record.details.passed_on},
         result=result,
         report=_report_kind(visit, row, result),
         log=_log(visit, record),
@@ -100,7 +100,7 @@ def _files(record: JobRecord) -> list[str]:
 def _log(visit: Visit, record: JobRecord) -> str:
     """Return the end of its log, which is where a failure shows."""
     if (log := Followed(visit.host, record.id).log) is None or not log.is_file():
-        return "\n".join(record.info.get("messages", ()))[-_LONGEST_LOG:]
+        return "\n".join(record.details.messages)[-_LONGEST_LOG:]
     with visit.host.access.check_read(log).open("rb") as file:
         skipped = file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_LOG, 0))
         return ("… " if skipped else "") + file.read(_LONGEST_LOG).decode(errors="replace")
@@ -109,8 +109,8 @@ def _log(visit: Visit, record: JobRecord) -> str:
 def _why(visit: Visit, record: JobRecord, jobs: Jobs) -> dict[str, Any] | None:
     """Compare it with the last job that had its inputs, or else with the most like it of the last few."""
     task = record.id.rpartition("/")[0]
-    candidates = _earlier(jobs.by_request.get((task, record.info.get("lineage")), []), record, 1)
-    if not candidates and record.info.get("effect") == "pure":
+    candidates = _earlier(jobs.by_request.get((task, record.details.lineage), []), record, 1)
+    if not candidates and record.details.effect == "pure":
         candidates = _earlier(jobs.by_task.get(task, []), record, _MOST_COMPARED)
     others = filter(None, (visit.host.jobs.read(row.id) for row in candidates))
     nearest = min(others, key=lambda other: len(record.differences_from(other)), default=None)
@@ -119,7 +119,7 @@ def _why(visit: Visit, record: JobRecord, jobs: Jobs) -> dict[str, Any] | None:
 
 def _earlier(rows: list[JobRow], record: JobRecord, most: int) -> list[JobRow]:
     """Return those that began last before a job, from rows that are newest first."""
-    first = bisect.bisect_right(rows, -record.info["start"], key=lambda row: -row.start)
+    first = bisect.bisect_right(rows, -record.details.start, key=lambda row: -row.start)
     return rows[first : first + most]
 
 

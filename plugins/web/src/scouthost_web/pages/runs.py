@@ -17,7 +17,7 @@ def show_run(visit: Visit) -> Response:
     job = run.job if status != "running" else None
     record = visit.host.jobs.read(job) if job else None
     # If a dependency failed, the record may not say so.
-    if record and "jobs" in visit.site.sections and (run.error is None or "error" in record.info):
+    if record and "jobs" in visit.site.sections and (run.error is None or record.details.error):
         notices = ["Nothing that it rests on has changed, so this earlier result was replayed."] if run.replayed else []
         return visit.go_to(links.job(record.id), *notices)
     result = preview(visit, record.path) if record and record.path.is_file() else None

@@ -28,8 +28,10 @@ def list_tasks(visit: Visit) -> Response:
 
 def show_form(visit: Visit) -> Response:
     """Show a task's form, filled with the inputs of the job that `like` names."""
-    info = visit.host.jobs.get(visit.query["like"]).info if visit.query.get("like") else {"inputs": {}}
-    inputs = {**(info.get("repeat") or info)["inputs"], **info.get("passed_on", {})}
+    inputs = {}
+    if like := visit.query.get("like"):
+        details = visit.host.jobs.get(like).details
+        inputs = {**details.call.inputs, **details.passed_on}
     return _form(visit, _find(visit), {name: as_typed(value) for name, value in inputs.items()}, {})
 
 

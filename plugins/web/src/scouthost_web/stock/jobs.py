@@ -42,21 +42,21 @@ class JobRow(NamedTuple):
 
     @classmethod
     def of(cls, record: JobRecord) -> JobRow:
-        info = record.info
+        details = record.details
         workflow, task, _ = record.id.split("/")
-        call = info.get("repeat") or info
-        summary, chat = _summarize(call["inputs"]), info["inputs"].get("chat")
+        call = details.call
+        summary, chat = _summarize(call.inputs), details.inputs.get("chat")
         return cls(
             id=record.id,
             workflow=workflow,
-            task=call.get("task", task),
+            task=call.task or task,
             status=record.status,
-            start=info["start"],
-            end=info.get("end"),
+            start=details.start,
+            end=details.end,
             summary=summary,
-            words=f"{record.id} {call.get('task', '')} {summary}".casefold(),
-            lineage=info.get("lineage"),
-            children=tuple(info.get("children", ())),
+            words=f"{record.id} {call.task} {summary}".casefold(),
+            lineage=details.lineage,
+            children=tuple(details.children),
             chat=chat if (workflow, task) == ("Agent", "ask") else None,
         )
 
