@@ -6,10 +6,11 @@ from typing import Any
 import attrs
 
 from scouthost_hookspecs.host_types import Caller, Host, Job
+from scouthost_hookspecs.shown import Shown
 
 
-@attrs.frozen(eq=False, kw_only=True)
-class Call:
+@attrs.frozen(eq=False, kw_only=True, repr=False)
+class Call(Shown):
     """A task that someone has asked for, with inputs that have passed the host's checks.
 
     Attributes:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import attrs
 
 from scouthost_hookspecs.host_types import Host, Submit
+from scouthost_hookspecs.shown import Shown
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
 
-@attrs.frozen
-class StorageMap:
+@attrs.frozen(repr=False)
+class StorageMap(Shown):
     """A named place where a store may live. Maps are read in order of `rank`; the host's rank 10, 20 and 30."""
 
     name: str
@@ -25,8 +26,8 @@ class StorageMap:
     rank: int = 50
 
 
-@attrs.frozen(eq=False)
-class ResultType:
+@attrs.frozen(eq=False, repr=False)
+class ResultType(Shown):
     """How values of a class are stored, which lets tasks return it and take it (as a file) as an input.
 
     Attributes:
@@ -60,8 +61,8 @@ class ResultType:
         return tuple(classes)
 
 
-@attrs.frozen(eq=False)
-class Setting:
+@attrs.frozen(eq=False, repr=False)
+class Setting(Shown):
     """A key of the plugin's table in plugins.toml, `[plugins.<plugin>]`.
 
     Attributes:
@@ -82,8 +83,8 @@ class Setting:
     needs_trust: bool | Callable[[Any], bool] = attrs.field(default=False, kw_only=True)
 
 
-@attrs.frozen(eq=False)
-class Command:
+@attrs.frozen(eq=False, repr=False)
+class Command(Shown):
     """A click command, imported only when it is used.
 
     Attributes:
@@ -97,8 +98,8 @@ class Command:
     help: str
 
 
-@attrs.frozen(eq=False)
-class CommandGroup:
+@attrs.frozen(eq=False, repr=False)
+class CommandGroup(Shown):
     """Makes `scouthost <name> <x>` run the task `<name>_<x>` of a workflow."""
 
     name: str
@@ -106,8 +107,8 @@ class CommandGroup:
     help: str
 
 
-@attrs.frozen(eq=False)
-class DraftFolder:
+@attrs.frozen(eq=False, repr=False)
+class DraftFolder(Shown):
     """A folder whose Python files load with the project, and reload when they change.
 
     Attributes:
@@ -125,8 +126,8 @@ class DraftFolder:
     nested: bool = attrs.field(default=False, kw_only=True)
 
 
-@attrs.frozen
-class ProtectedPath:
+@attrs.frozen(repr=False)
+class ProtectedPath(Shown):
     """A file or folder that file tools and the sandbox may read but not change.
 
     Attributes:
@@ -140,8 +141,8 @@ class ProtectedPath:
     kind: Literal["settings", "state"] = "state"
 
 
-@attrs.frozen(eq=False)
-class Executor:
+@attrs.frozen(eq=False, repr=False)
+class Executor(Shown):
     """A way to run a graph's jobs outside the calling process.
 
     Attributes:
@@ -154,8 +155,8 @@ class Executor:
     start: Callable[[Host, int], AbstractContextManager[Submit]]
 
 
-@attrs.frozen
-class Check:
+@attrs.frozen(repr=False)
+class Check(Shown):
     """One line of `scouthost doctor`. Unless all is well, the message gives the cure, and `--fix` calls `fix`."""
 
     level: Literal["ok", "warning", "error"]
@@ -163,8 +164,8 @@ class Check:
     fix: Callable[[], object] | None = None
 
 
-@attrs.frozen
-class Citation:
+@attrs.frozen(repr=False)
+class Citation(Shown):
     """A record in a plugin's store, and what it rests on.
 
     Attributes:

@@ -8,10 +8,11 @@ from typing import Any, Literal
 import attrs
 
 from scouthost_hookspecs.host_types import Resource
+from scouthost_hookspecs.shown import Shown
 
 
-@attrs.frozen(eq=False, kw_only=True)
-class PathKind:
+@attrs.frozen(eq=False, kw_only=True, repr=False)
+class PathKind(Shown):
     """A family of project files, addressed without their folder or extension.
 
     Attributes:
@@ -40,8 +41,8 @@ class PathKind:
     after_promote: Callable[[Resource], Mapping[str, Any]] | None = None
 
 
-@attrs.frozen(eq=False)
-class Operation:
+@attrs.frozen(eq=False, repr=False)
+class Operation(Shown):
     """Something to do to a resource, offered as a task with the inputs `kind`, `path` and `location`.
 
     Operations that share a name share one task, so they must take the same inputs. A `validate` returns

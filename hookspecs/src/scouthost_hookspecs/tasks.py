@@ -8,6 +8,8 @@ from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
 import attrs
 
+from scouthost_hookspecs.shown import Shown
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -15,8 +17,8 @@ Effect = Literal["pure", "read", "write"]
 """`pure` is cached and replayed; `read` always runs; `write` always runs and each run is recorded."""
 
 
-@attrs.frozen(eq=False)
-class Dep:
+@attrs.frozen(eq=False, repr=False)
+class Dep(Shown):
     """A dependency, written as `Annotated[int, Dep(word_count)]`.
 
     Attributes:
@@ -35,15 +37,15 @@ class Dep:
         return DepList(compute)
 
 
-@attrs.frozen(eq=False)
-class DepList:
+@attrs.frozen(eq=False, repr=False)
+class DepList(Shown):
     """What `Dep.each` returns."""
 
     compute: Callable[..., Iterable[Dep]]
 
 
-@attrs.frozen(eq=False)
-class Task(Generic[P, R]):
+@attrs.frozen(eq=False, repr=False)
+class Task(Shown, Generic[P, R]):
     """A function declared with `@task`, which documents the fields. Calling it runs the plain function."""
 
     function: Callable[P, R]
@@ -69,8 +71,8 @@ class Task(Generic[P, R]):
         return self.function
 
 
-@attrs.frozen(eq=False)
-class Workflow:
+@attrs.frozen(eq=False, repr=False)
+class Workflow(Shown):
     """A named set of tasks. Several plugins may each give a part of one workflow.
 
     Attributes:

@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 
 import attrs
 
+from scouthost_hookspecs.shown import Shown
+
 Use = Literal[
     "read", "stat", "list", "run", "write", "edit", "chmod", "replace", "move", "link", "arguments", "connect", "hidden"
 ]
@@ -39,8 +41,8 @@ class Listener(Protocol):
         """Called when a process is gone."""
 
 
-@attrs.frozen(eq=False)
-class Tracer:
+@attrs.frozen(eq=False, repr=False)
+class Tracer(Shown):
     """A way to watch a process and all its descendants.
 
     Attributes:

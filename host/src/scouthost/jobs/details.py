@@ -1,11 +1,10 @@
 """What a job's `.info` file says, as frozen classes. docs/formats.md has the same keys."""
 
-from __future__ import annotations
-
+# Annotations are not deferred here: a named tuple compiles each deferred one, which would slow every command.
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from scouthost.base.digests import digest_file
 from scouthost.base.errors import Failure
@@ -49,7 +48,7 @@ class StoredFile(NamedTuple):
     digest: str | None = None
 
     @classmethod
-    def at(cls, path: str, digest: str | None = None) -> StoredFile:
+    def at(cls, path: str, digest: str | None = None) -> Self:
         status = os.lstat(path)
         return cls(status.st_size, status.st_mtime_ns, digest)
 
@@ -125,7 +124,7 @@ class JobDetails(NamedTuple):
     began_as: str | None = None  # the id under which it ran, if what it read then gave it another
 
     @classmethod
-    def from_json(cls, info: Mapping[str, Any], id: str | None = None) -> JobDetails:
+    def from_json(cls, info: Mapping[str, Any], id: str | None = None) -> Self:
         """Parse a record. The `id` by which it was found counts for more than the one that it claims."""
         dependencies = [parse_fields(UsedJob, used) for used in info["dependencies"]]
         parsed: dict[str, Any] = {"id": id or info["id"], "dependencies": dependencies}
@@ -150,11 +149,11 @@ class JobDetails(NamedTuple):
         """The task and the inputs that do the same work again, which are its own unless it has named others."""
         return self.repeat or Repeat(self.task, self.inputs)
 
-    def redacted(self, redact: Callable[[str], str]) -> JobDetails:
+    def redacted(self, redact: Callable[[str], str]) -> Self:
         """Return these details with `redact` applied to each text in them. The id stays, since it names the files."""
-        return JobDetails.from_json(_redacted(self.to_json(), redact), self.id)
+        return self.from_json(_redacted(self.to_json(), redact), self.id)
 
-    def started(self) -> JobDetails:
+    def started(self) -> Self:
         """Return the details of this job as it begins to run in this process."""
         return self._replace(status="running", start=time.time(), pid=os.getpid(), hostname=os.uname().nodename)
 

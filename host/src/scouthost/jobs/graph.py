@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from scouthost.base.errors import DefinitionError
 from scouthost.jobs.inputs import check_inputs
 from scouthost.jobs.node import Edge, Node, Request
-from scouthost.projects.answers import Answers
 from scouthost.projects.revision import DescribedTask, Revision
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
 from scouthost.tasks.values import Scope
@@ -18,6 +17,7 @@ from scouthost_hookspecs import Dep
 
 if TYPE_CHECKING:
     from scouthost.host import Host
+    from scouthost.projects.answers import Answers
 
 MAX_DEPTH = 100_000
 MAX_JOBS = 1_000_000
@@ -126,6 +126,8 @@ class _Builder:
         known = {name: IS_A_JOB if isinstance(value, Node) else value for name, value in inputs.items()}
         if isinstance(task, DescribedTask):
             if task.revision not in self._answers:
+                from scouthost.projects.answers import Answers
+
                 self._answers[task.revision] = Answers(self._host, task.revision, self._sessions)
             return self._answers[task.revision].ask(task, parameter, known)
         from scouthost.projects.faults import explaining_question

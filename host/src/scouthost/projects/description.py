@@ -1,9 +1,8 @@
 """A project as data: all that a process needs to know of its tasks without loading its code."""
 
-from __future__ import annotations
-
+# Annotations are not deferred here: a named tuple compiles each deferred one, which would slow every command.
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from scouthost.base.fields import EMPTY, dump_fields, parse_fields
 from scouthost_hookspecs import Effect
@@ -63,7 +62,7 @@ class ProjectData(NamedTuple):
     id: str = ""  # differs between any two revisions
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> ProjectData:
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
         tasks = [parse_fields(TaskData, task) for task in data["tasks"]]
         return parse_fields(cls, {**data, "tasks": tasks})
 

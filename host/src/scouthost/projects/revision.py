@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from scouthost.base.errors import DefinitionError, TaskError
 from scouthost.observations.facts import NEVER, Lookout
 from scouthost.projects.as_data import annotation_from, dep_from, dependency_from, input_from, stand_in
-from scouthost.projects.description import ProjectData, TaskData
 from scouthost.tasks.descriptions import Description
 from scouthost.tasks.info import Code, TaskInfo, WorkflowInfo
 from scouthost.tasks.results import Format
@@ -24,6 +23,7 @@ from scouthost_hookspecs import ResultType, Task
 if TYPE_CHECKING:
     from scouthost.host import Host
     from scouthost.observations.summary import Summary
+    from scouthost.projects.description import ProjectData, TaskData
     from scouthost.projects.project import Project
     from scouthost.projects.protocol import Watching
     from scouthost.projects.worker import LastAnswer, Session, Worker

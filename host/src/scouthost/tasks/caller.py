@@ -8,6 +8,7 @@ import attrs
 
 from scouthost.base.errors import Cancelled
 from scouthost.tasks.grants import Grant
+from scouthost_hookspecs.shown import Shown
 
 
 class Observer:
@@ -36,8 +37,8 @@ class SilentObserver(Observer):
         pass
 
 
-@attrs.frozen(kw_only=True, eq=False)
-class Caller:
+@attrs.frozen(kw_only=True, eq=False, repr=False)
+class Caller(Shown):
     """The party on whose behalf a `Host` acts. Jobs that a task starts inherit it.
 
     Attributes:

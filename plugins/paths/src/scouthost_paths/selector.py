@@ -12,7 +12,7 @@ from scouthost import ParameterError
 _REGEXP_SECONDS = 5
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False)
 class Selector:
     """Lines or characters from `start` up to `end`, both counted from 0; or the first match of a pattern."""
 

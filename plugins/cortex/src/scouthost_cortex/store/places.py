@@ -17,7 +17,7 @@ TYPES = ("conversations", "briefs", "artifacts")
 MAP_FILE = "cortex_path_map.yaml"
 
 
-@attrs.frozen
+@attrs.frozen(eq=False, repr=False)
 class BrokenMaps(StorageMap):
     """Stands in for all of the store's maps while the map file cannot be used."""
 
