@@ -28,8 +28,8 @@ def slow(job: Context, fork: bool = False) -> str:
     return os.urandom(8).hex()
 
 @task
-def again(job: Context) -> str:
-    return job.host.job("W", "again").run()
+def again(job: Context, executor: str | None = None) -> str:
+    return job.host.job("W", "again", executor=executor).run(executor=executor)
 """
 
 
@@ -73,7 +73,8 @@ def test_a_killed_job_reads_aborted_and_reruns_and_its_forked_child_ends_with_it
     assert (job.status, len(runs(root))) == ("done", 2)
 
 
-def test_a_job_that_runs_itself_fails_and_does_not_hang(root, host):
+@pytest.mark.parametrize("executor", [None, "local"])
+def test_a_job_that_runs_itself_fails_and_does_not_hang(root, host, executor):
     write_workflow(root, SOURCE)
     with pytest.raises(ParameterError, match="runs itself"):
-        host.job("W", "again").run()
+        host.job("W", "again", executor=executor).run()

@@ -30,6 +30,10 @@ def look() -> str:
 def after_looking(seen: Annotated[str, Dep(look)]) -> str:
     return seen
 
+@task
+def by_chance() -> str:
+    return os.urandom(8).hex()
+
 @task(effect="write")
 def patient(job: Context) -> str:
     note("patient")
@@ -106,6 +110,14 @@ def test_the_printed_path_leads_to_a_job_whose_id_is_known_only_at_the_end(host,
     assert cli("job", "log", path).stdout == "printed by look\n"
     job = host.job("W", "after_looking")
     assert (job.run(), job.replayed) == ("seen", True)
+
+
+@pytest.mark.parametrize("flag", ["--clean", "--exec"])
+def test_a_job_that_is_detached_to_run_anew_is_not_promised_its_earlier_result(host, cli, detach, flag):
+    earlier = host.job("W", "by_chance").run()
+    path = detach(flag, "W", "by_chance")
+    result = Path(cli("job", "wait", path).stdout.strip()).read_text()
+    assert Path(path).read_text() == host.jobs.get(path).path.read_text() == result != earlier
 
 
 def test_a_job_with_a_known_id_is_detached_once_and_fails_until_it_is_computed(root, host_with_plugin, cli, detach):

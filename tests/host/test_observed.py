@@ -285,6 +285,24 @@ def test_observe_false_is_the_authors_word_and_allows_another_tracer(root, host)
     assert results == ["aa", "aa", "bb"]
 
 
+def test_an_unobserved_job_rests_on_a_module_that_it_finds_through_a_link_and_a_parent_folder(root, host):
+    write_workflow(
+        root,
+        """
+        @task(observe=False)
+        def value():
+            sys.path.insert(0, os.path.abspath("scripts") + "/../lib")
+            import late
+            return late.N
+        """,
+    )
+    (root / "shared/scripts").mkdir(parents=True)
+    (root / "scripts").symlink_to("shared/scripts")
+    for number in (1, 22):
+        write_files(root, {"shared/lib/late.py": f"N = {number}"})
+        assert host.job("W", "value").run() == number
+
+
 def test_a_version_stands_for_the_code_alone(root, host):
     write_workflow(root, "@task(version='1')\ndef value():\n    import late\n    return late.N + Path('n').read_text()")
     job, results = host.job("W", "value"), []

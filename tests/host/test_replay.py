@@ -367,18 +367,22 @@ def test_a_large_file_edited_under_its_old_mtime_recomputes(root):
     assert run(Host(root), "value", file="big") == (ord("b"), False)
 
 
-@pytest.mark.parametrize("damage", ["result gone", "result cut", "result altered", "output gone", "record cut"])
+@pytest.mark.parametrize(
+    "damage", ["result gone", "result cut", "result altered", "output gone", "output altered", "record cut"]
+)
 def test_a_damaged_hit_is_a_miss(damage, root, host):
     write_workflow(
         root, "@task\ndef value(job: Context) -> str:\n    (job.files / 'x').write_text('x')\n    return 'whole'"
     )
     job = host.job("W", "value")
     job.run()
+    output = job.record.files / "x"
     {
         "result gone": job.path.unlink,
         "result cut": lambda: job.path.write_text("wh"),
         "result altered": lambda: (job.path.write_text("WHOLE"), os.utime(job.path, (1, 1))),
-        "output gone": (job.record.files / "x").unlink,
+        "output gone": output.unlink,
+        "output altered": lambda: (output.write_text("y"), os.utime(output, (1, 1))),
         "record cut": lambda: job.path.with_suffix(".info").write_text('{"format"'),
     }[damage]()
     assert job.status != "done"
@@ -430,3 +434,13 @@ def test_a_handle_takes_the_code_as_it_is_at_each_run(root, host):
     assert job.run() == 1
     write_workflow(root, "@task\ndef value() -> int:\n    return 2")
     assert job.run() == 2
+
+
+def test_a_secret_of_several_lines_is_scrubbed_and_the_altered_result_is_not_replayed(root, host):
+    write_workflow(root, "@task\ndef value() -> str:\n    return 'key: first\\nsecond\\nrest'")
+    job = host.job("W", "value")
+    job.run()
+    host.jobs.scrub(job.id, lambda text: text.replace("first\nsecond", "***"))
+    assert (job.path.read_text(), job.status) == ("key: ***\nrest", "done")
+    job.run()
+    assert not job.replayed

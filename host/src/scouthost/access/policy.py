@@ -139,11 +139,11 @@ class Access:
         """Return a quick `check_write` for many paths, which takes each one resolved and as it was given."""
         # Case is folded because on macOS `.GIT` is `.git`.
         git = os.path.realpath(self.root / ".git").casefold()
-        reasons = {}
+        reasons: dict[str, str] = {}
         for protected in self.protected:
             # If it is a link, both the link and its target are protected.
             for form in (self.resolve(protected.path, follow=False), os.path.realpath(protected.path)):
-                reasons[form.casefold()] = protected.reason
+                reasons.setdefault(form.casefold(), protected.reason)
         autorun = _AutorunGuard(self)
 
         def guard(real: str, given: StrPath) -> None:

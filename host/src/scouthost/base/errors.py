@@ -66,7 +66,7 @@ class Failure(NamedTuple):
 
     type: str | None
     message: str
-    traceback: str = ""
+    traceback: str | None
 
     @classmethod
     def of(cls, error: ScouthostError, traceback: str = "") -> "Failure":

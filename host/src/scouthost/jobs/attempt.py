@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import Failure, ParameterError, ScouthostError, TaskError
 from scouthost.jobs.arguments import build_arguments
 from scouthost.jobs.details import Repeat
-from scouthost.jobs.orders import Order
+from scouthost.jobs.orders import Order, held_slots
 from scouthost.jobs.outcome import Outcome
 from scouthost.tasks.context import Context, Notes, current_context
 from scouthost.tasks.info import TaskInfo
@@ -23,12 +22,9 @@ if TYPE_CHECKING:
 _KEPT_MESSAGES = 200
 _LARGEST_SENT = 64 * 1024
 
-held_slots: ContextVar[Sequence[str]] = ContextVar("held_slots", default=())
-"""The slots of the jobs that a thread is inside, also across workers. Their locks are held on its behalf."""
-
 
 def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, own_id: str, *, is_fork: bool = False) -> None:
-    """Call a job's function, and fill in its outcome. Only an interruption is raised.
+    """Call a job's function, and fill in its outcome. Only `Cancelled` and Ctrl-C pass through as exceptions.
 
     Args:
         own_id: The id that the job is told if it asks, and that it then keeps.
@@ -37,7 +33,7 @@ def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, own_id: 
     notes = Notes(running_as=outcome.id, own_id=own_id)
     context = Context(host, order.job.effect, notes)
     outer_context = current_context.set(context)
-    outer_slots = held_slots.set([*held_slots.get(), order.job.id])
+    outer_slots = held_slots.set([*order.enclosing, order.job.id])
     try:
         arguments = build_arguments(host, task, order)
         if task.signature.context:
@@ -59,16 +55,14 @@ def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, own_id: 
         if notes.failure is None:
             outcome.update(status="done")
         else:
-            outcome.update(status="error", error=Failure(None, notes.failure))
+            outcome.update(status="error", error=Failure(None, notes.failure, traceback=""))
     finally:
         held_slots.reset(outer_slots)
         current_context.reset(outer_context)
         _add_notes(outcome, notes)
 
 
-def attempt_in_worker(
-    host: Host, order: Mapping[str, Any], began_as: str, own_id: str, enclosing: list[str]
-) -> dict[str, Any]:
+def attempt_in_worker(host: Host, order: Mapping[str, Any], began_as: str, own_id: str) -> dict[str, Any]:
     """Attempt a job in a worker's fork, and return its outcome as JSON."""
     assert host.catalog.resident
     code, parsed = host.catalog.resident.load(), Order.from_json(order)
@@ -77,7 +71,6 @@ def attempt_in_worker(
     if task is None:
         raise TaskError("\n".join([f"{job.task} did not load this time. Run it again.", *code.faults]))
 
-    held_slots.set(enclosing)
     outcome = Outcome(host.jobs, job._replace(id=began_as).started())
     attempt(host, task, parsed, outcome, own_id, is_fork=True)
     return outcome.to_json()

@@ -36,7 +36,9 @@ class Detached(NamedTuple):
 
 def detach(host: Host, request: Detached) -> str:
     """Start the run, and return the id by which to follow it. What is wrong with the graph is raised here."""
-    planned = host.job(request.workflow, request.task, **request.inputs).named(request.name).plan()[-1]
+    job = host.job(request.workflow, request.task, **request.inputs).named(request.name)
+    # A job that is to run anew must not be promised the id of the result that would have replayed.
+    planned = job.plan(clean=request.options["clean"] or not request.options["cache"])[-1]
     id = planned.id.replace("*", random_tail())
     host.jobs.prepare(id)
     reading, writing = os.pipe()
@@ -45,6 +47,7 @@ def detach(host: Host, request: Detached) -> str:
         given.seek(0)
         command = [sys.executable, "-P", "-u", "-m", "scouthost.jobs.detach", str(given.fileno())]
         try:
+            # It gets a session of its own, so the terminal's end does not reach it.
             Process(command, cwd=host.root, stdout=writing, stderr=writing, pass_fds=[given.fileno()])
         finally:
             os.close(writing)

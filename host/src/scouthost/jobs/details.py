@@ -155,7 +155,9 @@ class JobDetails(NamedTuple):
 
     def started(self) -> Self:
         """Return the details of this job as it begins to run in this process."""
-        return self._replace(status="running", start=time.time(), pid=os.getpid(), hostname=os.uname().nodename)
+        return self._replace(
+            status="running", start=time.time(), pid=os.getpid(), hostname=os.uname().nodename, warnings=[]
+        )
 
 
 _PARTS: Sequence[tuple[str, type[NamedTuple]]] = (("error", Failure), ("repeat", Repeat), ("result", StoredFile))

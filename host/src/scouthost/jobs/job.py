@@ -88,7 +88,7 @@ class Job:
 
         Args:
             clean: Compute it again, and replay the new result from then on. Its dependencies still replay.
-            cache: False runs it without reading or writing its record.
+            cache: False runs a pure job as a `read` one, which neither replays nor leaves a result to replay.
             jobs: Compute up to this many independent jobs at once, in worker processes.
             executor: Compute the jobs with this executor, such as `dask`.
             keep_going: After a failure, still compute every job that does not depend on it.
@@ -101,6 +101,7 @@ class Job:
             raise ParameterError(f"jobs must be 1 or more, not {jobs}.")
         self._options = RunOptions(clean, cache, jobs, executor, keep_going)
         self._outcome, self._has_result = None, False
+        # Plugins wrap the hook `scouthost_call`. Its innermost implementation is the host's, which calls `run_call`.
         self._host.plugins.make_call(self._as_call())
         if not self._has_result:
             raise TaskError(f"A plugin ended the call of {self._task.name} without a result or an error. Mend it.")
@@ -114,7 +115,7 @@ class Job:
         root = graph[-1]
         self._task = root.task
         if not self._options.cache and root.effect == "pure":
-            root.effect, root.is_volatile = "read", True  # which always runs, and leaves no record
+            root.effect, root.is_volatile = "read", True
 
         scheduler = Scheduler(host, graph, self._options)
         try:
@@ -157,7 +158,7 @@ class Job:
 
     @property
     def is_recorded(self) -> bool:
-        """Whether the last run left a record, which a `read` job does only once its path is asked for."""
+        """Whether the last run left a record. A `read` job does only if it made files, or its path is asked for."""
         return self._outcome is not None and self._outcome.is_recorded
 
     @property

@@ -39,12 +39,13 @@ class Node:
     Attributes:
         inputs: Its own inputs as JSON, but for those that an edge fills.
         passed_on: The inputs that it was given for its dependencies.
+        effect: `pure` may replay. `read` always runs and changes nothing, and `write` always runs and may change files.
         reads: The paths among its inputs that it reads.
         writes: The paths among its inputs that it writes.
         code: What stands for its task's code, or None if it always runs.
         is_volatile: Whether it, or any job below it, always runs.
-        lineage: A digest of its inputs and of those of all jobs below it, without files or code. Reruns share it.
-        prefix: The first part of its id, which stands for all that is known beforehand.
+        lineage: A digest of its inputs and of those of all jobs below it, by which its earlier runs are found.
+        prefix: The first part of its id, up to the tail.
     """
 
     def __init__(self, request: Request, effect: Effect, paths: Scope, edges: list[Edge]) -> None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from scouthost.base.errors import TaskError
 from scouthost.base.paths import is_within
-from scouthost.jobs.attempt import held_slots
 from scouthost.jobs.ids import random_tail, with_tail
 from scouthost.jobs.orders import Order
 from scouthost.jobs.outcome import Outcome
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 
 def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """Have a fork of the project's worker attempt a job, and return its outcome with what it was seen to use."""
+    # A revision is one state of the project's code, with the workers that have loaded it.
     revision = task.revision if isinstance(task, DescribedTask) else host.project.describe()
     is_pure = order.job.effect == "pure"
     arguments = {
@@ -31,11 +31,10 @@ def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) 
         "began_as": running.id,
         # A pure job's id depends on what it is yet to read, so one that asks for it gets an id of its own.
         "own_id": with_tail(running.id, random_tail()) if is_pure else running.id,
-        "enclosing": held_slots.get(),
     }
 
     def attempt(session: Session) -> Outcome:
-        with session:
+        with session:  # which ends the fork if the job is cancelled
             answer = session.call_last("scouthost.jobs.attempt:attempt_in_worker", arguments)
         outcome = Outcome.from_json(host.jobs, answer.value)
         outcome.update(start=running.details.start)
@@ -53,6 +52,7 @@ def attempt_in_fork(host: Host, task: TaskInfo, order: Order, running: Outcome) 
 
 
 def _watch_for(task: TaskInfo) -> Watching:
+    """Choose the observer. A tracer sees all that a job's processes touch, and the audit hook only what Python does."""
     if not task.declaration.observe:
         return "not"
     # A task that is declared `write` may start a daemon or use sudo, and a tracer allows neither.

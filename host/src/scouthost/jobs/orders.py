@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost.base.digests import digest_json
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 Submit = Callable[[dict[str, Any]], "Future[dict[str, Any]]"]
 """What an executor provides: it takes a work order as JSON, and promises what `perform` returns for it."""
 
+held_slots: ContextVar[Sequence[str]] = ContextVar("held_slots", default=())
+"""The slots of the jobs that a thread is inside. Their locks are held on its behalf, perhaps by another process."""
+
 _TAIL_OF_NOTHING = digest_json([{}, []])
 
 
@@ -34,6 +38,7 @@ class Order(NamedTuple):
         texts: For each dependency, its result if it left no record to read that from, and otherwise None.
         resources: What it needs of a cluster's worker.
         recompute: Whether to run it even if a stored result would do.
+        enclosing: The slots of the jobs from within which it was asked for.
     """
 
     job: JobDetails
@@ -42,6 +47,7 @@ class Order(NamedTuple):
     texts: Sequence[str | None]
     resources: Mapping[str, float]
     recompute: bool
+    enclosing: Sequence[str]
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Order:
@@ -80,14 +86,15 @@ def make_order(host: Host, node: Node, outcomes: Mapping[Node, Outcome], run: st
         run=run,
         issued=time.time(),
     )
-    return Order(job, node.task.address, node.writes, texts, dict(node.task.declaration.resources), recompute)
+    resources = dict(node.task.declaration.resources)
+    return Order(job, node.task.address, node.writes, texts, resources, recompute, held_slots.get())
 
 
 def input_digests(host: Host, node: Node) -> dict[str, str]:
     """Return the digest of each file or folder that a job is given to read, as far as its record needs them."""
     digests = {}
     for path in node.reads:
-        # A `write` job has them only for its lineage, which is not worth reading the whole project for.
+        # A `write` job has them only to tell what its files were made from. That is not worth reading a whole project.
         if node.effect == "pure" or (node.effect == "write" and path != "."):
             digests[path] = host.digests.of(path)
     return digests

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -152,7 +153,7 @@ class Outcome:
             if digest := self.stage():
                 os.replace(self._partial(), self.location)
                 self.update(result=StoredFile.at(self.location, digest))
-            if outputs := _outputs_in(f"{self.location}.files"):
+            if outputs := _outputs_in(f"{self.location}.files", with_digests=self.details.effect == "pure"):
                 self.update(outputs=outputs)
             self._write_details()
             self.is_recorded = True
@@ -202,10 +203,12 @@ class Outcome:
         return partial_path(self._store.location(self.began_as))
 
 
-def _outputs_in(folder: str) -> dict[str, StoredFile]:
+def _outputs_in(folder: str, with_digests: bool) -> dict[str, StoredFile]:
+    """Describe the files in a job's folder. Only a job that may replay is worth reading them for."""
     outputs = {}
     for parent, _, names in os.walk(folder):
         for name in names:
             path = os.path.join(parent, name)
-            outputs[os.path.relpath(path, folder)] = StoredFile.at(path)
+            is_read = with_digests and stat.S_ISREG(os.lstat(path).st_mode)
+            outputs[os.path.relpath(path, folder)] = StoredFile.at(path, digest_file(path) if is_read else None)
     return outputs

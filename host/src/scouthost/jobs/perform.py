@@ -18,7 +18,7 @@ from scouthost.base.errors import (
     TaskError,
     explaining_storage_faults,
 )
-from scouthost.jobs.attempt import attempt, fail, held_slots
+from scouthost.jobs.attempt import attempt, fail
 from scouthost.jobs.cancelling import JobCancel
 from scouthost.jobs.ids import random_tail, with_tail
 from scouthost.jobs.orders import Order
@@ -48,7 +48,7 @@ def perform(host: Host, order: Mapping[str, Any]) -> dict[str, Any]:
 def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
     """Answer an order under its slot's lock: by a result that someone has stored meanwhile, or by running the job."""
     store, slot = host.jobs, order.job.id
-    if slot in held_slots.get():
+    if slot in order.enclosing:
         raise DefinitionError(f"The job {slot} runs itself, and would wait for ever. Give the inner run other inputs.")
 
     # A `read` job usually leaves no record, so it has nothing to lock.
@@ -62,7 +62,7 @@ def compute(host: Host, task: TaskInfo, order: Order) -> Outcome:
             return outcome
         order = _with_reason(host, order)
 
-        # A finished result is never overwritten, so a job that must run again does so beside it.
+        # A whole result stays, so a job that must run again does so beside it. What failed or is damaged makes way.
         id, earlier = slot, store.read(slot)
         if earlier and earlier.status == "done":
             id = with_tail(slot, random_tail())
@@ -145,6 +145,7 @@ def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
         if changed:
             outcome.bar_from_replays(changed)
 
+    # A job that was shown its folder of files may have written there.
     is_file = task.format is FILE and not outcome.failed
     if effect != "read" or is_file or outcome.is_staged or outcome.details.shown == "files":
         _record(host, task, order, outcome)
@@ -153,6 +154,7 @@ def _run(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
 
 def _attempt_where_its_code_is(host: Host, task: TaskInfo, order: Order, running: Outcome) -> Outcome:
     """A plugin's task runs in this process, and a project's in a fork of its worker, unless this is a test."""
+    # The project's code is in this process if that is its worker's fork, or pytest's with the fixture `project_host`.
     has_project_here = host.project.runs_here or host.catalog.resident is host.project
     if isinstance(task, DescribedTask) or (task.declaration.in_project and not has_project_here):
         from scouthost.jobs.observed import attempt_in_fork
@@ -193,7 +195,7 @@ def _record(host: Host, task: TaskInfo, order: Order, outcome: Outcome) -> None:
 
 @explaining_storage_faults()
 def _store(store: JobStore, slot: str, outcome: Outcome) -> None:
-    """Write a job's record under its final id, and list it where replays and lineage look for it."""
+    """Write a job's record under its final id, and list it where replays and `job prov` look for it."""
     is_result = outcome.details.effect == "pure" and not outcome.failed
     if is_result:
         outcome.update(id=_final_id(store, slot, outcome), slot=slot)
@@ -206,7 +208,7 @@ def _store(store: JobStore, slot: str, outcome: Outcome) -> None:
 
 def _final_id(store: JobStore, slot: str, outcome: Outcome) -> str:
     """Return an id whose tail stands for what the job used, and that no other bytes have."""
-    if outcome.details.shown:
+    if outcome.details.shown:  # it was told its id or its folder, and its result may mention them
         return outcome.id
 
     digest, seen = outcome.stage(), outcome.details.seen
@@ -214,6 +216,7 @@ def _final_id(store: JobStore, slot: str, outcome: Outcome) -> str:
     if id == outcome.began_as:
         return id
     taken = store.read(id)
+    # A rerun that gave the same bytes from the same facts is the same job, and renews its record.
     if taken is None or (taken.digest == digest and not taken.details.shown):
         return id
     # The same facts gave other bytes, as they do for a job that asks the clock or chance.

@@ -64,7 +64,7 @@ def describe_plan(host: Host, graph: Sequence[Node], clean: bool) -> list[Planne
             plan.append(PlannedJob(replays[node].id, runs=False, reason="nothing that it depends on has changed"))
             continue
         slot = known_slot(host, node, replays)
-        # A plugin's job is not observed, so its slot is its id.
+        # A plugin's job is not observed, so its slot will be its id.
         id = slot if slot and node.task.plugin and not clean else node.id()
         plan.append(PlannedJob(id, runs=True, reason=reason_for(node, slot)))
     return plan

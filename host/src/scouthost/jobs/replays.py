@@ -64,7 +64,7 @@ def reason_to_run(host: Host, effect: Effect, slot: str | None, is_clean: bool) 
     if slot is None:
         return NEW
 
-    # A run that failed lies under the slot's own id, and is not on the list of its results.
+    # A first run that failed lies under the slot's own id, and is not on the list of its results.
     record = host.jobs.read(slot)
     if record is None or record.status == "done":
         record = next(host.jobs.results_for(slot), None)
@@ -115,7 +115,10 @@ def relink(store: JobStore, node: Node, outcomes: Mapping[Node, Outcome]) -> Non
 
 
 def show_to_enclosing_job(host: Host, outcomes: Mapping[Node, Outcome]) -> None:
-    """Check these jobs' facts again, so that the observer of the job which ran them sees that it rests on the same."""
+    """Check these jobs' facts again, so that the observer of the job which ran them sees that it rests on the same.
+
+    A `remark` tells that observer what no system call shows. `hidden` keeps the enclosing job from being replayed.
+    """
     for node, outcome in outcomes.items():
         if isinstance(node.task, DescribedTask):
             remark("reflection")  # the task was named in a string, so any of the project's code may count

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TextIO
 
 from scouthost.base.digests import digest_file
 from scouthost.jobs.details import JobDetails, StoredFile
@@ -43,17 +44,18 @@ def _scrub_file(path: str, redact: Redact, draft: str) -> bool:
     with open(path, encoding="utf-8", errors="surrogateescape", newline="") as source:
         if "\0" in source.read(8192):
             return False
-        # Most files hold no secret, and looking at many lines at once is much faster than rewriting each.
-        source.seek(0)
-        while text := "".join(source.readlines(1 << 20)):
-            if redact(text) != text:
-                break
-        else:
+        # Most files hold no secret, and are not written again.
+        if all(redact(text) == text for text in _pieces_of(source)):
             return False
-
-        source.seek(0)
         with open(draft, "w", encoding="utf-8", errors="surrogateescape", newline="") as target:
-            target.writelines(map(redact, source))
+            target.writelines(map(redact, _pieces_of(source)))
     shutil.copymode(path, draft)
     os.replace(draft, path)
     return True
+
+
+def _pieces_of(file: TextIO) -> Iterator[str]:
+    """Yield a file's text from its start, about a megabyte of whole lines at a time."""
+    file.seek(0)
+    while lines := file.readlines(1 << 20):
+        yield "".join(lines)

@@ -7,6 +7,7 @@ import pkgutil
 import socket
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost.observations.notebook import Notebook, Report
@@ -111,4 +112,5 @@ class Resident:
 
 def _files_of_modules_since(before: set[str]) -> list[str]:
     files = filter(None, map(describing.file_of_module, sys.modules.keys() - before))
-    return sorted(map(os.path.abspath, files))
+    # `abspath` would cancel a `..` against the name before it, which is wrong if that is a link.
+    return sorted(str(Path(file).absolute()) for file in files)

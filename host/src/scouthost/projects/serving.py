@@ -162,7 +162,7 @@ class _Server:
             return ["error", Failure.of(error)]
         except Exception as error:
             sys.excepthook(type(error), error, error.__traceback__)
-            return ["error", Failure("TaskError", f"{type(error).__name__}: {error}")]
+            return ["error", Failure("TaskError", f"{type(error).__name__}: {error}", traceback="")]
 
 
 class _Clashes:

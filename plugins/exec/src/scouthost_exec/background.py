@@ -112,7 +112,7 @@ def status(host: Host, job: str, wait: float, tail: int) -> dict[str, Any]:
         result |= host.jobs.load(record)
     elif record.status != "running":
         error = record.details.error
-        result["hint"] = error.message if error else "Its process was killed. Start it again."
+        result["hint"] = (error and error.message) or "Its process was killed. Start it again."
     if warnings := [*record.details.warnings, *filter(None, [result.get("warning")])]:
         result["warning"] = " ".join(warnings)
     return result | {"output": _end_of(log, tail), "log": host.access.relative(log)}
