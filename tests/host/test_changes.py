@@ -206,6 +206,35 @@ def test_undo_on_the_command_line(root, host, cli):
     assert tree(root) == {"d/a": b"1"}
 
 
+def test_going_back_over_several_changes_keeps_a_chmod_between_them(root, host):
+    write_files(root, {"a": "0"})
+    for content in "12":
+        with host.change("write") as change:
+            change.write("a", content)
+        (root / "a").chmod(0o600)
+    host.undo_together([1, 2])
+    assert ((root / "a").read_text(), stat.S_IMODE((root / "a").stat().st_mode)) == ("0", 0o600)
+
+
+def test_a_folder_that_is_merged_into_its_parent_loses_nothing(root, host):
+    before = {"p/lib/README": b"outer", "p/lib/lib/README": b"inner"}
+    write_files(root, before)
+    mode = (root / "p/lib/lib").stat().st_mode
+    with host.change("merge") as change:
+        change.move("p/lib", "p")
+    assert (tree(root), (root / "p/lib").stat().st_mode) == ({"p/README": b"outer", "p/lib/README": b"inner"}, mode)
+    host.undo()
+    assert tree(root) == before
+
+
+def test_a_change_cannot_move_what_it_writes(root, host):
+    write_files(root, {"a": "old"})
+    with pytest.raises(ParameterError, match="a cannot be moved"), host.change("both") as change:  # noqa: PT012
+        change.write("a", "new")
+        change.move("a", "z")
+    assert tree(root) == {"a": b"old"}
+
+
 def test_undo_keeps_a_folder_that_has_gained_other_files(root, host):
     host.job("ComputerUse", "write", path="d/ours", content="").run()
     (root / "d/theirs").touch()

@@ -13,6 +13,10 @@ SOURCE = '''
 print("noise while loading")
 
 @task
+def loose(anything: Any = None, numbers=[1], header: bool | str = True) -> list:
+    return [anything, numbers, header]
+
+@task
 def show(text: str = "", keys: list[str] = [], dry_run: bool = False, loud: bool = True, n: int = 0) -> dict:
     """Show the inputs.
 
@@ -60,6 +64,17 @@ def test_inputs(task, arguments, stdin, inputs):
     assert json.loads(task("W", "show", *arguments, "--json", input=stdin).stdout) == inputs
 
 
+@pytest.mark.parametrize("stdin", ["\ufeffa\r\nb\r\n", '\ufeff["a", "b"]'])
+def test_a_byte_order_mark_is_no_part_of_a_list(task, stdin):
+    assert json.loads(task("W", "show", "--keys", "-", input=stdin).stdout)["keys"] == ["a", "b"]
+
+
+def test_inputs_of_open_types_get_what_was_meant_and_not_its_text(task):
+    given = task("W", "loose", "--anything", '{"a": 1}', "--numbers", "3", "--no-header")
+    assert json.loads(given.stdout) == [{"a": 1}, [3], False]
+    assert json.loads(task("W", "loose", "--anything", "007", "--header", "name").stdout) == ["007", [1], "name"]
+
+
 def test_an_input_hides_a_host_option_only_after_the_tasks_name(task):
     assert task("--dry-run", "W", "show").stdout.startswith("run  W/show/Default_")
 
@@ -84,7 +99,7 @@ def test_only_the_result_reaches_stdout_and_warnings_are_replayed(task, root):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["W", "crash"], 1, "crash failed: workflow.py:30: ValueError: no good"),
+        (["W", "crash"], 1, "crash failed: workflow.py:34: ValueError: no good"),
         (["W", "shwo"], 2, "Did you mean show?"),
         (["Computeruse", "read"], 2, "Did you mean ComputerUse?"),
         (["W", "read"], 2, "belongs to the workflow ComputerUse"),

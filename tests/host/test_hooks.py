@@ -96,10 +96,20 @@ def scouthost_tasks():
     assert host.plugins.faults == []
 
 
-def test_a_plugin_that_raises_in_every_hook_is_named_and_the_rest_go_on(root, plugin, cli):
+def test_a_misnamed_argument_in_another_plugins_hook_is_blamed_on_its_author(root, plugin, cli):
+    plugin("slip", "@hookimpl\ndef scouthost_claims(host, path):\n    return []")
+    warnings = cli("status").stderr.splitlines()
+    assert warnings[0].startswith("Warning: Plugin slip is skipped in a hook of jobs")
+    assert "Warning: Plugin slip failed in scouthost_claims: TypeError: the hook has no argument path" in warnings
+
+
+@pytest.mark.parametrize("body", ["raise KeyError('no')", "raise SystemExit(3)", "return [7]"])
+def test_a_plugin_that_fails_in_every_hook_is_named_and_the_rest_go_on(body, root, plugin, cli):
     names = [name for name in vars(hooks) if name.startswith("scouthost_") and name != "scouthost_call"]
-    plugin("broken", "".join(f"@hookimpl\ndef {name}():\n    raise KeyError('no')\n" for name in names))
+    plugin("broken", "".join(f"@hookimpl\ndef {name}():\n    {body}\n" for name in names))
     write_workflow(root, ONE)
+    write_files(root, {"plugins.toml": "[plugins.broken]\nsome = 1\n"})
+    assert "Plugin broken failed in scouthost_checks" in cli("doctor", status=1).stdout
     listed = cli("workflow", "list")
     assert "ComputerUse" in listed.stdout
     assert "Plugin broken failed in scouthost_storage_maps" in listed.stderr

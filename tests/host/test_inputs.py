@@ -136,12 +136,30 @@ def test_text_survives_a_run_and_a_replay(typed, text):
         ("dict[int, str]", "{1: 'é'}", {1: "é"}, '{"1": "é"}'.encode()),
         ("tuple[int, str]", "(1, 'a')", (1, "a"), b'[1, "a"]'),
         ("str | None", "None", None, b"null"),
+        ("tuple[int, str, bool]", "(2.7, None, 0)", (2.7, None, 0), b"[2.7, null, 0]"),
+        ("tuple[str, int | float]", "('a', 1.5)", ("a", 1.5), b'["a", 1.5]'),
     ],
 )
 def test_result_types(root, host, returns, expression, result, stored):
     write_workflow(root, f"@task\ndef make() -> {returns}:\n    return {expression}")
     job = host.job("W", "make")
     assert [job.run(), job.run(), job.replayed, job.path.read_bytes()] == [result, result, True, stored]
+
+
+def test_named_tuples_and_models_inside_a_result_are_rebuilt(root, host):
+    source = """
+        import typing, pydantic
+        class Pair(typing.NamedTuple):
+            left: int
+        class Model(pydantic.BaseModel):
+            size: int
+        @task
+        def make() -> dict[str, tuple[Pair, list[Model]]]:
+            return {"a": (Pair(1), [Model(size=2)])}
+    """
+    write_workflow(root, source)
+    pair, [model] = host.job("W", "make").run()["a"]
+    assert (pair.left, model.size) == (1, 2)
 
 
 def test_a_file_result_is_moved_from_the_jobs_folder_and_copied_from_elsewhere(root, host):
@@ -182,7 +200,13 @@ def test_a_result_that_cannot_be_stored_fails_the_job(root, host, returns, expre
 
 @pytest.mark.parametrize(
     ("signature", "message"),
-    [("x", "has no type"), ("x: set[int]", "not an input type"), ("help: str", "reserves"), ("*x: int", "by name")],
+    [
+        ("x", "has no type"),
+        ("x: set[int]", "not an input type"),
+        ("help: str", "reserves"),
+        ("*x: int", "by name"),
+        ("x: Annotated[int, Dep('good')] | None", "the whole annotation"),
+    ],
 )
 def test_a_wrong_signature_is_a_fault_with_its_line(root, host, signature, message):
     write_workflow(root, f"@task\ndef bad({signature}):\n    pass\n@task\ndef good():\n    return 1")

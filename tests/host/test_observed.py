@@ -135,6 +135,34 @@ CASES = {
     "an output that a child moved into place": Case(
         child("sh", "-c", "mkdir t; echo 1 > t/n; rm -rf out; mv t out"), "", "", "rm out/n", ""
     ),
+    "a listing of a folder that it made": Case(
+        "Path('d').mkdir(exist_ok=True); return os.listdir('d')", "", [], "touch d/n", ["n"]
+    ),
+    "a missing file in a folder that it made": Case(
+        "Path('d').mkdir(exist_ok=True); return os.path.exists('d/n')", "", False, "touch d/n", True
+    ),
+    "a file that it made empty and then read": Case(f"open('n', 'a').close(); {READ}", "", "", TWO, "2"),
+    "a read through a link in its scratch folder": Case(
+        "import tempfile\nwith tempfile.TemporaryDirectory() as d:\n"
+        "    os.symlink(os.path.abspath('n'), d + '/l'); return Path(d, 'l').read_text()",
+        ONE,
+        "1",
+        TWO,
+        "2",
+    ),
+    "a read through a link to a folder, among its own files": Case(
+        "(job.files / 'l').symlink_to(os.getcwd()); return (job.files / 'l/n').read_text()", ONE, "1", TWO, "2"
+    ),
+    "reads through a link that it points at one file after another": Case(
+        child("sh", "-c", "for f in m n; do ln -sf $f l; cat l; done; rm l"), f"{ONE}; cp n m", "11", TWO, "12"
+    ),
+    "the time of a folder": Case("return os.path.getmtime('d')", "mkdir d; touch -d @5 d", 5, "touch -d @6 d", 6),
+    "replays though it empties its output folder first": Case(
+        "import shutil; shutil.rmtree('out'); os.mkdir('out'); Path('out/n').write_text('1'); return 1",
+        f"mkdir out; cd out; {ONE}",
+        1,
+        "touch other",
+    ),
     "replays after a rewrite with the same bytes": Case(READ, ONE, "1", f"rm n; {ONE}"),
     "replays after a change and its reversal": Case(READ, ONE, "1", f"{TWO}; {ONE}"),
     "replays after a child's file is touched": Case(child("cat", "n"), ONE, "1", "touch n"),
@@ -301,6 +329,24 @@ def test_an_unobserved_job_rests_on_a_module_that_it_finds_through_a_link_and_a_
     for number in (1, 22):
         write_files(root, {"shared/lib/late.py": f"N = {number}"})
         assert host.job("W", "value").run() == number
+
+
+def test_what_a_job_reads_counts_also_if_a_dependency_left_no_record(root, host):
+    source = """
+        @task(effect="read")
+        def look() -> str:
+            return "same"
+
+        @task
+        def value(looked: Annotated[str, Dep(look)]) -> str:
+            return Path("n").read_text()
+    """
+    write_workflow(root, source)
+    job, runs = host.job("W", "value"), []
+    for text in "112":
+        write_files(root, {"n": text})
+        runs.append((job.run(), job.replayed))
+    assert runs == [("1", False), ("1", True), ("2", False)]
 
 
 def test_a_version_stands_for_the_code_alone(root, host):

@@ -23,7 +23,7 @@ def rich(job: Context, looked: Annotated[str, Dep(look)], lost: Annotated[int | 
     job.log("begun")
     job.warn("careful")
     (job.files / "part").write_text(looked)
-    Path("out.txt").write_text(Path("workflow.py").read_text())
+    Path("out.txt").write_text("written")
 
 @task(effect="write")
 def marked(job: Context) -> str:

@@ -142,3 +142,23 @@ def scouthost_hookspecs() -> Iterable[ModuleType]:
 
     Call such a hook with `host.plugins.collect(name, ...)`.
     """
+
+
+VALUES: dict[str, tuple[type, ...]] = {
+    "scouthost_tasks": (Workflow,),
+    "scouthost_path_kinds": (PathKind,),
+    "scouthost_operations": (Operation,),
+    "scouthost_storage_maps": (StorageMap,),
+    "scouthost_result_types": (ResultType,),
+    "scouthost_settings": (Setting,),
+    "scouthost_commands": (Command, CommandGroup),
+    "scouthost_draft_folders": (DraftFolder,),
+    "scouthost_project_tasks": (Task,),
+    "scouthost_protected_paths": (ProtectedPath,),
+    "scouthost_executors": (Executor,),
+    "scouthost_tracers": (Tracer,),
+    "scouthost_abandoned_recording": (str,),
+    "scouthost_citations": (Citation,),
+    "scouthost_checks": (Check,),
+}
+"""The classes that each hook's list may hold. The host skips a plugin that gives anything else."""

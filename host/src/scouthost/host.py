@@ -137,10 +137,9 @@ class Host:
     def storage_maps(self, store: str) -> list[StorageMap]:
         """Return the places for a store, such as `var/cortex`, in read order. Several may be one folder."""
         maps: dict[str, StorageMap] = {}
-        for plugin, given in self.plugins.contributions("scouthost_storage_maps", host=self, store=store):
-            if not isinstance(given, StorageMap):
-                self.plugins.fault(f"Plugin {plugin}: scouthost_storage_maps must return [StorageMap(...)].")
-            elif (first := maps.setdefault(given.name, given)) is not given:
+        for given in self.plugins.collect("scouthost_storage_maps", host=self, store=store):
+            first = maps.setdefault(given.name, given)
+            if first is not given:
                 raise DefinitionError(
                     f"The storage map {given.name} of {store} is claimed for both {first.directory} and "
                     f"{given.directory}. Rename one, or disable the plugin that adds it."

@@ -146,6 +146,45 @@ def test_past_the_cap_the_result_names_what_cannot_come_back(root, home, cli):
     assert (root / "a").read_text() == "a\n"
 
 
+def test_undo_stops_at_a_command_of_which_nothing_was_kept(root, home, cli):
+    user_settings(home, "undo_megabytes = 0.001")
+    write_files(root, {"large": "x" * 2000})
+    earlier = bash(root, "echo z > a")["changed"]["change"]
+    bash(root, "echo more >> large")
+    assert "no earlier state was kept of large" in cli("undo", status=2).stderr
+    assert (root / "a").read_text() == "z\n"
+    cli("undo", earlier)
+    assert (root / "a").read_text() == "a\n"
+
+
+def test_a_file_that_was_moved_onto_an_equal_one_comes_back(root, host):
+    write_files(root, {"a.new": FILES["a"]})
+    before = snapshot(root)
+    bash(root, "mv a.new a")
+    host.undo()
+    assert snapshot(root) == before
+
+
+@pytest.mark.parametrize(("cmd", "folder"), [("mkdir out", "out"), ("rm a; mkdir a; touch a/f", "a")])
+def test_undo_refuses_while_a_folder_that_must_go_has_gained_files(root, host, cmd, folder):
+    bash(root, "echo earlier > d/x")
+    before = snapshot(root)
+    bash(root, cmd)
+    write_files(root, {f"{folder}/mine": ""})
+    after = snapshot(root)
+    with pytest.raises(ParameterError, match=f"changed since: {folder}"):
+        host.undo()
+    assert snapshot(root) == after
+    (root / folder / "mine").unlink()
+    host.undo()
+    assert snapshot(root) == before
+
+
+def test_a_diff_shows_the_file_that_took_the_place_of_a_moved_one(root, host):
+    lines = list(host.diff(bash(root, "mv a a.bak; echo two > a")["changed"]["change"]))
+    assert {"a: moved to a.bak", "+two"} <= set(lines)
+
+
 def test_caches_neither_make_an_entry_nor_block_an_undo(root, host):
     write_files(root, {"m.py": "N = 1\n"})
     assert bash(root, "echo 'N = 22' > m.py; python -c 'import m'")["changed"]["counts"]["created"] == 0

@@ -84,9 +84,19 @@ class Change:
     def move(self, source: StrPath, target: StrPath) -> None:
         """Give a file, link or folder a new path, replacing any file that is there."""
         origin = self._allowed(source, follow=False)
+        staging, arrived = self._staging, {}
         for entry, destination in self._pairs(origin, self._allowed(target, follow=False), may_respell=True):
-            self._staging.restore(destination, Step(0, destination, None, state_at(entry)), Path(entry))
+            if entry not in arrived and staging.wanted.get(entry):
+                raise ParameterError(
+                    f"{self._access.relative(entry)} cannot be moved by the change that writes it. Write it to its "
+                    "new place instead."
+                )
+            staging.restore(destination, Step(0, destination, None, state_at(entry)), Path(entry))
+            arrived[destination] = staging.wanted[destination]
+
         self.delete(origin)
+        # What is merged into a folder above it can arrive inside its own old tree, as `a/a/x` does at `a/x`.
+        staging.wanted.update(arrived)
 
     def written(self) -> dict[str, str | None]:
         """Return the digest of each file that it writes, and None for each path that it removes."""

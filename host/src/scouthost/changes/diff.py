@@ -26,9 +26,14 @@ def diff_lines(host: Host, entry: JournalEntry) -> Iterator[str]:
         if before and after and step.changes_mode:
             yield f"{name}: mode {before.mode:o} became {after.mode:o}"
         if before and before.kind == "file" and before.content in moved_to:
-            if after is None or after.content != before.content:
-                yield f"{name}: moved to {printable(moved_to[before.content])}"
-        elif any(state and state.kind != "file" for state in (before, after)):
+            if after and after.content == before.content:
+                continue
+            yield f"{name}: moved to {printable(moved_to[before.content])}"
+            if after is None:
+                continue
+            before, step = None, step._replace(before=None)  # what took its place is shown as new
+
+        if any(state and state.kind != "file" for state in (before, after)):
             if not step.changes_mode:
                 yield f"{name}: {_describe(before)} became {_describe(after)}"
         elif not host.access.may_read(step.path):

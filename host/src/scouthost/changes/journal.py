@@ -282,10 +282,10 @@ class Recording:
         self, description: str, job: str | None, steps: Sequence[Step], lost: Sequence[str]
     ) -> JournalEntry | None:
         """Make it the journal's newest entry, and return that. If nothing but caches has changed, it is dropped."""
-        from scouthost.changes.entries import notable
+        from scouthost.changes.entries import is_cache, notable
 
         try:
-            if not notable(steps):
+            if not notable(steps) and all(map(is_cache, lost)):
                 _discard(self.folder)
                 return None
             _write_plan(self.folder, description, steps, {"job": job, "lost": lost})

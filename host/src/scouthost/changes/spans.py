@@ -10,7 +10,7 @@ from scouthost.access.policy import Access
 from scouthost.base.digests import digest_file
 from scouthost.base.errors import ParameterError
 from scouthost.base.wording import name_some
-from scouthost.changes.entries import JournalEntry, is_cache
+from scouthost.changes.entries import JournalEntry, is_cache, notable
 from scouthost.changes.steps import State, Step, reversal
 
 
@@ -50,6 +50,10 @@ class Span:
         backward, changed = reversal(steps, self._access.root, self.earlier_content)
         # Running the tests again rewrites caches, which must not stand in the way of an undo.
         changed = [step for step in changed if not is_cache(step.path)]
+        if not (backward or changed):
+            # If all that it did was to make folders, and those are still there, then they have gained other files.
+            made = [step for step in notable(steps) if step.before is None and step.is_of_folder]
+            changed = [step for step in made if os.path.isdir(self.path_of(step))]
         if not changed:
             for step in backward:
                 if step.after and step.after.kind == "file" and step.after.content:
@@ -60,7 +64,7 @@ class Span:
         return os.path.normpath(self._access.root / step.path)
 
     def earlier_content(self, step: Step) -> Path:
-        """Return where the content of a step's earlier state lies."""
+        """Return where the content of a step's earlier state lies. The step may be one of `steps`, or its reversal."""
         before, copy = self.steps[step.number].before, self._copies[step.number]
         if before and before.kind == "file" and before.content:
             return self._by_digest.get(before.content, copy)
@@ -94,6 +98,9 @@ class Span:
             )
         if found and found.kind == "file" and copy.is_file():
             self._by_digest[found.content] = copy
+        # A mode that someone gave the file between two changes is theirs to keep.
+        if so_far.before and found and so_far.before.kind == found.kind == "file" and not so_far.changes_mode:
+            so_far = so_far._replace(before=so_far.before._replace(mode=found.mode))
         self.steps[number] = so_far._replace(after=step.after, in_place=so_far.in_place and step.in_place)
 
     def _is_restorable(self, step: Step) -> bool:

@@ -22,7 +22,11 @@ from scouthost.changes.attributes import copy_attributes
 
 
 class State(NamedTuple):
-    """What is at a path. `content` is a link's target, or the digest of a file that has no copy in the journal."""
+    """What is at a path.
+
+    Attributes:
+        content: A link's target, or a file's digest. It is empty for an earlier file that is kept as `n.before`.
+    """
 
     kind: Literal["file", "link", "folder"]
     mode: int = 0
@@ -177,7 +181,12 @@ def reversal(steps: Sequence[Step], root: Path, earlier: Callable[[Step], Path])
             backward[path] = step._replace(before=None, after=step.before)
         else:
             changed.append(step)
-    return _without_occupied_folders(list(backward.values()), root), changed
+
+    possible = _without_occupied_folders(list(backward.values()), root)
+    # A folder that has gained other files just stays. But if it stands where something else was, that cannot come back.
+    numbers = {step.number for step in possible}
+    changed += [step for step in steps if root / step.path in backward and step.number not in numbers and step.before]
+    return possible, changed
 
 
 def _lies_behind_link(path: str | Path) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from scouthost.base.errors import ParameterError
 from scouthost.base.state import JOURNAL, check_project_is_there
 from scouthost.base.wording import name_some
-from scouthost.changes.entries import JournalEntry
+from scouthost.changes.entries import JournalEntry, notable
 from scouthost.changes.spans import Span
 
 if TYPE_CHECKING:
@@ -87,6 +87,12 @@ def _take_back(host: Host, entries: Sequence[JournalEntry], passed_over: Sequenc
             f"{span} was not undone, because these have changed since: {span.name_kept(changed)}. Undo the later "
             "changes first, or merge by hand. `scouthost undo NUMBER` takes back another change."
         )
+    lost = [path for entry in entries for path in entry.lost]
+    if lost and not notable(span.steps):
+        raise ParameterError(
+            f"{span} cannot be undone, because no earlier state was kept of {name_some(lost, 10)}. "
+            "`scouthost undo NUMBER` takes back another change."
+        )
     if not backward:
         raise ParameterError(f"{span} is already undone.")
     is_redo = len(entries) == 1 and newest.undoes is not None and not newest.is_redo
@@ -102,7 +108,7 @@ def _take_back(host: Host, entries: Sequence[JournalEntry], passed_over: Sequenc
     with host.journal.staged(host.access, description, warn, about) as staging:
         for step in backward:
             staging.restore(span.path_of(step), step, span.earlier_content(step))
-    if lost := [path for entry in entries for path in entry.lost]:
+    if lost:
         warn(f"No earlier state was kept of these, so they stay as they are: {name_some(lost, 10)}.")
 
 
@@ -118,6 +124,9 @@ def _last_in_effect(host: Host) -> tuple[JournalEntry, list[int]]:
 
 
 def _is_in_effect(host: Host, entry: JournalEntry) -> bool:
+    """Return whether a plain undo must deal with a change, by taking it back or by refusing, and not pass it over."""
+    if entry.lost and not notable(entry.steps):
+        return True
     backward, changed = Span(host.access, [entry]).reversal()
     # The entry's paths leave out the folders that were made only to hold its files.
     paths = set(entry.paths)

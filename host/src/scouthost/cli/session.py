@@ -33,6 +33,7 @@ class Session:
         return context.find_root().ensure_object(cls)
 
     def host(self) -> Host:
+        """Return the host, with the `--allow-*` options read so far. The first call enters the project's folder."""
         from scouthost.host import Host
         from scouthost.tasks.caller import Caller
 

@@ -21,6 +21,9 @@ from scouthost.tasks.signature import Input
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+# What `--flag` and `--no-flag` leave among an option's texts. No argument can hold a NUL, so nobody types these.
+_SWITCHED_ON, _SWITCHED_OFF = "\0on", "\0off"
+
 
 def run_options(taken: Collection[str] = ()) -> list[click.Parameter]:
     """Return the host's options for running a task, but for those whose names a task's inputs have taken."""
@@ -103,7 +106,7 @@ class TaskCommand(click.Command):
         for name, option in self._options.items():
             texts = list(parsed[str(option.name)])
             if parsed.get(f"not_{option.name}"):
-                texts.append("false")
+                texts.append(_SWITCHED_OFF)
             if texts:
                 given[name] = texts
             if texts == ["-"] and not holds_path(self._task.inputs[name].type):
@@ -154,25 +157,34 @@ def _print_plan(job: Job, options: Mapping[str, Any]) -> None:
 
 
 def _value(declared: Input, texts: Sequence[str], from_stdin: bool) -> Any:
-    is_list = declared.type.label.startswith("list[")
-    if is_list and from_stdin:
-        text = _stdin()
-        if text.lstrip().startswith("["):
-            return text
-        return [line.removesuffix("\r") for line in text.split("\n") if line]
-    if is_list:
-        return texts[0] if len(texts) == 1 and _is_json_array(texts[0]) else list(texts)
+    """Return the value that an option's texts stand for, as a Python caller might have given it."""
+    label = declared.type.label
+    if label.startswith("list["):
+        if from_stdin:
+            text = _stdin().removeprefix("\ufeff")
+            if text.lstrip().startswith("["):
+                return text
+            texts = [line.removesuffix("\r") for line in text.split("\n") if line]
+        elif len(texts) == 1 and isinstance(_json_or_text(texts[0]), list):
+            return texts[0]
+        return list(map(_json_or_text, texts)) if label == "list[json]" else list(texts)
 
     if len(texts) > 1:
         raise ParameterError(f"--{declared.name} was given {len(texts)} times. Give it once.")
-    return _stdin() if from_stdin else texts[0]
+    text = _stdin() if from_stdin else texts[0]
+    if label == "string":  # which may be a file's content, and must stay as it is
+        return text
+    if text in (_SWITCHED_ON, _SWITCHED_OFF):
+        return text == _SWITCHED_ON
+    text = text.removeprefix("\ufeff")
+    return _json_or_text(text) if label == "json" else text
 
 
-def _is_json_array(text: str) -> bool:
+def _json_or_text(text: str) -> Any:
     try:
-        return isinstance(json.loads(text), list)
+        return json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
-        return False
+        return text
 
 
 def _stdin() -> str:
@@ -203,7 +215,7 @@ def _input_option(key: str, declared: Input) -> click.Option:
         return [CompletionItem(choice) for choice in declared.type.schema().get("enum", ()) if choice.startswith(start)]
 
     # A boolean may stand alone or take a value.
-    bare: dict[str, Any] = {"is_flag": False, "flag_value": "true"} if declared.type.label == "boolean" else {}
+    bare: dict[str, Any] = {"is_flag": False, "flag_value": _SWITCHED_ON} if declared.type.label == "boolean" else {}
     return click.Option([*_spellings(declared.name), key], multiple=True, shell_complete=complete, **bare)
 
 

@@ -89,7 +89,7 @@ def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: Las
 
 def _covered_by_id(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer) -> Callable[[str], bool]:
     """Return a test for the paths that count already: a job's input files, its dependencies and its own folder."""
-    jobs = {outcome.id, *(used.id for used in outcome.details.dependencies)}
+    jobs = {outcome.id, *(used.id for used in outcome.details.dependencies if used.id)}
     imported = set(answer.imported) if task.has_own_version else set()
 
     # Input files count by their content alone, which is too little for code that asks for their times.

@@ -31,6 +31,7 @@ SYSTEM_FOLDERS = ("/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/", "/etc/")
 
 _LARGEST_HASHED = 256 * 1024 * 1024
 _DIGITS = 32
+_NOUNS = {"metadata": "file", "presence": "output", "listing": "the listing of", "time": "the time of"}
 # These differ between any two shells, and say nothing about the work. PYTHONPATH counts with the code.
 _SESSION_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL", "TMUX_PANE", "WINDOWID", "PYTEST_CURRENT_TEST", "PYTHONPATH")
 _SESSION_PREFIXES = ("SSH_", "TERM_SESSION", "XDG_SESSION")
@@ -52,6 +53,7 @@ class Facts:
             "file": self._content,
             "output": self._output,
             "metadata": self._metadata,
+            "time": _time,
             "presence": _presence,
             "listing": lambda path: listing_of(path, self.root),
             "matches": _matches,
@@ -74,7 +76,7 @@ class Facts:
         if kind == "code":
             names, _, path = subject.partition(" ")
             return self.outlines.state(self.path_of(path), names.split(",")) or MISSING
-        return self._of_path[kind](self.path_of(subject)) if kind in self._of_path else "unknown"
+        return self._of_path[kind](self.path_of(subject)) if kind in self._of_path else "unknown"  # never holds
 
     def path_of(self, subject: str) -> str:
         path = os.path.join(self.root, subject)
@@ -243,7 +245,7 @@ def describe_change(fact: str, before: str | None, after: str | None) -> str:
         return subject
     if fact == "variable *":
         return "a variable changed, and the job went through them all"
-    noun = {"metadata": "file", "presence": "output", "listing": "the listing of"}.get(kind, kind)
+    noun = _NOUNS.get(kind, kind)
     name = f"{noun} {os.path.basename(subject) if kind == 'package' else subject}"
     if before is None or after is None:
         return f"{name} {'is used now' if before is None else 'is no longer used'}"
@@ -264,6 +266,13 @@ def _matches(pattern: str) -> str:
     except OSError:
         return MISSING
     return "".join(f"{name}/" for name in sorted(names) if name.endswith(ending) and not name.startswith("."))
+
+
+def _time(folder: str) -> str:
+    """Return when a folder last gained or lost a name. Its `metadata` leaves that out, since few jobs care."""
+    with suppress(OSError):
+        return f"changed at {os.stat(folder).st_mtime_ns}"
+    return MISSING
 
 
 def _presence(path: str) -> str:

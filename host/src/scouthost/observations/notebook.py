@@ -30,14 +30,19 @@ _PLAIN_USES: dict[Use, tuple[Use, ...]] = {
     "move": ("read", "write"),
     "link": ("read",),
 }
+_FOLLOWING_USES = ("read", "run", "list", "stat")
+_MOST_LINKS = 40
+
+NOT_A_FILE: list[int] = []
+"""The stamp of a folder, a pipe or a device."""
 
 
 class Touch(NamedTuple):
     """What was done to one path.
 
     Attributes:
-        uses: In the order in which they first happened.
-        stamp: That of the file before the first use; empty for anything but a file, and None if nothing was there.
+        uses: In the order in which they first happened. `write` replaces or removes, whereas `edit` keeps the content.
+        stamp: That of the file before the first use; else `NOT_A_FILE`, or None if nothing was there.
         listing: The state of a folder when it was first listed.
     """
 
@@ -80,6 +85,7 @@ class Notebook:
         self._since = time.time_ns()
         self._touches: dict[str, Touch] = {}
         self._remarks: set[str] = set()
+        self._written: set[str] = set()
 
     def note(self, use: Use, subject: str) -> None:
         if use == "arguments":
@@ -90,11 +96,13 @@ class Notebook:
             self._remarks.add(subject.removeprefix(REMARKS))
         elif not _NOISE.search(path := _normalized(subject)):
             self._note_path(use, path)
+            if self._written and use in _FOLLOWING_USES:
+                self._note_link_targets(use, path)
 
     def take(self) -> Report:
         """Return the notes so far, and start anew."""
         report = Report(since=self._since, touches=self._touches, remarks=sorted(self._remarks))
-        self._since, self._touches, self._remarks = time.time_ns(), {}, set()
+        self._since, self._touches, self._remarks, self._written = time.time_ns(), {}, set(), set()
         return report
 
     def _note_path(self, use: Use, path: str) -> None:
@@ -106,6 +114,31 @@ class Notebook:
         for plain in _PLAIN_USES.get(use, (use,)):
             if plain not in touch.uses:
                 touch.uses.append(plain)
+                if plain == "write":
+                    self._written.add(path)
+
+    def _note_link_targets(self, use: Use, path: str) -> None:
+        """Note where a path leads through links that the job made itself, since those may be gone when it ends."""
+        for _ in range(_MOST_LINKS):
+            if (link := self._own_link_on(path)) is None:
+                return
+            try:
+                target = os.path.join(os.path.dirname(link), os.readlink(link))
+            except OSError:  # another process has just removed it
+                return
+            path = _normalized(target + path.removeprefix(link))
+            if not _NOISE.search(path):
+                self._note_path(use, path)
+
+    def _own_link_on(self, path: str) -> str | None:
+        """Return the first link on a path that the job put there, by itself or inside a folder that it moved."""
+        step, is_own = "", False
+        for name in path.split("/")[1:]:
+            step = f"{step}/{name}"
+            is_own = is_own or step in self._written
+            if is_own and os.path.islink(step):
+                return step
+        return None
 
 
 class Recorder:
@@ -173,4 +206,4 @@ def _stamp_at(path: str) -> list[int] | None:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else []
+    return list(stamp_of(status)) if stat.S_ISREG(status.st_mode) else NOT_A_FILE

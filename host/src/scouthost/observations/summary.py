@@ -11,7 +11,7 @@ from scouthost.base.paths import is_within
 from scouthost.base.state import JOBS, STATE_FOLDERS
 from scouthost.observations.facts import MISSING, NEVER, SYSTEM_FOLDERS, Facts, Seen
 from scouthost.observations.installed import split_at_site
-from scouthost.observations.notebook import VARIABLE_USE, Report, Touch
+from scouthost.observations.notebook import NOT_A_FILE, VARIABLE_USE, Report, Touch
 
 # What the system's loader, its locales and its resolver read. These differ between machines that compute alike.
 _PLUMBING = re.compile(
@@ -72,7 +72,7 @@ class Summary:
         self.seen = dict(sorted(self.seen.items()))
 
     def _is_noise(self, path: str, touch: Touch) -> bool:
-        if is_within(path, _HOST_FOLDER) or "-packages/scouthost/" in f"{path}/":
+        if is_within(path, _HOST_FOLDER) or "/site-packages/scouthost/" in f"{path}/":
             return True
         # The loader tries each library in many folders, which depend on the processor.
         if touch.stamp is None and _LIBRARY.search(path) and not is_within(path, self._root):
@@ -99,54 +99,61 @@ class Summary:
 
     def _add_path(self, path: str, touch: Touch) -> None:
         """Add the facts for a path that is not noise, by what was done to it."""
-        uses, stamp = touch.uses, touch.stamp
-        # What a job reads back after writing it is its own work, and no input.
-        before_writing = uses[: uses.index("write")] if "write" in uses else uses
-        if stamp is None and "edit" in before_writing:
-            before_writing = before_writing[: before_writing.index("edit")]
-        is_read = "read" in before_writing or "run" in before_writing
-        is_intact = touch.is_unchanged(path)
         if self._is_temporary(path):
             return
-        if touch.listing and stamp is not None and not self._is_in_own_folder(path):
+        # Below a folder that the job made, it found only its own work. But if that stays, others may add to it.
+        made = self._made_above(path)
+        is_scratch = made is not None and not os.path.lexists(made)
+        if touch.listing and not is_scratch and (touch.stamp is not None or os.path.lexists(path)):
             self._add("listing", path, touch.listing)
+
+        is_read, is_intact = _is_read_first(touch), touch.is_unchanged(path)
         # Opening a file to update it is not yet a change: SQLite does so for every query.
-        if "write" in uses or ("edit" in uses and not (is_read and is_intact)):
+        if "write" in touch.uses or ("edit" in touch.uses and not (is_read and is_intact)):
             self._add_output(path, touch, is_read)
-        elif self._is_in_own_folder(path):
-            return
-        elif not is_intact:
+        elif made:
+            if touch.stamp is None and is_intact and not is_scratch:
+                self._add("metadata", path)
+        elif is_intact:
+            self._add_input(path, touch, is_read)
+        else:
             self._add_changed(path)
-        elif is_read and stamp != []:  # a file, or nothing, but no folder
+
+    def _add_input(self, path: str, touch: Touch, is_read: bool) -> None:
+        counts_by_time = self._with_times and "stat" in touch.uses
+        if is_read and touch.stamp != NOT_A_FILE:
             self._add("file", path)
-            if os.path.islink(path) or (self._with_times and "stat" in uses):
+            if counts_by_time or os.path.islink(path):
                 self._add("metadata", path)
         elif not is_within(self._root, path):
             self._add("metadata", path)
+            if counts_by_time and os.path.isdir(path):
+                self._add("time", path)
 
     def _add_output(self, path: str, touch: Touch, is_read: bool) -> None:
         was_there = touch.stamp is not None
         if is_read and was_there:  # it changed its own input, so a second run would begin differently
             self._add_changed(path)
         elif not was_there and not os.path.lexists(path):
-            if is_read and not self._is_in_own_folder(path):  # as SQLite's log, which counts if it is ever left there
+            if is_read and not self._made_above(path):  # as SQLite's log, which counts if it is ever left there
                 self._add("file", path, MISSING)
         elif os.path.isdir(path) and "edit" in touch.uses:
             self._add("presence", path)
-        else:
-            # A file that is only appended to is a log, which other jobs and runs add to as well.
-            self._add("output" if is_read or "write" in touch.uses else "presence", path)
+        elif "read" in touch.uses or "write" in touch.uses:
+            self._add("output", path)
+        else:  # a file that is only appended to is a log, which other jobs and runs add to as well
+            self._add("presence", path)
 
     def _add_changed(self, path: str) -> None:
         self.changed.append(self._names_of(path)[0])
         self._add("file", path, NEVER)
 
-    def _is_in_own_folder(self, path: str) -> bool:
-        """Return whether the job made a folder above the path, so that nothing could have been there before."""
+    def _made_above(self, path: str) -> str | None:
+        """Return the nearest folder above a path that the job made itself, if there is one."""
         while path := path.rpartition("/")[0]:
             if path in self._made:
-                return True
-        return False
+                return path
+        return None
 
     def _is_temporary(self, path: str) -> bool:
         """Return whether it lies in something that the job made for itself among the temporary files."""
@@ -215,3 +222,15 @@ class Summary:
             return [path[len(self._root) + 1 :] or "."]
         is_near = os.path.commonpath([path, self._root]) != "/"
         return [path, os.path.relpath(path, self._root)] if is_near else [path]
+
+
+def _is_read_first(touch: Touch) -> bool:
+    """Return whether a path was read before the job had given it its content. What it reads back is its own work."""
+    if touch.stamp == NOT_A_FILE and "list" in touch.uses:  # a folder is opened to be listed, which counts by itself
+        return False
+    for use in touch.uses:
+        if use in ("read", "run"):
+            return True
+        if use == "write" or (use == "edit" and touch.stamp is None):
+            return False
+    return False

@@ -12,12 +12,12 @@ import os
 import posix
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 from scouthost.observations.notebook import Notebook, Recorder, Report, fetch_report
-from scouthost.startup.scouthost_remarks import is_for_user, remark
+from scouthost.startup.scouthost_remarks import is_for_user, is_installed, remark
 from scouthost_hookspecs import Tracer, Use
 
 _CHILD_EVENTS = ("subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system", "os.exec")
@@ -54,7 +54,7 @@ class Watch:
         self.project_modules: set[str] = set()
         self._root = root
         self._audit = None if traced_by else _Audit(root)
-        self._is_loaded = False
+        self._run_while_loading: list[CodeType] | None = []
         self._watch_imports_by_name()
         sys.addaudithook(self._hear_of_reflection)
 
@@ -69,12 +69,16 @@ class Watch:
         """Return what has been heard since `begin`."""
         return self._audit.take() if self._audit else fetch_report()
 
-    def end_loading(self) -> None:
-        """Note that loading is over.
+    def end_loading(self, analysed: Container[str]) -> None:
+        """Note that loading is over, given the files of the modules whose syntax tells what they use.
 
-        Project code that first runs from now on is code that the analysis has not seen.
+        Any other code in the project's folder may use anything of those: what ran from a folder that was put on
+        `sys.path`, such as `src`, and all that first runs from now on.
         """
-        self._is_loaded = True
+        run, self._run_while_loading = self._run_while_loading or [], None
+        for code in run:
+            if code.co_filename not in analysed:
+                self._hear_of_code(code)
 
     def _watch_imports_by_name(self) -> None:
         """Watch imports by name, which can take anything from a module. For a loaded one Python raises no event."""
@@ -95,10 +99,16 @@ class Watch:
         elif event == "sys._getframe" and not (arguments and _module_of(arguments[0]) == __name__):
             # DuckDB, pandas and their like take a query's names from their caller's globals.
             self._hear_of_frame_request(sys._getframe().f_back)
-        elif event == "exec" and self._is_loaded and isinstance(code := arguments[0], CodeType):
-            is_the_projects = code.co_filename.startswith(f"{self._root}/") and "-packages/" not in code.co_filename
-            if is_the_projects and self._may_use_loaded_modules(code):
-                remark("reflection")
+        elif event == "exec" and isinstance(arguments[0], CodeType):
+            self._hear_of_code(arguments[0])
+
+    def _hear_of_code(self, code: CodeType) -> None:
+        if not code.co_filename.startswith(f"{self._root}/") or is_installed(code.co_filename):
+            return
+        if self._run_while_loading is not None:
+            self._run_while_loading.append(code)
+        elif self._may_use_loaded_modules(code):
+            remark("reflection")
 
     def _hear_of_frame_request(self, asker: FrameType | None) -> None:
         # The standard library looks at frames for its warnings and logs, but `inspect` does so for others.

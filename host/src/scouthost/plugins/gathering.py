@@ -12,7 +12,8 @@ from typing import Any
 
 import pluggy
 
-from scouthost_hookspecs import Workflow, hookimpl
+from scouthost_hookspecs import Task, Workflow, hookimpl
+from scouthost_hookspecs.hooks import VALUES
 
 Lists = list[list[Any]]
 
@@ -33,12 +34,15 @@ class Gathering:
 
     def call(self, implementations: Sequence[pluggy.HookImpl], arguments: Mapping[str, Any]) -> list[Any]:
         """Return the values of all the plugins' lists, as the wrappers leave them."""
-        if not implementations:
-            return []
         manager = pluggy.PluginManager(hookimpl.project_name)
         # They come in pluggy's order already, so the guards need no `tryfirst` or `trylast` of their own.
         for implementation in implementations:
-            manager.register(OnlyHooks({self._hook: self._guarded(implementation)}))
+            if unknown := [name for name in implementation.argnames if name not in arguments]:
+                self._blame(implementation, TypeError(f"the hook has no argument {', '.join(unknown)}"))
+            else:
+                manager.register(OnlyHooks({self._hook: self._guarded(implementation)}))
+        if not manager.get_plugins():
+            return []
         lists: Lists = getattr(manager.hook, self._hook)(**arguments)
         return [value for values in lists for value in values]
 
@@ -51,7 +55,7 @@ class Gathering:
             try:
                 values: Any = implementation.function(*arguments)
                 return self._claim(implementation, values or ())
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._blame(implementation, error)
                 return []
 
@@ -59,7 +63,7 @@ class Gathering:
             try:
                 steps: Any = implementation.function(*arguments)
                 next(steps)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._blame(implementation, error)
                 return (yield)
             lists = yield
@@ -67,7 +71,7 @@ class Gathering:
                 # It gets copies, so that a wrapper which fails halfway has changed nothing.
                 changed = _finish(implementation, steps, [list(values) for values in lists])
                 return [self._claim(implementation, values) for values in changed]
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._blame(implementation, error)
                 return lists
 
@@ -79,12 +83,14 @@ class Gathering:
     def _claim(self, implementation: pluggy.HookImpl, values: Any) -> list[Any]:
         claimed = list(values)
         for value in claimed:
+            _check_value(self._hook, value)
+        for value in claimed:
             # A wrapper that removes a task makes a new workflow, whose other tasks are still their own plugin's.
             for part in (value, *(value.tasks if isinstance(value, Workflow) else ())):
                 self._owners.setdefault(id(part), (implementation.plugin_name, part))
         return claimed
 
-    def _blame(self, implementation: pluggy.HookImpl, error: Exception) -> None:
+    def _blame(self, implementation: pluggy.HookImpl, error: BaseException) -> None:
         self._report(f"Plugin {implementation.plugin_name} failed in {self._hook}: {type(error).__name__}: {error}")
 
 
@@ -96,6 +102,15 @@ class OnlyHooks:
 
     def __dir__(self) -> list[str]:
         return list(vars(self))
+
+
+def _check_value(hook: str, value: object) -> None:
+    """Refuse a value of the wrong class here, where its plugin is known, rather than wherever it would first fail."""
+    classes = VALUES.get(hook, (object,))
+    if not isinstance(value, classes):
+        raise TypeError(f"it must return a list of {classes[0].__name__}, but gave a {type(value).__name__}.")
+    if isinstance(value, Workflow) and not all(isinstance(task, Task) for task in value.tasks):
+        raise TypeError(f"the workflow {value.name} lists something that is not a task. Mark it with @task.")
 
 
 def _finish(implementation: pluggy.HookImpl, steps: Generator[None, Any, Any], lists: Lists) -> Any:

@@ -67,7 +67,9 @@ class Plugins:
         for plugin, module in self.contributions("scouthost_hookspecs"):
             try:
                 self._manager.add_hookspecs(module)
-            except (ValueError, pluggy.PluginValidationError) as error:
+            except pluggy.PluginValidationError as error:  # the fault of whoever implements one, not of their owner
+                self.fault(f"Plugin {self._manager.get_name(error.plugin)} is skipped in a hook of {plugin}: {error}")
+            except ValueError as error:
                 self.fault(f"The hooks of plugin {plugin} could not be added: {error}")
 
     def __contains__(self, name: str) -> bool:
@@ -103,6 +105,7 @@ class Plugins:
         """Return a hook's values by their `name`. Of two with one name, the second is reported and left out."""
         named: dict[str, Contribution] = {}
         for given in self.contributions(hook):
+            # Only the host's own hooks have had the classes of their values checked.
             if (name := getattr(given.value, "name", None)) is None:
                 self.fault(f"Plugin {given.plugin} gave a {type(given.value).__name__} in {hook}, not a {noun}.")
             elif name in named:

@@ -190,13 +190,9 @@ class Catalog:
     def _parts(self) -> list[tuple[str, Workflow]]:
         """The workflows that plugins give, split so that each part has the tasks of one plugin."""
         gathered = self.plugins.gather("scouthost_tasks")
-        given = [part for _, part in gathered.contributions if isinstance(part, Workflow)]
-        lasting = {part.name for part in given if not part.gives_way}
+        lasting = {part.name for _, part in gathered.contributions if not part.gives_way}
         parts = []
         for plugin, part in gathered.contributions:
-            if not isinstance(part, Workflow) or not all(isinstance(task, Task) for task in part.tasks):
-                self.plugins.fault(f"Plugin {plugin}: scouthost_tasks must return [Workflow(name, [<@task>, ...])].")
-                continue
             # A workflow that a later release added must not take the name that a project already has.
             if part.gives_way and part.name not in lasting and part.name == self.project.own_name:
                 part = attrs.evolve(part, name=f"{part.name}Tools")

@@ -192,12 +192,9 @@ class ProjectCode:
         from scouthost.projects.statements import Module
 
         analysed, modules = {}, self.modules
-        loaded = {*modules, *self._sources}
         for name, (file, source) in self._sources.items():
-            # A module that failed is gone from Python, but what it did until then has been done.
-            values = getattr(modules.get(name), "__dict__", {})
             with suppress(SyntaxError, ValueError):
-                analysed[name] = Module(name, os.path.relpath(file, self.root), source, values, loaded)
+                analysed[name] = Module(name, os.path.relpath(file, self.root), source, modules)
         return Reach(analysed)
 
     # The next four make it the `Origin` of its tasks.

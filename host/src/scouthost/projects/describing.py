@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import sys
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from scouthost.projects.faults import explaining_question
 from scouthost.projects.interpreter import ENVIRONMENTS
 from scouthost.projects.reach import asks_for_file_times
 from scouthost.projects.statements import Statement
+from scouthost.startup.scouthost_imports import SITES
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
 from scouthost.tasks.results import JSON, is_lost_in_json
 
@@ -47,6 +47,7 @@ def describe(code: ProjectCode, plugin_files: list[str]) -> ProjectData:
         python=f"{sys.version.split()[0]} in {relative(sys.prefix)}",
         sources={f"file {relative(file)}": state_of(source) for file, source in code.importer.sources.values()},
         asked=_surroundings(code, plugin_files) | code.seen,
+        is_lasting=not any(code.reach.has_passing_default(*holder) for holder in code.holders.values()),
     )
 
 
@@ -92,7 +93,7 @@ def _surroundings(code: ProjectCode, plugin_files: list[str]) -> Seen:
     for environment in ENVIRONMENTS:
         facts.append(f"file {relative(code.root / environment / 'pyvenv.cfg')}")
     for folder in sys.path:
-        if folder.endswith("-packages"):
+        if folder.endswith(SITES):
             facts.append(f"listing {relative(folder)}")
     for file in (os.path.realpath(sys.executable), *plugin_files):
         facts.append(f"metadata {relative(file)}")
@@ -141,9 +142,7 @@ def _as_facts(statements: set[Statement], code: ProjectCode) -> Seen:
     """Return a task's code as facts about its files, which can be checked without loading the project."""
     names: dict[str, set[str]] = {}
     for statement in statements:
-        # Every draft's imports count for a replay, but deleting another draft should not make a result look stale.
-        if not (statement.always_counts and isinstance(statement.node, ast.Import | ast.ImportFrom)):
-            names.setdefault(statement.module.name, set()).update(statement.binds)
+        names.setdefault(statement.module.name, set()).update(statement.binds)
 
     facts = {}
     for module, bound in sorted(names.items()):

@@ -12,6 +12,7 @@ from pathlib import Path
 from scouthost.base.errors import DefinitionError, ScouthostError, explain_storage_fault
 from scouthost.base.paths import is_within
 from scouthost.projects.interpreter import project_environment
+from scouthost.startup.scouthost_remarks import is_installed
 
 _HOST_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
@@ -45,7 +46,7 @@ def format_traceback(error: BaseException) -> str:
 
 
 def _place(file: str, line: int, root: Path) -> str | None:
-    is_the_projects = is_within(file, str(root)) and "-packages/" not in file and not is_within(file, _HOST_FOLDER)
+    is_the_projects = is_within(file, str(root)) and not is_installed(file) and not is_within(file, _HOST_FOLDER)
     return f"{os.path.relpath(file, root)}:{line}" if is_the_projects else None
 
 

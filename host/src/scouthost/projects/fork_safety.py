@@ -5,6 +5,8 @@ from __future__ import annotations
 import atexit
 import fcntl
 import functools
+import gc
+import io
 import os
 import random
 import stat
@@ -17,6 +19,7 @@ from typing import Any
 
 # These libraries start a thread when imported, and do without it in a fork.
 _HARMLESS_THREADS = ("jemalloc_bg_thd", "polars-ooc-clea")
+_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 class ForkSafety:
@@ -26,6 +29,7 @@ class ForkSafety:
         self._descriptors: set[int] = set()
         self._is_seeded = False
         self._chance: Any = None
+        self._writers: list[Any] = []
         seed = random.seed
 
         @functools.wraps(seed)
@@ -38,6 +42,12 @@ class ForkSafety:
     def ignore_open_files(self) -> None:
         """Note the files that are open now as the worker's own."""
         self._descriptors = _open_descriptors()
+
+    def note_open_files(self) -> None:
+        """Find the files that loading has left open, and flush them, or each fork would write the same again."""
+        if _open_descriptors() - self._descriptors:
+            self._writers = _buffered_writers()
+            _flush(self._writers)
 
     def allows_forks(self, modules: Iterable[ModuleType]) -> bool:
         """Return whether forks are safe.
@@ -64,14 +74,25 @@ class ForkSafety:
         if numpy_random and getattr(numpy_random.mtrand._rand._bit_generator, "_seed_seq", None) is not None:
             numpy_random.seed()
 
+    def clean_up_as_at_exit(self) -> None:
+        """End a job as Python ends a script, but wait for none of the threads that it left running."""
+        for stop_pools in reversed(getattr(threading, "_threading_atexits", ())):
+            stop_pools()
+        atexit._run_exitfuncs()
+        if pools := sys.modules.get("multiprocessing.util"):
+            pools._run_finalizers()
+        _flush([*self._writers, *_buffered_writers()])
 
-def clean_up_as_at_exit() -> None:
-    """Shut down a job's pools and call its exit handlers, but wait for none of the threads that it left running."""
-    for stop_pools in reversed(getattr(threading, "_threading_atexits", ())):
-        stop_pools()
-    atexit._run_exitfuncs()
-    if pools := sys.modules.get("multiprocessing.util"):
-        pools._run_finalizers()
+
+def _buffered_writers() -> list[Any]:
+    """Return the file objects that may hold unwritten data. A fork finds only those that it made itself."""
+    return [found for found in gc.get_objects() if type(found) in _BUFFERED]
+
+
+def _flush(files: list[Any]) -> None:
+    for file in files:
+        with suppress(OSError, ValueError):  # it may be closed
+            file.flush()
 
 
 def _threads() -> list[str]:

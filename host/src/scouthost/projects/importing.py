@@ -21,6 +21,7 @@ from typing import Any
 from scouthost.base.errors import DefinitionError
 from scouthost.base.paths import is_within
 from scouthost.startup.scouthost_imports import LAYOUT_VARIABLE, PATH_MARK, FromSource, ProjectFinder
+from scouthost.startup.scouthost_remarks import is_installed
 from scouthost_hookspecs import DraftFolder
 
 # Promoted code imports these, so they resolve even when no plugin loads their drafts.
@@ -54,7 +55,7 @@ class Importer(ProjectFinder):
         self.announce: Callable[[str | None], object] = lambda _: None
         self.owner: Any = None
         self._has_priority = False
-        self._put_away: dict[str, ModuleType] = {}
+        self._put_away: dict[str, ModuleType] = {}  # our modules, while another project or the caller has their names
 
     @property
     def modules(self) -> dict[str, ModuleType]:
@@ -134,7 +135,7 @@ class Importer(ProjectFinder):
         """Return whether the caller has no other use for a name. A test suite must import what it did without us."""
         found = PathFinder.find_spec(name)
         if name in self.packages or name == "workflow":
-            return found is None or not found.has_location or "-packages/" in str(found.origin)
+            return found is None or not found.has_location or is_installed(str(found.origin))
         return found is None and self._is_module_beside(name)
 
     def _rival_names(self) -> set[str]:

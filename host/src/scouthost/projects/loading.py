@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # Loading workflow.py is no experiment, as a draft is, and may well read a model or a large table.
 _WORKFLOWS_SHARE = 15
 _SECONDS_UNTIL_RETRY = 600
+_NOT_READ_FROM_FILES = ("variable ", "output ", "presence ")
 
 
 class _Progress:
@@ -105,8 +106,8 @@ def load_in_new_worker(project: Project, host: Host, data: ProjectData, *, watch
         raise TaskError(f"{culprit} did not load this time: {cause}") from None
 
     # It has loaded the files as they are now, which may no longer be as they were described.
-    facts = {**data.sources, **data.loaded}
-    worker.is_behind = not host.facts.hold({fact: facts[fact] for fact in facts if not fact.startswith("variable ")})
+    read = {fact: state for fact, state in data.loaded.items() if not fact.startswith(_NOT_READ_FROM_FILES)}
+    worker.is_behind = not host.facts.hold({**data.sources, **read})
     return worker
 
 
@@ -152,7 +153,7 @@ def _with_grounds(answer: Mapping[str, Any], host: Host, worker: Worker) -> Proj
 def _as_parts(seen: Seen) -> dict[str, str]:
     """Return what loading read, as parts of a task's code.
 
-    What was absent is left out: if it appears the project loads again, and then it is among the parts.
+    What was absent is left out: if it appears the project loads again, and then it counts, as data or as code.
     """
     parts = {}
     for fact, state in seen.items():

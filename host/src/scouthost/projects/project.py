@@ -96,10 +96,11 @@ class Project:
         from scouthost.projects.code import ProjectCode
 
         with self._lock:
-            is_alone = self.runs_here or self.catalog.is_in_worker
-            if is_alone and self.catalog.is_in_worker and self.catalog.resident is None:
+            if self.catalog.is_in_worker and self.catalog.resident is None:
                 self.move_in({})
-            importer = self.importer(None if is_alone else self.describe())
+            # A worker and a test keep what they first loaded. Any other caller follows edits.
+            follows_edits = not (self.runs_here or self.catalog.is_in_worker)
+            importer = self.importer(self.describe() if follows_edits else None)
             if self._code is None or self._code.importer is not importer:
                 self._code = ProjectCode(self, importer)
             if not self._code.has_begun:
@@ -215,7 +216,8 @@ class Project:
         # This makes `var`, which must not appear only after the project has listed its own folder.
         write_cached(host.root, name, {})
         data, worker = describe_in_new_worker(self, host)
-        write_cached(host.root, name, data.to_json() | {"path": sys.path})
+        if data.is_lasting:
+            write_cached(host.root, name, data.to_json() | {"path": sys.path})
         return Revision(self, data, worker)
 
     def _cache_name(self) -> str:

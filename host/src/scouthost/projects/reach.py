@@ -16,6 +16,10 @@ from scouthost.projects.statements import Module, Statement
 
 _MOST_NAMED = 50
 _FILE_TIMES = {"st_mtime", "st_mtime_ns", "st_ctime", "st_ctime_ns", "getmtime", "getctime"}
+_CLOCK_AND_CHANCE = {
+    *("now", "utcnow", "today", "time", "time_ns", "strftime", "localtime", "gmtime", "ctime"),
+    *("uuid1", "uuid4", "urandom", "token_hex", "random", "randint", "randrange", "getrandbits", "choice", "mkdtemp"),
+}
 
 
 class Reach:
@@ -35,6 +39,16 @@ class Reach:
         if name is None or module not in self._modules:
             return self._everything
         return self._follow(self._definitions(module, name), self._always)
+
+    def has_passing_default(self, module: str, name: str | None) -> bool:
+        """Return whether a function's default may come from the clock or from chance, which no observer sees."""
+        signatures = []
+        for statement in self._definitions(module, name or ""):
+            if isinstance(statement.node, ast.FunctionDef):
+                defaults = filter(None, (*statement.node.args.defaults, *statement.node.args.kw_defaults))
+                computed = [default for default in defaults if not isinstance(default, ast.Constant)]
+                signatures.append(Statement(statement.module, ast.Expr(ast.List(computed)), (), always_counts=False))
+        return any(_calls_any(statement, _CLOCK_AND_CHANCE) for statement in self._follow(signatures, set()))
 
     def parts(self, statements: set[Statement]) -> dict[str, str]:
         """Return a digest for each of them, under a name that `job why` can show."""
@@ -112,6 +126,13 @@ def asks_for_file_times(statements: Iterable[Statement]) -> bool:
     """
     for statement in statements:
         if not _FILE_TIMES.isdisjoint([*statement.uses.words, *(name for _, name in statement.uses.names)]):
+            return True
+    return False
+
+
+def _calls_any(statement: Statement, names: set[str]) -> bool:
+    for node in ast.walk(statement.node):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in names:
             return True
     return False
 

@@ -14,7 +14,7 @@ from scouthost.observations.notebook import Notebook, Report
 from scouthost.observations.watching import Watch
 from scouthost.projects import describing
 from scouthost.projects.description import ProjectData
-from scouthost.projects.fork_safety import ForkSafety, clean_up_as_at_exit
+from scouthost.projects.fork_safety import ForkSafety
 from scouthost.projects.protocol import LOADING_VARIABLE, WorkerSettings
 from scouthost.projects.worker import Worker
 
@@ -65,14 +65,15 @@ class Resident:
         code.run_modules()
         del os.environ[LOADING_VARIABLE]
         code.importer.announce = lambda _: None
+        self.safety.note_open_files()
 
         # The watch ends here, since what plugins read in order to add tasks counts for none of the project's own.
         answer: dict[str, Any] = {"method": self._watch and self._watch.method}
         if self._watch:
             if to_describe:
                 describing.show_imported_packages(code)
+            self._watch.end_loading({file for file, _ in code.importer.sources.values()})
             answer["report"] = self._watch.take()
-            self._watch.end_loading()
 
         before = set(sys.modules)
         code.gather_tasks()
@@ -99,7 +100,7 @@ class Resident:
     def finish_session(self) -> tuple[Report, list[str]]:
         """Return what the session touched, and the files of the modules that it imported."""
         imported = _files_of_modules_since(self._modules_before)
-        clean_up_as_at_exit()
+        self.safety.clean_up_as_at_exit()
         if self._watch:
             return self._watch.take(), imported
 

@@ -8,8 +8,9 @@ import hashlib
 import importlib.util
 import inspect
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from scouthost.base.parsing import parse_python
@@ -68,7 +69,9 @@ class Statement:
             text = repr(self.module.source)
         # What it finds from its own place changes when the file is promoted.
         place = self.module.file if "'__file__'" in text else ""
-        return hashlib.sha256(f"{text}{place}".encode(errors="surrogatepass")).hexdigest()[:16]
+        # An import inside it may be optional, and then it matters whether the project has that module.
+        found = ",".join(self.module.project_imports_in(self.node))
+        return hashlib.sha256(f"{text}{place}{found}".encode(errors="surrogatepass")).hexdigest()[:16]
 
     @cached_property
     def uses(self) -> Uses:
@@ -96,20 +99,24 @@ class Statement:
 class Module:
     """A module of the project, from the source that it ran and the globals that it has now.
 
+    Args:
+        loaded: All of the project's modules that have loaded.
+
     Attributes:
         imports: The top-level names of all that it imports, anywhere.
     """
 
-    def __init__(self, name: str, file: str, source: bytes, values: Mapping[str, Any], loaded: Container[str]) -> None:
+    def __init__(self, name: str, file: str, source: bytes, loaded: Mapping[str, ModuleType]) -> None:
         self.name = name
         self.file = file
         self.source = source
         self.imports: set[str] = set()
-        self._values = values
+        # A module that failed is gone from Python, but what it did until then has been done.
+        self._values: Mapping[str, Any] = getattr(loaded.get(name), "__dict__", {})
         self._loaded = loaded
         self._aliases: dict[str, set[str]] = {}
         tree = parse_python(source)
-        for node in _imports_in(tree):
+        for node in _imports_in(tree.body):
             self._note_import(node)
         self.statements = [statement for node in tree.body for statement in self._statements_of(node)]
         self.definitions: dict[str, list[Statement]] = {}
@@ -127,11 +134,31 @@ class Module:
     def is_project_module(self, node: ast.Name | ast.Attribute) -> bool:
         """Return whether an expression is a module of the project as a whole, or its dictionary."""
         first, *rest = [name for name in _chain(node) if name != "__dict__"] or [""]
-        return any(".".join((target, *rest)) in self._loaded for target in self._aliases.get(first, ()))
+        # It may be a global, or imported inside a function; and another module may have passed it on.
+        meanings = [_attribute_of(self._values.get(first), rest)]
+        for target in self._aliases.get(first, ()):
+            top, *below = target.split(".")
+            meanings.append(_attribute_of(self._loaded.get(top), [*below, *rest]))
+            meanings.append(self._loaded.get(".".join((target, *rest))))
+        return any(type(meaning) is ModuleType and meaning.__name__ in self._loaded for meaning in meanings)
+
+    def project_imports_in(self, statement: ast.stmt) -> Iterator[str]:
+        """Yield the project's loaded modules that are imported within a compound statement."""
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            return
+        for node in _imports_in([statement]):
+            for alias in node.names:
+                target = self._target_of(node, alias)
+                for name in (target.rpartition(".")[0], target):
+                    if name in self._loaded:
+                        yield name
+
+    def _target_of(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+        return f"{self.origin_of(node)}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
 
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
-            target = f"{self.origin_of(node)}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+            target = self._target_of(node, alias)
             top = target.partition(".")[0]
             self.imports.add(top)
             # `import a.b` binds `a` to the package, whereas the other forms bind their name to the target itself.
@@ -147,7 +174,7 @@ class Module:
                 yield Statement(self, single, ["*" if is_future else _name_bound_by(alias)], always_counts=False)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             yield Statement(self, node, ["__doc__"], always_counts=False)
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"):
+        elif not (_is_only_for_scripts(node)):
             binds = _bound_by(node)
             is_definition = self._only_defines(node) and not any(name.startswith("__") for name in binds)
             if is_definition and isinstance(node, _Function):
@@ -198,13 +225,24 @@ class Module:
     def _meaning(self, node: ast.expr) -> str:
         """Return the qualified name of the function or class that a dotted name stands for. No code is run."""
         first, *rest = _chain(node) or [""]
-        value = self._values.get(first, self._values.get("__builtins__", {}).get(first))
-        for attribute in rest:
-            value = inspect.getattr_static(value, attribute, None)
+        value = _attribute_of(self._values.get(first, self._values.get("__builtins__", {}).get(first)), rest)
         value = getattr(value, "func", value) if type(value).__name__ == "partial" else value  # as attrs.frozen
         if not (inspect.isfunction(value) or isinstance(value, type | staticmethod)):
             return ""
         return f"{value.__module__}.{getattr(value, '__qualname__', '')}"
+
+
+def _is_only_for_scripts(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
+def _attribute_of(value: Any, names: Sequence[str]) -> Any:
+    """Follow some attributes without running any code, and return None if one is missing."""
+    for name in names:
+        if value is None:
+            break
+        value = inspect.getattr_static(value, name, None)
+    return value
 
 
 def _chain(node: ast.expr) -> list[str]:
@@ -245,8 +283,8 @@ def _is_literal(node: ast.expr) -> bool:
     return True
 
 
-def _imports_in(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom]:
-    pending: list[ast.AST] = list(tree.body)
+def _imports_in(statements: Sequence[ast.stmt]) -> Iterator[ast.Import | ast.ImportFrom]:
+    pending: list[ast.AST] = list(statements)
     for node in pending:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield node

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
+SITES = ("/site-packages", "/dist-packages")
 LAYOUT_VARIABLE = "SCOUTHOST_LAYOUT"
 PATH_MARK = "/dev/null/scouthost-project"
 """An entry of a worker's `sys.path`. Process pools hand that list on, and so tell their children from other Pythons."""
@@ -119,7 +120,7 @@ class _MissingModules:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
         for folder in sys.path if path is None else ():
-            if str(folder).endswith("-packages"):
+            if str(folder).endswith(SITES):
                 os.path.exists(os.path.join(folder, name))
                 os.path.exists(os.path.join(folder, f"{name}.py"))
 
@@ -128,7 +129,7 @@ def _editable_installs() -> set[str]:
     """Return the folders that `.pth` files have added to the path, but for those near the work, which often change."""
     here, found, is_after_site = os.path.join(os.getcwd(), ""), set(), False
     for folder in sys.path:
-        is_after_site = is_after_site or folder.endswith("-packages")
+        is_after_site = is_after_site or folder.endswith(SITES)
         if is_after_site and not here.startswith(f"{folder}/") and not folder.startswith(here):
             found.add(folder)
     return found
@@ -144,7 +145,7 @@ def make_imports_observable() -> None:
     editable = _editable_installs() if layout else set()
 
     def is_installed(path: str) -> bool:
-        return path.startswith(library) or "-packages/" in f"{path}/"
+        return path.startswith(library) or any(f"{site}/" in f"{path}/" for site in SITES)
 
     def fill_cache(self: Any) -> None:
         # On macOS a file would be found under any case of its name.

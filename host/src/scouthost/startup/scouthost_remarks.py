@@ -24,13 +24,23 @@ def remark(text: str) -> None:
         os.access(REMARKS + text[:1000], os.F_OK)
 
 
-def is_for_user(frame: FrameType | None) -> bool:
-    """Return whether a call serves the user's code or a plugin's, and not the host or a library that is starting up."""
+def is_installed(path: str) -> bool:
+    """Return whether a path is, or lies in, a folder of installed packages."""
+    return "/site-packages/" in f"{path}/" or "/dist-packages/" in f"{path}/"
+
+
+def is_for_user(frame: FrameType | None, variable: str | None = None) -> bool:
+    """Return whether a call serves the user's code or a plugin's, and not the host or a library that is starting up.
+
+    As it starts, a library often copies the whole environment. Only a `variable` that it spells out counts then.
+    """
     while frame:
         module, file = str(frame.f_globals.get("__name__")), str(frame.f_globals.get("__file__"))
         if module.startswith(("importlib._bootstrap", "_frozen_importlib", "scouthost.")):
             return False
-        if module.startswith("scouthost_") or not (file.startswith(_LIBRARY) or "-packages/" in file):
+        if module.startswith("scouthost_") or not (file.startswith(_LIBRARY) or is_installed(file)):
+            return True
+        if variable and is_installed(file) and variable in frame.f_code.co_consts:
             return True
         frame = frame.f_back
     return True  # a library's own thread
@@ -39,7 +49,7 @@ def is_for_user(frame: FrameType | None) -> bool:
 def watch_variables() -> None:
     class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
         def __getitem__(self, name: Any) -> Any:
-            if isinstance(name, (str, bytes)) and is_for_user(sys._getframe().f_back):
+            if isinstance(name, (str, bytes)) and is_for_user(sys._getframe().f_back, os.fsdecode(name)):
                 remark(f"variable {os.fsdecode(name)}")
             return super().__getitem__(name)
 

@@ -18,6 +18,7 @@ from scouthost.tasks.declare import PathUse
 from scouthost.tasks.path_values import PathValue, StoredValue
 from scouthost.tasks.values import ValueType
 from scouthost_hookspecs import ResultType
+from scouthost_hookspecs.tasks import Dep, DepList
 
 FindResultType = Callable[[Any], ResultType | None]
 
@@ -40,6 +41,8 @@ def type_of(annotation: Any, find: FindResultType = lambda _: None, enclosing: t
         return type_of(argument, find, enclosing)
 
     if origin is Annotated:
+        if any(isinstance(argument, Dep | DepList) for argument in arguments):
+            raise DefinitionError("a dependency must be the whole annotation: `Annotated[int | None, Dep(...)]`.")
         uses = [argument for argument in arguments if isinstance(argument, PathUse)]
         if not uses:
             return inner(arguments[0])

@@ -123,7 +123,7 @@ class Context:
 
         Args:
             wrote: The digest of each file, or None for one that was removed, by its path in the project.
-            seen: The facts that those files rest on, with their states, as `host.facts` tells them.
+            seen: All the facts that its files rest on, with their states, as `host.facts` tells them.
             unseen: What else they may rest on, each in a phrase such as `its standard input`.
             repeat: A task of the same workflow, and its inputs, that writes them again; by default this job's own.
         """

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import json
 import os
+import types
 import typing
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,8 @@ from scouthost.tasks.annotations import FindResultType, bare, is_optional, is_st
 from scouthost.tasks.context import Context
 from scouthost.tasks.declare import Lines
 from scouthost_hookspecs import ResultType
+
+_PLAIN = (str, int, float, bool)
 
 
 class Encoding(NamedTuple):
@@ -125,13 +128,16 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
     if not is_lost_in_json(annotation):
         return value
-    if hasattr(annotation, "model_validate"):  # pydantic's models
-        return annotation.model_validate(value)
 
     import cattrs
 
     converter = cattrs.Converter()
     converter.register_structure_hook(Path, lambda path, _: root / path)
+    converter.register_structure_hook_func(_is_model, lambda data, cls: cls.model_validate(data))
+    # cattrs would force each value into its annotation, and so make 2 of 2.7, or "None" of None.
+    converter.register_structure_hook_func(_is_plain_union, lambda item, _: item)
+    for cls in _PLAIN:
+        converter.register_structure_hook(cls, _restore_plain)
     try:
         return converter.structure(value, annotation)
     except Exception as error:
@@ -141,16 +147,29 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
 
 def is_lost_in_json(annotation: Any) -> bool:
     """Return whether a value of this annotation comes back from JSON as something else."""
-    return hasattr(annotation, "model_validate") or _needs_converting(annotation)
-
-
-def _needs_converting(annotation: Any) -> bool:
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is typing.Literal:
         return False
     if origin is typing.Annotated:
-        return _needs_converting(arguments[0])
-    if origin in (tuple, set, frozenset, Path) or is_structure(origin) or isinstance(origin, enum.EnumType):
-        return True
-    has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
-    return has_other_keys or any(map(_needs_converting, arguments))
+        return is_lost_in_json(arguments[0])
+    if isinstance(origin, type):
+        if issubclass(origin, tuple | set | frozenset | Path | enum.Enum) or is_structure(origin) or _is_model(origin):
+            return True
+        if issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,)):
+            return True
+    return any(map(is_lost_in_json, arguments))
+
+
+def _is_model(annotation: Any) -> bool:
+    return hasattr(annotation, "model_validate")  # as pydantic's are
+
+
+def _is_plain_union(annotation: Any) -> bool:
+    is_union = get_origin(annotation) in (typing.Union, types.UnionType)
+    return is_union and all(member in (*_PLAIN, type(None)) for member in get_args(annotation))
+
+
+def _restore_plain(value: Any, cls: type) -> Any:
+    """Leave a value as it is, unless it is of a subclass, such as an entity, or a number that was a key."""
+    is_key = cls in (int, float) and isinstance(value, str)
+    return cls(value) if is_key or cls not in _PLAIN else value

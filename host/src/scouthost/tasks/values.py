@@ -1,5 +1,7 @@
-"""Input types. Each checks a caller's value into plain JSON, which is hashed and recorded, and builds the task's
-argument from that JSON. Text is parsed for any type that is not text, so the CLI needs no checks of its own.
+"""Input types.
+
+Each checks a caller's value into plain JSON, which is hashed and recorded, and builds the task's argument from that
+JSON. A type that cannot be text parses text, so the CLI needs no checks of its own.
 """
 
 from __future__ import annotations

@@ -57,6 +57,7 @@ class Effects:
         self._add_what_moved_in()
         # Where each file that was only moved, or given another mode, is now.
         self._by_inode = {status.st_ino: path for path in self._kept if (status := _status_in_place(path))}
+        self._earlier_inodes = {kept.stamp[0] for kept in self._kept.values() if kept.stamp}
         for path, kept in self._kept.items():
             self._add(path, kept)
 
@@ -144,7 +145,9 @@ class Effects:
     ) -> None:
         copy = self._copy_of(kept)
         has_copy = os.path.isfile(copy)
-        if after and after.kind == "file" and after.mode == before.mode and self.earlier_digest(path) == after.content:
+        is_same = after and after.kind == "file" and after.mode == before.mode
+        # An equal file that was moved here needs its step all the same, since that tells an undo where it went.
+        if after and is_same and self.earlier_digest(path) == after.content and not self._was_moved_here(kept, status):
             return
         if has_copy and os.stat(copy).st_nlink > 1:  # its removal failed, so it could still be written into
             copy_file(copy, copy)
@@ -155,6 +158,12 @@ class Effects:
             before = before._replace(content=digest)
         in_place = kept.links > 1 and status is not None and kept.stamp is not None and status.st_ino == kept.stamp[0]
         self.steps.append(Step(kept.number, self._host.access.relative(path), before, after, in_place))
+
+    def _was_moved_here(self, kept: Kept, status: os.stat_result | None) -> bool:
+        """Return whether a path now has a file that another path had before the command."""
+        if status is None or kept.stamp is None:
+            return False
+        return status.st_ino != kept.stamp[0] and status.st_ino in self._earlier_inodes
 
     def _later_state(self, path: str, status: os.stat_result | None) -> State | None:
         """Return the state in which the command left a path. A file has a digest only if it is in another by now."""
