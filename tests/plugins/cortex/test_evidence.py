@@ -114,3 +114,31 @@ def test_an_unreadable_sidecar_fails_the_citations(cortex):
     write_files(cortex.artifacts, {"a": "", "a.info": "{"})
     with pytest.raises(ParameterError, match="not valid JSON"):
         cortex.host.plugins.call("scouthost_citations", host=cortex.host)
+
+
+def _count_of_count(cortex, file):
+    """Return the id of a job that is given another job, which reads the file."""
+    (job := cortex.host.job("Study", "words", file=cortex.host.job("Study", "words", file=file))).run()
+    return job.id
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_one_task_on_two_other_jobs_is_two_items(cortex, root, study, at_once):
+    first, second = _count_of_count(cortex, "data.txt"), _count_of_count(cortex, "more.txt")
+    cortex.write(path="c", content="Equal.", evidence=[first, second] if at_once else [first])
+    if not at_once:
+        cortex.write(path="c", content="Both.", mode="append", evidence=[second])
+    (root / "data.txt").write_text("a b")
+    assert cortex.flags("c") == [f"[stale] evidence changed: job {first} read data.txt, which has changed"]
+    cortex.write(path="c", content="Still.", mode="append", evidence=[_count_of_count(cortex, "data.txt")])
+    assert cortex.flags("c") == []
+
+
+def test_a_stored_call_without_its_given_jobs_is_replaced_by_a_later_run(cortex, root, study):
+    cortex.write(path="c", content="One.", evidence=[_count_of_count(cortex, "data.txt")])
+    call, info = cortex.versions("c")[0]["evidence"][0]["call"], cortex.artifacts / "c.info"
+    info.write_text(info.read_text().replace(call, call[:16]))
+    (root / "data.txt").write_text("a b")
+    assert cortex.flags("c") != []
+    cortex.write(path="c", content="Still.", mode="append", evidence=[_count_of_count(cortex, "data.txt")])
+    assert cortex.flags("c") == []

@@ -5,7 +5,9 @@ An item is `{"file", "digest"}` or `{"job", "digest"}`, relative to the project 
 """
 
 import hashlib
+import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -21,6 +23,8 @@ from scouthost_jobs import Checker, Evidence, Recipe
 MAX_ITEMS = 1000
 
 _CLAIM = "cortex:artifacts/"
+_SHORT = 16
+_JOB_AS_INPUT = re.compile(r"\{job:(\w{12})\}")
 
 
 class Cited:
@@ -53,7 +57,7 @@ class Cited:
             self.recipes[recipe_file(item)] = text.encode()
             if evidence.job:
                 # From the stored text, since even the digest of a call could give a short password away.
-                item["call"] = _short_digest(Recipe.from_text(text).steps[-1].call)
+                item["call"] = _digest_of_call(Recipe.from_text(text))
         return item
 
 
@@ -89,7 +93,12 @@ def standing(versions: Iterable[Record]) -> list[Record]:
     for version in (each for each in versions if "evidence" in each):
         if not version["evidence"] or version.get("mode") not in ("append", "edit"):
             found.clear()
-        found |= {(str(item.get("project")), _identity(item)): item for item in items_in(version)}
+        for item in items_in(version):
+            project = str(item.get("project"))
+            if len(call := str(item.get("call", ""))) > _SHORT:
+                # A stored call may lack the part for the jobs that it was given. Citing it again still replaces it.
+                found.pop((project, call[:_SHORT]), None)
+            found[project, _identity(item)] = item
     return list(found.values())
 
 
@@ -103,8 +112,22 @@ def _identity(item: Record) -> str:
     return str(item.get("call") or name_of(item))
 
 
+def _digest_of_call(recipe: Recipe) -> str:
+    """Return a digest of the last step's call, followed by one of the calls of any jobs among its inputs.
+
+    The call alone does not say which jobs those are, so `score(model=A)` would pass for a rerun of `score(model=B)`.
+    """
+    by_result: dict[str, str] = {}
+    for step in recipe.steps:
+        digest = _short_digest(step.call)
+        if given := _JOB_AS_INPUT.findall(json.dumps(step.inputs, sort_keys=True)):
+            digest += _short_digest(" ".join(by_result.get(result, "") for result in given))
+        by_result[(step.result or "")[:12]] = digest
+    return digest
+
+
 def _short_digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(text.encode()).hexdigest()[:_SHORT]
 
 
 def _evidence(checker: Checker, reference: str) -> Evidence:
