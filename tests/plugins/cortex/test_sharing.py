@@ -44,6 +44,38 @@ def test_histories_that_git_merged_with_a_conflict_are_joined(style, cortex, roo
     assert cortex.read(name="a.md").split("\n", 1)[1].split() == ["ONE", "TWO", "three"]
 
 
+def _merge_two_rewrites(cortex, root, home, ours, theirs):
+    """Rewrite a claim on two branches. Each writes its name into a file, and cites that."""
+    cortex.write(path="a.md", content="base")
+    make_repository(root, home)
+    for branch, file in (("theirs", theirs), ("ours", ours)):
+        git(root, "checkout", "-qb", branch, *(["HEAD~"] if branch == "ours" else []))
+        write_files(root, {file: branch})
+        cortex.write(path="a.md", content=branch, evidence=[file])
+        git(root, "add", ".")
+        git(root, "commit", "-qm", branch)
+    subprocess.run(["git", "merge", "theirs"], cwd=root, capture_output=True)
+
+
+@pytest.mark.parametrize("text", ["ours", "theirs", "ours and theirs"])
+def test_a_merged_claim_rests_on_the_evidence_of_both_branches(text, cortex, root, home):
+    _merge_two_rewrites(cortex, root, home, "ours.csv", "theirs.csv")
+    (cortex.artifacts / "a.md").write_text(text)
+    assert cortex.flags("a.md") == []
+    write_files(root, {"ours.csv": "changed", "theirs.csv": "changed"})
+    flags = [f"[stale] evidence changed: file {name}.csv has changed" for name in ("ours", "theirs")]
+    assert cortex.flags("a.md") == flags
+    cortex.write(path="a.md", content="more", mode="append")
+    assert (cortex.flags("a.md"), cortex.text("a.md", version=4)) == (flags, text)
+
+
+@pytest.mark.parametrize(("text", "state"), [("ours", "stale"), ("theirs", "current")])
+def test_a_merged_claim_is_stale_with_the_data_of_the_other_branch(text, state, cortex, root, home):
+    _merge_two_rewrites(cortex, root, home, "data.csv", "data.csv")
+    write_files(root, {"data.csv": "theirs", "var/cortex/artifacts/a.md": text})
+    assert cortex.list(type="artifacts").split()[-1] == state
+
+
 @pytest.mark.parametrize(
     ("caller", "name"), [(Caller(agent="Analyst", client="editor"), "Analyst"), (Caller(client="editor"), "editor")]
 )

@@ -14,10 +14,18 @@ from functools import cached_property
 from pathlib import Path
 
 from scouthost import Access, ParameterError
+from scouthost_cortex.artifacts import evidence
 from scouthost_cortex.store.commits import Commit, committing
 from scouthost_cortex.store.names import FILES, INFO
 from scouthost_cortex.store.shelf import Resource
-from scouthost_cortex.store.sidecar import DamagedSidecar, Record, dump_grown_info, parse_info, timestamp
+from scouthost_cortex.store.sidecar import (
+    DamagedSidecar,
+    Record,
+    conflicting_sides,
+    dump_grown_info,
+    parse_info,
+    timestamp,
+)
 
 BY_HAND = "external"
 
@@ -41,7 +49,7 @@ class Artifact:
 
     Attributes:
         content: None if there is no file.
-        versions: The recorded ones, then one for the content as it is, if that was changed by hand.
+        versions: The recorded ones, then one for the content as it is, if that was changed by hand or merged.
     """
 
     def __init__(self, resource: Resource, access: Access) -> None:
@@ -54,6 +62,8 @@ class Artifact:
         self._recorded = len(self.versions)
         if self.content is not None and not self._is_last_version(self.content):
             self.versions.append(self._hand_edit(self.content))
+        if self.content is not None and (sides := conflicting_sides(resource, self._stored_info)):
+            self._join_evidence(self.content, [versions_in(resource, side) for side in sides])
 
     @property
     def has_foreign_info(self) -> bool:
@@ -137,6 +147,20 @@ class Artifact:
         what = {"size": len(content), "digest": digest_of(content), "snapshot": None}
         return {"job": None, "agent": None, "mode": BY_HAND} | where | what
 
+    def _join_evidence(self, content: bytes, histories: list[list[Record]]) -> None:
+        """Let a merged text rest on the evidence of both branches. In one history, theirs would replace ours."""
+        joined = evidence.standing(self.versions)
+        items = [*(item for history in histories for item in evidence.standing(history)), *joined]
+        # Of an item that both cite, the later counts. So a branch whose text was kept comes last.
+        kept = [history for history in histories if _last_digest(history) == digest_of(content)]
+        if len(kept) == 1:
+            items += evidence.standing(kept[0])
+        items = evidence.standing([{"evidence": items}])
+        if any(item not in joined for item in items):
+            if len(self.versions) == self._recorded:
+                self.versions.append(self._hand_edit(content))
+            self.versions[-1]["evidence"] = items
+
     def _is_last_version(self, content: bytes) -> bool:
         index = self._last_sized(len(self.versions))
         if index is None or self.versions[index]["size"] != len(content):
@@ -205,6 +229,10 @@ class Artifact:
 
     def _own(self, name: str) -> str:
         return f"{self.resource.name}{FILES}/{name}"
+
+
+def _last_digest(versions: list[Record]) -> str | None:
+    return next((each["digest"] for each in reversed(versions) if "digest" in each), None)
 
 
 def _order_made(snapshot: str) -> tuple[int, str]:

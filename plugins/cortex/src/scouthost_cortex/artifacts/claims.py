@@ -10,7 +10,7 @@ from scouthost_cortex.artifacts.artifact import Artifact, versions_in
 from scouthost_cortex.artifacts.pins import pin_version
 from scouthost_cortex.screening import Screen
 from scouthost_cortex.store.shelf import Resource
-from scouthost_cortex.store.sidecar import Record, client_of, parse_info, timestamp
+from scouthost_cortex.store.sidecar import Record, client_of, conflicting_sides, parse_info, timestamp
 from scouthost_cortex.store.workspace import Workspace
 from scouthost_jobs import Checker, Claim, Evidence, Recipe
 
@@ -42,11 +42,19 @@ def _claim_in(home: Path, host: Host, resource: Resource, versions: Sequence[Rec
     claim = functools.partial(Claim, name=f"cortex:{resource}", file=resource.path, home=home)
     try:
         if versions is None:
-            versions = versions_in(resource, parse_info(resource, resource.read(host.access, resource.info)))
+            versions = _present_versions(host, resource)
     except ParameterError as error:
         return claim(fault=str(error))
     items = [_evidence_of(home, host, resource, item) for item in evidence.standing(versions)]
     return claim(evidence=items, confirm=functools.partial(_confirm, resource))
+
+
+def _present_versions(host: Host, resource: Resource) -> list[Record]:
+    """The text is read only after a merge, when the evidence depends on it."""
+    stored = resource.read(host.access, resource.info)
+    if conflicting_sides(resource, stored):
+        return Artifact(resource, host.access).versions
+    return versions_in(resource, parse_info(resource, stored))
 
 
 def state_of(checker: Checker, resource: Resource) -> str:

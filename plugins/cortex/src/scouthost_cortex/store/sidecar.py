@@ -23,8 +23,8 @@ class DamagedSidecar(ParameterError):
 
 def parse_info(resource: Resource, content: bytes | None) -> Record:
     """A sidecar, with all the keys that it has. A missing one is empty."""
-    if content and b"<<<<<<<" in content and _CONFLICT.search(content):
-        return _merged(*(parse_info(resource, _CONFLICT.sub(side, content)) for side in (rb"\1", rb"\2")))
+    if sides := conflicting_sides(resource, content):
+        return _merged(*sides)
     try:
         info = json.loads(content) if content and content.strip() else {}
     except (ValueError, RecursionError) as error:
@@ -32,6 +32,13 @@ def parse_info(resource: Resource, content: bytes | None) -> Record:
     if not isinstance(info, dict):
         raise DamagedSidecar(resource, "it is not a JSON object")
     return info
+
+
+def conflicting_sides(resource: Resource, content: bytes | None) -> list[Record]:
+    """Return our sidecar and theirs if git has left a conflict in it, and otherwise nothing."""
+    if content and b"<<<<<<<" in content and _CONFLICT.search(content):
+        return [parse_info(resource, _CONFLICT.sub(side, content)) for side in (rb"\1", rb"\2")]
+    return []
 
 
 def _merged(ours: Record, theirs: Record) -> Record:
