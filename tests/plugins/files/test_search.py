@@ -163,6 +163,29 @@ def test_a_ripgrep_that_tools_could_replace_is_not_run(root, host, monkeypatch):
     assert not (root / "ran").exists()
 
 
+@pytest.mark.parametrize(
+    ("rules", "path", "found"),
+    [
+        ("*\n!*/\n!*.py", ".", ["a.py", "data/b.py", "data/raw/d.py"]),
+        ("*\n!*/\n!*.py", "data", ["data/b.py", "data/raw/d.py"]),
+        ("data/**\n!data/b.py", ".", ["a.py", "data/b.py"]),
+        ("data/**\n!data/**/\n!*.py", ".", ["a.py", "data/b.py", "data/raw/d.py"]),
+        ("data/\n*.csv\n!raw", "data/raw", ["data/raw/d.py", "data/raw/e.csv"]),
+    ],
+)
+def test_what_gitignore_takes_back_in_is_searched(root, call, rules, path, found):
+    files = dict.fromkeys(["a.py", "data/b.py", "data/c.csv", "data/raw/d.py", "data/raw/e.csv"], "needle")
+    write_files(root, files | {".gitignore": rules})
+    assert [hit[0] for hit in hits(call("search", query="needle", path=path))] == found
+
+
+def test_a_backward_range_is_passed_over_in_gitignore_and_refused_as_a_glob(root, call):
+    write_files(root, {".gitignore": "[a-Z].tmp\n*.log", "a.py": "needle", "a.log": "needle"})
+    assert hits(call("search", query="needle")) == [("a.py", 1, "needle")]
+    with pytest.raises(ParameterError, match="not a glob"):
+        call("search", query="needle", glob="[a-Z].py")
+
+
 QUERIES = [
     r"a.b",
     r"^b+$",

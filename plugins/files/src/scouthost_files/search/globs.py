@@ -21,7 +21,7 @@ class Glob:
         self._extensions = tuple(line.rpartition("*")[2] for line in lines) if names_extensions else ()
         try:
             self._spec = GitIgnoreSpec.from_lines(["*", *lines] if pattern.startswith("!") else lines)
-        except ValueError:
+        except (ValueError, re.error):
             raise ParameterError(f"{pattern!r} is not a glob. Write it as in .gitignore, such as *.py.") from None
 
     def matches(self, path: str) -> bool:
