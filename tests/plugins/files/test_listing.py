@@ -25,6 +25,13 @@ def test_the_hidden_folders_of_tools_are_named_and_opened_on_request(root, call)
     assert call("list_directory", directory=".venv")["files"] == [".venv/pyvenv.cfg"]
 
 
+def test_a_linked_folder_does_not_pass_for_an_empty_one(root, call):
+    write_files(root, {"store/a": "", "src/b": ""})
+    (root / "src/data").symlink_to("../store")
+    listing = call("list_directory", directory="src")
+    assert listing == {"files": ["src/b"], "directories": ["src/data"], "unopened": ["src/data"]}
+
+
 def test_a_long_listing_comes_in_pages(root, call):
     write_files(root, dict.fromkeys(names := [f"{n:04}" for n in range(1500)], ""))
     first, second = call("list_directory", directory="."), call("list_directory", directory=".", offset=1000)

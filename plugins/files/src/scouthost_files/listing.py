@@ -30,7 +30,7 @@ def list_folder(context: Context, folder: Path, recursive: bool, with_stats: boo
     }
     if with_stats:
         listing["stats"] = {relative(entry): _size_and_time(entry.stat()) for entry in files if entry.is_file()}
-    if recursive and (unopened := [relative(entry) for entry in entries[:PAGE] if _belongs_to_a_tool(entry)]):
+    if recursive and (unopened := [relative(entry) for entry in entries[:PAGE] if _is_left_unopened(entry)]):
         listing["unopened"] = unopened
     if len(entries) > PAGE:
         listing["truncated"] = (
@@ -57,6 +57,10 @@ def _entries(context: Context, top: Path, recursive: bool) -> Iterator[os.DirEnt
                 is_folder = child.is_dir(follow_symlinks=False)
                 if recursive and is_folder and child.path not in state and not _belongs_to_a_tool(child):
                     folders.append(child.path)
+
+
+def _is_left_unopened(entry: os.DirEntry[str]) -> bool:
+    return _belongs_to_a_tool(entry) or (entry.is_symlink() and os.path.isdir(entry))
 
 
 def _belongs_to_a_tool(entry: os.DirEntry[str]) -> bool:
