@@ -67,6 +67,7 @@ CASES = {
     "a walk that gains a deep file": Case(
         "return len(list(Path().rglob('*.txt')))", "mkdir -p a/b", 0, "touch a/b/c.txt", 1
     ),
+    "a plain name in a glob": Case("return len(list(Path().glob('*/done')))", "mkdir a", 0, "touch a/done", 1),
     "a listing that loses a name": Case("return os.listdir()", ONE, ["n"], "rm n", []),
     "a path relative to a descriptor": Case(
         "return os.read(os.open('n', os.O_RDONLY, dir_fd=os.open('d', os.O_RDONLY)), 9).decode()",

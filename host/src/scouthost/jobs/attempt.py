@@ -12,6 +12,7 @@ from scouthost.jobs.arguments import build_arguments
 from scouthost.jobs.details import Repeat
 from scouthost.jobs.orders import Order, held_slots
 from scouthost.jobs.outcome import Outcome
+from scouthost.startup.scouthost_remarks import remark
 from scouthost.tasks.context import Context, Notes, current_context
 from scouthost.tasks.info import TaskInfo
 from scouthost.tasks.results import FILE, check_returned
@@ -46,6 +47,8 @@ def attempt(host: Host, task: TaskInfo, order: Order, outcome: Outcome, own_id: 
         if notes.shown:
             outcome.update(id=own_id)
         outcome.hold(value)
+        if is_fork and outcome.mentions(str(host.root)):
+            remark("place")  # in a copy of the project, this result would lead back to the original
         # Saving a lazy frame is what reads its files, so that must happen while the job is still observed.
         if is_fork and not _is_sent_as_text(outcome):
             outcome.stage()

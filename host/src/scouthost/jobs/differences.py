@@ -15,7 +15,7 @@ Kind = Literal["name", "input", "file", "code", "seen", "dependency"]
 NOT_YET_KNOWN = "not yet known"
 """Stands in a planned job for the digest of a dependency's result."""
 
-_FACTS = ("file ", "metadata ", "listing ", "time ", "variable ", "tree ", "hidden ")
+_FACTS = ("file ", "metadata ", "listing ", "time ", "variable ", "tree ", "place ", "hidden ")
 _VERSIONS = ("package ", "version", "python")
 _LONGEST_VALUE = 100
 

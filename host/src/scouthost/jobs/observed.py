@@ -61,8 +61,9 @@ def _watch_for(task: TaskInfo) -> Watching:
 
 def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, worker: Worker) -> None:
     """Add to a job's details the facts that it rests on, beyond those that its id already stands for."""
-    is_covered = _covered_by_id(host, task, outcome, answer)
-    summary = task.revision.summarize(answer, worker, is_covered, with_times=task.data.with_times)
+    with_times = task.data.with_times or "times" in answer.report.remarks
+    is_covered = _covered_by_id(host, task, outcome, answer, with_times)
+    summary = task.revision.summarize(answer, worker, is_covered, with_times)
     seen = _without_code(summary.seen, task) if task.has_own_version else summary.seen
 
     # A job whose file it opened by its path is a source of it, as if that had been an input.
@@ -87,14 +88,16 @@ def _note_grounds(host: Host, task: DescribedTask, outcome: Outcome, answer: Las
         )
 
 
-def _covered_by_id(host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer) -> Callable[[str], bool]:
+def _covered_by_id(
+    host: Host, task: DescribedTask, outcome: Outcome, answer: LastAnswer, with_times: bool
+) -> Callable[[str], bool]:
     """Return a test for the paths that count already: a job's input files, its dependencies and its own folder."""
     jobs = {outcome.id, *(used.id for used in outcome.details.dependencies if used.id)}
     imported = set(answer.imported) if task.has_own_version else set()
 
     # Input files count by their content alone, which is too little for code that asks for their times.
     inputs = set()
-    if not task.data.with_times:
+    if not with_times:
         for path in outcome.details.files:
             inputs.update([host.facts.path_of(path), host.access.resolve(path)])
 

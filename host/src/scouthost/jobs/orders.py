@@ -108,7 +108,8 @@ def slot_of(host: Host, node: Node, files: Mapping[str, str], outcomes: Mapping[
     results: list[str | None] = []
     for edge in node.edges:
         outcome = outcomes[edge.node]
-        results.append(outcome.digest)
+        # The same bytes mean something else under another type, or to a job that looks at their file's extension.
+        results += outcome.digest, outcome.details.type, edge.node.task.declaration.extension
         # A job can find its dependency's further outputs beside the result, or be told of them by it.
         if outcome.details.outputs:
             results.append(host.digests.of(f"{outcome.location}.files"))

@@ -107,6 +107,10 @@ class Outcome:
         format = self.format
         self._held = format.encode(value) if isinstance(format, Encoding) else value
 
+    def mentions(self, text: str) -> bool:
+        """Return whether a result that is held as bytes has some text in it."""
+        return isinstance(self._held, bytes) and os.fsencode(text) in self._held
+
     def value(self) -> Any:
         """Return its result. One that can be encoded is decoded again, so that a first run gives what a replay does."""
         format = self.format

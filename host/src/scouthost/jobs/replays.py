@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from scouthost.jobs.ids import TAIL_DIGITS
@@ -28,7 +28,7 @@ _UNUSABLE = {
 }
 
 
-def find_replays(host: Host, graph: Sequence[Node]) -> dict[Node, Outcome]:
+def find_replays(host: Host, graph: Iterable[Node]) -> dict[Node, Outcome]:
     """Return the jobs that replay without anything having to run first."""
     outcomes: dict[Node, Outcome] = {}
     for node in graph:
@@ -122,7 +122,9 @@ def show_to_enclosing_job(host: Host, outcomes: Mapping[Node, Outcome]) -> None:
     for node, outcome in outcomes.items():
         if isinstance(node.task, DescribedTask):
             remark("reflection")  # the task was named in a string, so any of the project's code may count
-            if node.effect != "pure" or not host.facts.hold(outcome.details.seen or {}):
+            if node.task.data.with_times:
+                remark("times")
+            if outcome.failed or node.effect != "pure" or not host.facts.hold(outcome.details.seen or {}):
                 remark(f"hidden it ran the job {node.task.name}, which does not replay")
 
 

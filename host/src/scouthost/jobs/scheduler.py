@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import queue
 from collections.abc import Sequence
@@ -47,7 +48,9 @@ class Scheduler:
     """
 
     def __init__(self, host: Host, graph: Sequence[Node], options: RunOptions) -> None:
-        self.outcomes = find_replays(host, graph[:-1] if options.clean else graph)
+        # A `write` job may change what a later one reads, so whether that replays is decided only at its turn.
+        before_writes = itertools.takewhile(lambda node: node.effect != "write", graph[:-1] if options.clean else graph)
+        self.outcomes = find_replays(host, before_writes)
         self._host = host
         self._options = options
         self._root = graph[-1]

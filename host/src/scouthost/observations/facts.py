@@ -22,6 +22,9 @@ from scouthost.observations.outlines import Outlines
 
 Seen = dict[str, str]
 
+PLACE = "place ."
+"""The fact of where the project lies. It counts only for a job whose code or result spells that out."""
+
 MISSING = "missing"
 UNSET = "unset"
 NEVER = "changed meanwhile"
@@ -59,6 +62,7 @@ class Facts:
             "matches": _matches,
             "package": self._package,
             "tree": self._tree,
+            "place": lambda _: digest_json(self.root)[:_DIGITS],
         }
 
     def hold(self, seen: Mapping[str, str]) -> bool:
@@ -241,6 +245,8 @@ def describe_change(fact: str, before: str | None, after: str | None) -> str:
     kind, _, subject = fact.partition(" ")
     if kind == "tree":
         return "a file of the project changed, and the job was not traced"
+    if kind == "place":
+        return "the project's folder is another, and the job names it in full"
     if kind == "hidden":
         return subject
     if fact == "variable *":

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from scouthost.base.paths import is_within
 from scouthost.base.state import JOBS, STATE_FOLDERS
-from scouthost.observations.facts import MISSING, NEVER, SYSTEM_FOLDERS, Facts, Seen
+from scouthost.observations.facts import MISSING, NEVER, PLACE, SYSTEM_FOLDERS, Facts, Seen
 from scouthost.observations.installed import split_at_site
 from scouthost.observations.notebook import NOT_A_FILE, VARIABLE_USE, Report, Touch
 
@@ -127,7 +127,10 @@ class Summary:
                 self._add("metadata", path)
         elif not is_within(self._root, path):
             self._add("metadata", path)
-            if counts_by_time and os.path.isdir(path):
+            # Libraries ask after many busy folders, such as /tmp. One outside counts only if the job came upon it.
+            parent = self._touches.get(os.path.dirname(path))
+            is_the_jobs = is_within(path, self._root) or (parent is not None and "list" in parent.uses)
+            if counts_by_time and is_the_jobs and os.path.isdir(path):
                 self._add("time", path)
 
     def _add_output(self, path: str, touch: Touch, is_read: bool) -> None:
@@ -174,6 +177,8 @@ class Summary:
                 self.seen[text] = NEVER
             elif kind == "untraced":
                 self.seen["tree ."] = self._tree_since(report.since)
+            elif kind == "place":
+                self.seen[PLACE] = self._facts.state(PLACE)
             elif kind == "reflection":
                 self.is_reflective = True
 

@@ -13,6 +13,7 @@ from scouthost.base.state import read_cached, write_cached
 from scouthost.observations.facts import Seen
 from scouthost.projects.as_data import dep_from
 from scouthost.projects.revision import DescribedTask, Revision
+from scouthost.startup.scouthost_remarks import remark
 from scouthost.tasks.info import IS_A_JOB
 
 if TYPE_CHECKING:
@@ -52,17 +53,24 @@ class Answers:
 
     def keep(self) -> None:
         """Store the answers, if any is new, with what the functions were seen to read."""
+        if self._host.catalog.is_in_worker and self._revision.data.with_times:
+            remark("times")  # for an enclosing job, whose own code may not ask for any
         if self._session is None:
             return
         last = self._session.call_last("scouthost.projects.describing:nothing", {})
-        summary = self._revision.summarize(last, self._session.worker)
-        # Nothing shows when an answer from the network has changed, so such a one is asked for each time.
-        if not summary.network:
-            kept = {"revision": self._revision.data.id, "seen": self._seen | summary.seen, "answers": self._known}
+        data = self._revision.data
+        summary = self._revision.summarize(last, self._session.worker, with_times=data.with_times)
+        # An enclosing job rests on the same, which its observer sees as this process checks it.
+        if self._host.catalog.is_in_worker and not self._host.facts.hold(summary.seen):
+            remark("hidden it ran a job whose dependencies cannot be told again")
+
+        # Nothing shows when an answer from the network or the clock has changed, so such a one is asked for each time.
+        if data.is_lasting and not summary.network:
+            kept = {"revision": data.id, "seen": self._seen | summary.seen, "answers": self._known}
             write_cached(self._host.root, self._name, kept)
 
     def _recall(self, first_question: str) -> None:
-        self._name = f"answers/{digest_json([self._revision.project.address, first_question])[:32]}"
+        self._name = f"answers/{digest_json([str(self._revision.project.root), first_question])[:32]}"
         kept = read_cached(self._host.root, self._name)
         if kept.get("revision") == self._revision.data.id and self._host.facts.hold(kept["seen"]):
             self._known, self._seen = kept["answers"], kept["seen"]

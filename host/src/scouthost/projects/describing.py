@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from scouthost.base.errors import DefinitionError, ParameterError
-from scouthost.observations.facts import Seen
+from scouthost.observations.facts import PLACE, Seen
 from scouthost.projects.as_data import annotation_data, dep_data, dependency_data, input_data
 from scouthost.projects.code import ProjectCode, state_of
 from scouthost.projects.description import ProjectData, TaskData
 from scouthost.projects.faults import explaining_question
 from scouthost.projects.interpreter import ENVIRONMENTS
-from scouthost.projects.reach import asks_for_file_times
+from scouthost.projects.reach import asks_clock_or_chance, asks_for_file_times
 from scouthost.projects.statements import Statement
 from scouthost.startup.scouthost_imports import SITES
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
@@ -37,7 +37,7 @@ def describe(code: ProjectCode, plugin_files: list[str]) -> ProjectData:
         except ParameterError as error:
             faults.append(f"Task {task}: {error}")
 
-    relative = code.host.access.relative
+    relative, declaring = code.host.access.relative, code.reach.behind_declarations(code.holders.values())
     return ProjectData(
         description=code.workflow.description,
         instructions=code.workflow.instructions,
@@ -47,7 +47,8 @@ def describe(code: ProjectCode, plugin_files: list[str]) -> ProjectData:
         python=f"{sys.version.split()[0]} in {relative(sys.prefix)}",
         sources={f"file {relative(file)}": state_of(source) for file, source in code.importer.sources.values()},
         asked=_surroundings(code, plugin_files) | code.seen,
-        is_lasting=not any(code.reach.has_passing_default(*holder) for holder in code.holders.values()),
+        is_lasting=not asks_clock_or_chance(declaring),
+        with_times=asks_for_file_times(declaring) or any(task.with_times for task in tasks),
     )
 
 
@@ -131,8 +132,13 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> TaskData:
     if declared not in code.holders:  # a plugin added it
         return data
     statements = code.reach.behind(*code.holders[declared])
+    parts = code.reach.parts(statements)
+    # Facts name the project's files relative to it. In a copy, a path that is written in full means other files.
+    root = os.fsencode(code.host.root)
+    if any(root in module.source for module in {statement.module for statement in statements}):
+        parts[PLACE] = code.host.facts.state(PLACE)
     return data._replace(
-        code=code.reach.parts(statements),
+        code=parts,
         written_in=_as_facts(statements, code),
         with_times=asks_for_file_times(statements),
     )

@@ -50,7 +50,8 @@ class ProjectData(NamedTuple):
     python: str  # its version and its environment
     sources: Mapping[str, str]  # the facts of the modules that ran
     asked: Mapping[str, str]  # other facts that decide what loads, but count for no job
-    is_lasting: bool  # False if a default may be another at the next load, such as today's date
+    is_lasting: bool  # False if a default or a dependency may be another at the next load, such as today's date
+    with_times: bool  # whether any task, or what declares one, may use the time of a file
 
     # What its caller adds, from watching it load.
     loaded: Mapping[str, str] = EMPTY  # the facts of all else that it read

@@ -139,8 +139,7 @@ def _with_grounds(answer: Mapping[str, Any], host: Host, worker: Worker) -> Proj
     def is_import(path: str) -> bool:
         return path in sources or (path in searched and "list" not in report.touches[path].uses)
 
-    with_times = any(task.with_times for task in data.tasks)
-    summary = Summary(report, host.facts, worker.environment, is_import, with_times)
+    summary = Summary(report, host.facts, worker.environment, is_import, data.with_times)
     return data._replace(
         loaded=summary.seen,
         parts=_as_parts(summary.seen),

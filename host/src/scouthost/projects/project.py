@@ -223,5 +223,6 @@ class Project:
     def _cache_name(self) -> str:
         """Return the description's name in the cache. It holds only for one installation, with the same plugins."""
         installation = [sys.prefix, stamp_of(os.stat(os.path.dirname(__file__))), self.catalog.plugins.loaded]
-        project = [self.address and str(self.root), self.name, self.catalog.host.project_settings]
+        # A default may hold the project's own path, so a copy of the project needs a description of its own.
+        project = [str(self.root), self.address, self.name, self.catalog.host.project_settings]
         return f"projects/{digest_json([installation, project, python_path(with_startup=False)])[:32]}"

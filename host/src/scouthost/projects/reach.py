@@ -40,15 +40,13 @@ class Reach:
             return self._everything
         return self._follow(self._definitions(module, name), self._always)
 
-    def has_passing_default(self, module: str, name: str | None) -> bool:
-        """Return whether a function's default may come from the clock or from chance, which no observer sees."""
-        signatures = []
-        for statement in self._definitions(module, name or ""):
-            if isinstance(statement.node, ast.FunctionDef):
-                defaults = filter(None, (*statement.node.args.defaults, *statement.node.args.kw_defaults))
-                computed = [default for default in defaults if not isinstance(default, ast.Constant)]
-                signatures.append(Statement(statement.module, ast.Expr(ast.List(computed)), (), always_counts=False))
-        return any(_calls_any(statement, _CLOCK_AND_CHANCE) for statement in self._follow(signatures, set()))
+    def behind_declarations(self, tasks: Iterable[tuple[str, str | None]]) -> set[Statement]:
+        """Return the statements that decide some tasks' defaults and dependencies, but none of the tasks themselves."""
+        definitions = set()
+        for module, name in tasks:
+            definitions.update(self._definitions(module, name or ""))
+        declarations = [definition.module.declaration_of(definition) for definition in definitions]
+        return (self._follow(declarations, definitions) | set(declarations)) - definitions
 
     def parts(self, statements: set[Statement]) -> dict[str, str]:
         """Return a digest for each of them, under a name that `job why` can show."""
@@ -130,10 +128,12 @@ def asks_for_file_times(statements: Iterable[Statement]) -> bool:
     return False
 
 
-def _calls_any(statement: Statement, names: set[str]) -> bool:
-    for node in ast.walk(statement.node):
-        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in names:
-            return True
+def asks_clock_or_chance(statements: Iterable[Statement]) -> bool:
+    """Return whether the code calls the usual functions for those. Neither makes a system call that could be seen."""
+    for statement in statements:
+        for node in ast.walk(statement.node):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _CLOCK_AND_CHANCE:
+                return True
     return False
 
 

@@ -126,19 +126,19 @@ class Revision:
         return self._tasks[task.name].data.documentation
 
     def code(self, task: Task[..., Any]) -> Code:
-        statements = self._tasks[task.name].data.code
-        if statements is None:  # a plugin added it, and its version covers it
+        data = self._tasks[task.name].data
+        if data.code is None:  # a plugin added it, and its version covers it
             return Code.of({"version": str(task.version)})
 
         # Of what the project read as it loaded, a version stands for the code, and `observe=False` disowns the data.
         parts = {}
         for fact, state in self.data.parts.items():
             counts = task.version is None if _is_code(fact) else task.observe
-            if counts:
+            if counts and (data.with_times or not fact.startswith("time ")):
                 parts[fact] = state
         if task.version is not None:
             return Code.of({**parts, "version": task.version})
-        return Code.of({**parts, **statements, "python": self.data.python, "PYTHONPATH": self.data.python_path})
+        return Code.of({**parts, **data.code, "python": self.data.python, "PYTHONPATH": self.data.python_path})
 
     def resolve(self, reference: Task[..., Any] | str, user: TaskInfo) -> TaskInfo:
         if isinstance(reference, str):

@@ -115,6 +115,7 @@ class Module:
         self._values: Mapping[str, Any] = getattr(loaded.get(name), "__dict__", {})
         self._loaded = loaded
         self._aliases: dict[str, set[str]] = {}
+        self._removed_deps: dict[ast.AST, list[ast.expr]] = {}
         tree = parse_python(source)
         for node in _imports_in(tree.body):
             self._note_import(node)
@@ -141,6 +142,17 @@ class Module:
             meanings.append(_attribute_of(self._loaded.get(top), [*below, *rest]))
             meanings.append(self._loaded.get(".".join((target, *rest))))
         return any(type(meaning) is ModuleType and meaning.__name__ in self._loaded for meaning in meanings)
+
+    def declaration_of(self, task: Statement) -> Statement:
+        """Return the part of a task that runs before any job does: its defaults and its `Dep`s, without their text."""
+        parts: list[Any] = [task.node]
+        if isinstance(task.node, _Function):
+            parts = [task.node.args, *self._removed_deps.get(task.node, ())]
+        declaration = ast.Expr(ast.List(copy.deepcopy(parts)))
+        for node in ast.walk(declaration):
+            if isinstance(node, ast.Constant):
+                node.value = None  # or a default such as "fit" would be taken to name a function
+        return Statement(self, declaration, (), always_counts=False)
 
     def project_imports_in(self, statement: ast.stmt) -> Iterator[str]:
         """Yield the project's loaded modules that are imported within a compound statement."""
@@ -217,8 +229,10 @@ class Module:
         node.decorator_list = others
         for annotation in ast.walk(node.args):
             if isinstance(annotation, ast.Tuple):
-                callees = ((item, getattr(item, "func", item)) for item in annotation.elts)
-                annotation.elts = [item for item, callee in callees if self._meaning(callee) not in _DEPENDENCIES]
+                for item in list(annotation.elts):
+                    if self._meaning(getattr(item, "func", item)) in _DEPENDENCIES:
+                        annotation.elts.remove(item)
+                        self._removed_deps.setdefault(node, []).append(item)
         if ast.get_docstring(node) is not None:
             yield Statement(self, node.body.pop(0), ["__doc__"], always_counts=False)
 
