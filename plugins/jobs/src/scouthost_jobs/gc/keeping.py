@@ -41,8 +41,8 @@ def cited_names(host: Host) -> set[str]:
 
 
 def makers_of_present_files(host: Host) -> set[str]:
-    """Return the jobs without whose records a derived file would no longer know how it was made."""
-    return {step.job for recipe in Checker(host).derived_files() for step in recipe.steps if step.job}
+    """Return the jobs without whose records a file would no longer know how it was made."""
+    return {step.job for recipe in Checker(host).written_files() for step in recipe.steps if step.job}
 
 
 def running_names(records: Collection[JobRecord]) -> set[str]:

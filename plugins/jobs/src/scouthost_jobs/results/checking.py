@@ -74,15 +74,16 @@ class Checker:
             return Verdict.uncheckable(reason)
         return CURRENT
 
-    def derived_files(self) -> Iterator[Recipe]:
-        """Yield the recipe of each file in the project that was made from others, and has not been edited since."""
+    def written_files(self) -> Iterator[Recipe]:
+        """Yield the recipe of each file in the project that is still as a job left it."""
         for path in self.lineage.paths():
             digest = self.lineage.digest(path)
-            if not self.lineage.was_written((path, digest)):
-                continue
-            recipe = self.lineage.recipe_for_file(path, digest, with_value=False)
-            if recipe.is_derived and not _is_a_snapshot(recipe):
-                yield recipe
+            if self.lineage.was_written((path, digest)):
+                yield self.lineage.recipe_for_file(path, digest, with_value=False)
+
+    def derived_files(self) -> Iterator[Recipe]:
+        """Yield the recipe of each file in the project that was made from others, and has not been edited since."""
+        return (recipe for recipe in self.written_files() if recipe.is_derived and not _is_a_snapshot(recipe))
 
     def _check_claim(self, claim: Claim) -> Verdict:
         if claim.fault:

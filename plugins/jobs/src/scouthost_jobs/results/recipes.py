@@ -67,7 +67,7 @@ class Step:
         if self.is_command:
             text = self.inputs.get("cmd") or f"{self.task} {self.inputs.get('file') or self.inputs.get('code')}"
             return " ".join(str(text).replace(PROJECT, ".").split())
-        given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.inputs.items())
+        given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self._values().items())
         return f"{self.task}({', '.join(given)})"
 
     def label(self, width: int = 100) -> str:
@@ -82,10 +82,14 @@ class Step:
     @cached_property
     def call(self) -> str:
         """What all the runs of this step have in common, also when a job that it uses gave another result."""
-        text = json.dumps([self.workflow, self.task, self.inputs], sort_keys=True)
+        text = json.dumps([self.workflow, self.task, self._values()], sort_keys=True)
         for digest in self.uses:
             text = text.replace(job_placeholder(digest), "{job}")
         return text
+
+    def _values(self) -> dict[str, Any]:
+        """Return the inputs that are not None. A stored recipe may or may not list the others."""
+        return {name: value for name, value in self.inputs.items() if value is not None}
 
     def files_read(self) -> Iterator[Version]:
         """Yield the path and the digest of each file or folder whose content it used."""

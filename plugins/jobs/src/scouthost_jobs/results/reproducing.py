@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from scouthost import Context, Host, ParameterError, TaskError
+from scouthost import Context, Host, JobRecord, ParameterError, TaskError
 from scouthost_jobs.results.changes import changed_sources
 from scouthost_jobs.results.checking import Checker
 from scouthost_jobs.results.recipes import MISSING, NETWORK, Recipe, Step, path_in
@@ -81,7 +81,7 @@ def _reproduce(context: Context, checker: Checker, recipe: Recipe) -> tuple[dict
         for step in steps:
             context.check_cancelled()
             try:
-                record = rerunner.run(step).record
+                record = _run(rerunner, step)
             except TaskError as error:
                 differences.append(f"The step `{step.label(200)}` failed: {error}{_advice(context.host, step, error)}")
                 break
@@ -98,6 +98,15 @@ def _reproduce(context: Context, checker: Checker, recipe: Recipe) -> tuple[dict
     if changed := next(changed_sources(recipe, checker.lineage), None):
         sentences.append(f"Since it was made, {changed[1]}.")
     return {"same": False, "new": value, "difference": " ".join(sentences)}, notes
+
+
+def _run(rerunner: Rerunner, step: Step) -> JobRecord:
+    try:
+        return rerunner.run(step).record
+    except TaskError as error:
+        if not rerunner.make_lacking_folders(step, error):
+            raise
+    return rerunner.run(step).record
 
 
 def _advice(original: Host, step: Step, error: TaskError) -> str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 from typing import Any, NamedTuple
 
 import attrs
@@ -58,6 +60,22 @@ class Rerunner:
         if step.is_command:
             _check_command(step, rerun.record)
         return rerun
+
+    def make_lacking_folders(self, step: Step, error: TaskError) -> bool:
+        """Make the absent folders of a failed step's outputs if its error names one, and return whether it did.
+
+        No record tells whether a step makes its own folders, and `mkdir` or `cp -r` must not find them there.
+        """
+        folders = {os.path.dirname(path) for path, digest in step.writes.items() if digest}
+        absent = [folder for folder in folders if not os.path.lexists(self.host.root / folder)]
+        if not any(re.search(rf"(?<!\w){re.escape(folder)}(?!\w)", str(error)) for folder in absent):
+            return False
+        try:
+            for folder in absent:
+                self.host.access.check_write(folder).mkdir(parents=True, exist_ok=True)
+        except (ScouthostError, OSError):
+            return False
+        return True
 
     def outcome(self, recipe: Recipe) -> tuple[str, str | None]:
         """Return the digest of a recipe's result as it is now, and the result itself if it is short text."""

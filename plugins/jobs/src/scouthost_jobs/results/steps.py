@@ -31,8 +31,7 @@ class Made(NamedTuple):
 def step_of(host: Host, record: JobRecord) -> Made:
     """Describe a job with its dependencies as one step, since calling it again runs them too."""
     details = record.details
-    given = {**details.call.inputs, **_inputs_passed_on(host, record)}
-    inputs = {name: value for name, value in given.items() if value is not None and name not in _MANNERS}
+    inputs = _inputs_to_repeat(host, record)
     notes, job_inputs = _Notes(host), []
     for dependency in details.dependencies:
         if dependency.form == "input" and (source := dependency.id and host.jobs.read(dependency.id)):
@@ -108,6 +107,14 @@ def _short(text: str) -> str | None:
 
 def _is_command(details: JobDetails) -> bool:
     return details.workflow == "ComputerUse" and details.task in COMMANDS
+
+
+def _inputs_to_repeat(host: Host, record: JobRecord) -> dict[str, Any]:
+    given = {**record.details.call.inputs, **_inputs_passed_on(host, record)}
+    if record.details.workflow in host.catalog.installed:
+        return {name: value for name, value in given.items() if value is not None and name not in _MANNERS}
+    # A project's task may mean anything by `background` or `timeout`, and None need not be its default.
+    return {name: value for name, value in given.items() if name != "overwrite"}
 
 
 def _inputs_passed_on(host: Host, record: JobRecord) -> dict[str, Any]:

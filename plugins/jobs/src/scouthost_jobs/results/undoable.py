@@ -11,7 +11,7 @@ from pathlib import Path
 
 import scouthost
 from scouthost import Context, Host, JournalEntry, ScouthostError, State, TaskError, name_some
-from scouthost_jobs.results.conventions import is_log
+from scouthost_jobs.results.conventions import is_backup, is_log
 from scouthost_jobs.results.lineage import Lineage
 from scouthost_jobs.results.recipes import NETWORK, Step
 from scouthost_jobs.results.rerunning import Rerun, Rerunner
@@ -35,7 +35,7 @@ def run_undoably(
         return [entry for entry in entries if entry.job in jobs or _was_interrupted(context.host, entry, step)]
 
     try:
-        _clear_outputs(context, step)
+        _clear_outputs(context, lineage, step)
         with _keeping_outputs(context, step, own_entries):
             rerun = rerunner.run(step)
         if sources := _overwritten_sources(lineage, own_entries(), step):
@@ -60,18 +60,33 @@ def _was_interrupted(host: Host, entry: JournalEntry, step: Step) -> bool:
     return (record.details.pid, record.details.task) == (os.getpid(), step.task)
 
 
-def _clear_outputs(context: Context, step: Step) -> None:
+def _clear_outputs(context: Context, lineage: Lineage, step: Step) -> None:
     """Remove what a command made last time, so that it neither appends to that nor takes it for a cache."""
     # What may have come from elsewhere may not come again.
     if not step.is_command or step.is_blind or NETWORK in step.unpinned:
         return
+    outputs = dict.fromkeys(_made_anew(step))
+    # A claim's recipe may be older than the latest run, which may have written further files.
+    for run in {_run_that_left(lineage, step, path) for path in outputs}:
+        if run and not run.is_blind and NETWORK not in run.unpinned:
+            outputs |= dict.fromkeys(path for path in _made_anew(run) if lineage.digest(path) == run.writes[path])
     read = {path for path, _ in step.files_read()}
-    made_anew = (path for path, digest in step.writes.items() if digest and path not in read and not is_log(path))
-    paths = [path for path in made_anew if _is_plain_file(context.root / path)]
+    paths = [path for path in outputs if path not in read and _is_plain_file(context.root / path)]
     if paths:
         with context.change(f"refresh: clear the outputs of {step.task}") as change:
             for path in paths:
                 change.delete(path)
+
+
+def _made_anew(step: Step) -> list[str]:
+    read = {path for path, _ in step.files_read()}
+    return [path for path, digest in step.writes.items() if digest and path not in read and not is_log(path)]
+
+
+def _run_that_left(lineage: Lineage, step: Step, path: str, digest: str | None = None) -> Step | None:
+    """Return the latest run of a step's call that gave a path this content, by default its present one."""
+    runs = (made.step for _, made in lineage.writers((path, digest or lineage.digest(path))))
+    return next((run for run in runs if run.call == step.call), None)
 
 
 def _is_plain_file(path: Path) -> bool:
@@ -94,9 +109,17 @@ def _overwritten_sources(lineage: Lineage, entries: list[JournalEntry], step: St
             if change.path in step.writes or change.path not in notable:
                 continue
             earlier = change.before.content or lineage.host.digests.of(entry.folder / f"{change.number}.before")
+            if _is_own_backup(lineage, step, change.path, earlier):
+                continue
             if not lineage.recipe_for_file(change.path, earlier, with_value=False).is_derived:
                 sources.append(change.path)
     return sources
+
+
+def _is_own_backup(lineage: Lineage, step: Step, path: str, digest: str) -> bool:
+    """Return whether a file is the copy that a step such as `sed -i.bak` left of a derived file that it edits."""
+    is_of_edited_file = is_backup(path) and any(path.startswith(edited) for edited, _ in step.files_consumed())
+    return is_of_edited_file and _run_that_left(lineage, step, path, digest) is not None
 
 
 @contextmanager

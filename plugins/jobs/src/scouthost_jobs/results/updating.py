@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from scouthost import Context, JobRecord, TaskError, name_some
@@ -11,7 +12,7 @@ from scouthost_jobs.results.conventions import is_log, is_script
 from scouthost_jobs.results.lineage import Lineage
 from scouthost_jobs.results.recipes import MISSING, Recipe, Step
 from scouthost_jobs.results.rerunning import Rerunner
-from scouthost_jobs.results.steps import file_value, result_digest, result_value
+from scouthost_jobs.results.steps import file_value, is_authored, result_digest, result_value
 from scouthost_jobs.results.undoable import run_undoably
 from scouthost_secrets import Secrets
 
@@ -56,17 +57,62 @@ class Updater:
         self._pretended: set[Step] = set()
 
     def bring_up_to_date(self, recipe: Recipe) -> Outcome:
-        """Run those steps of a recipe that need it, in order, until one fails."""
+        """Run those steps of a recipe that need it, and then any stale ones that its result has come to rest on."""
+        followed = recipe
+        if self._follow(recipe) and (successor := self._stale_successor(recipe)):
+            self._follow(followed := successor)
+        digest, value = self._rerunner.outcome(followed)
+        return Outcome(is_same=digest == recipe.digest, value=value, record=self._job_with_result(followed))
+
+    def _follow(self, recipe: Recipe) -> bool:
+        """Run those steps of a recipe that need it, in order. Return False as soon as one fails."""
         self._done, self._pretended = set(), set()
         self._rerunner.jobs.clear()
-        for step in recipe.steps:
+        first_change, first_report = len(self.changes), len(self.reports)
+        for index, step in enumerate(recipe.steps):
             self._context.check_cancelled()
             reason = None if step in self._done else self._reason_to_run(recipe, step)
             if reason and not self._make(recipe, step, reason):
-                break
-        digest, value = self._rerunner.outcome(recipe)
+                if self.changes[first_change:] and (path := self._half_made_file(recipe, recipe.steps[index:])):
+                    self._take_back(first_change, first_report)
+                    self._context.warn(f"The steps before the failure were undone too, or {path} would be half made.")
+                return False
+        return True
+
+    def _half_made_file(self, recipe: Recipe, unfinished: Sequence[Step]) -> str | None:
+        """Return a file that was made anew for one of these steps to change in place. It would pass for current."""
+        for step in unfinished:
+            for version in step.files_consumed():
+                if recipe.maker_of(version, before=step) in self._done:
+                    return version[0]
+        return None
+
+    def _take_back(self, first_change: int, first_report: int) -> None:
+        self._host.undo_together(self.changes[first_change:])
+        del self.changes[first_change:]
+        self.reports[first_report:] = [report for report in self.reports[first_report:] if report["outcome"] != "ran"]
+        self._lineage.forget_states()
+
+    def _job_with_result(self, recipe: Recipe) -> JobRecord | None:
         last = self._rerunner.jobs.get(recipe.steps[-1].result or "") if recipe.is_in_store else None
-        return Outcome(is_same=digest == recipe.digest, value=value, record=last.record if last else None)
+        return last.record if last else None
+
+    def _stale_successor(self, recipe: Recipe) -> Recipe | None:
+        """Return how a recipe's result is made now, if that takes a stale step which the recipe does not have.
+
+        An input may have been made in another way since, or an edited script may read a further derived file.
+        """
+        lineage = self._lineage
+        if recipe.path is None and (record := self._job_with_result(recipe)):
+            successor = lineage.recipe_for_job(record)
+        elif recipe.path and not recipe.is_in_store:
+            successor = lineage.recipe_for_file(recipe.path, lineage.digest(recipe.path), with_value=False)
+        else:
+            return None
+        calls = {step.call for step in recipe.steps}
+        if not successor.steps or successor.steps[-1].call not in calls:
+            return None
+        return successor if any(step.call not in calls for step, _ in changed_sources(successor, lineage)) else None
 
     def _reason_to_run(self, recipe: Recipe, step: Step) -> str | None:
         for changed_step, change in changed_sources(recipe, self._lineage):
@@ -190,21 +236,33 @@ class Updater:
         return None
 
     def _holds_other_work(self, recipe: Recipe, path: str) -> bool:
-        """Return whether a file has a content that none of a recipe's calls gave it."""
-        now = self._lineage.digest(path)
-        if now == MISSING or recipe.maker_of((path, now)):
-            return False
-        calls = {made.step.call for _, made in self._lineage.writers((path, now))}
-        if is_log(path):  # which many commands may share
-            return not calls
-        return calls.isdisjoint(step.call for step in recipe.steps)
+        """Return whether a file has a content that a recipe's calls did not give it by themselves."""
+        calls = {step.call for step in recipe.steps}
+        contents = [self._lineage.digest(path)]
+        for digest in contents:
+            if digest == MISSING or recipe.maker_of((path, digest)):
+                return False
+            for record, (run, _) in self._lineage.writers((path, digest)):
+                # Many commands may share a log.
+                if run.call in calls or (is_log(path) and not is_authored(run, record)):
+                    # A run that changed the file in place may have kept someone's edit.
+                    before = run.reads.get(f"file {path}", MISSING)
+                    if before not in contents:
+                        contents.append(before)
+        return True
 
     def _run(self, recipe: Recipe, step: Step, reason: str) -> None:
         host = self._host
         earlier = {path: (self._lineage.digest(path), file_value(host, path)) for path in step.writes}
         self._context.log(self._secrets.redact(f"Running {step.label(200)}"))
         needed = [recipe.path] if recipe.path and step.writes.get(recipe.path) else []
-        (job, record), changes = run_undoably(self._context, self._rerunner, self._lineage, step, needed)
+        attempt = partial(run_undoably, self._context, self._rerunner, self._lineage, step, needed)
+        try:
+            (job, record), changes = attempt()
+        except TaskError as error:
+            if not self._rerunner.make_lacking_folders(step, error):
+                raise
+            (job, record), changes = attempt()
         self.changes += changes
         if job.replayed:
             return
