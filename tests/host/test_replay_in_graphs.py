@@ -194,3 +194,12 @@ def test_a_copy_whose_code_names_the_original_rests_on_the_originals_files(root,
     copy = shutil.copytree(root, tmp_path / "copy")
     write_files(root, {"n": "22"})
     assert run(copy) == (22, False)
+
+
+def test_a_link_inside_an_input_folder_counts_by_its_target(root):
+    write_workflow(root, "@task\ndef value(folder: InputDir) -> str:\n    return (folder / 'latest').resolve().name")
+    write_files(root, {"d/a": "same", "d/b": "same"})
+    for name in "ab":
+        (root / "d/latest").unlink(missing_ok=True)
+        (root / "d/latest").symlink_to(name)
+        assert [run(root, folder="d") for _ in range(2)] == [(name, False), (name, True)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
@@ -104,7 +105,8 @@ def _covered_by_id(
     def is_covered(path: str) -> bool:
         if path in imported or path in inputs or host.jobs.id_of(path) in jobs:
             return True
-        return any(is_within(path, folder) for folder in inputs)
+        # A folder's digest does not say where the links in it lead.
+        return any(is_within(path, folder) for folder in inputs) and not os.path.islink(path)
 
     return is_covered
 
