@@ -267,8 +267,7 @@ class JobStore:
 
     def _listed(self, slot: str) -> list[str]:
         try:
-            with open(f"{self.location(slot)}.runs", "rb", buffering=0) as file:
-                names = file.read().decode(errors="replace").split()
+            names = _content_of(f"{self.location(slot)}.runs").decode(errors="replace").split()
         except OSError:
             return []
         # A list that came with a cloned repository must not lead to another job, or out of the store.
@@ -278,8 +277,7 @@ class JobStore:
     def _read_info(self, id: str) -> dict[str, Any] | None:
         for _ in range(_READ_ATTEMPTS):
             try:
-                with open(f"{self.location(id)}.info", "rb", buffering=0) as file:
-                    info = json.loads(file.read().decode())
+                info = json.loads(_content_of(f"{self.location(id)}.info").decode())
             except OSError:
                 return None
             except ValueError:  # it may be half written
@@ -294,6 +292,17 @@ def partial_path(location: str) -> str:
     """Return where a result is written before it is whole. It keeps its extension, which a writer may go by."""
     folder, _, name = location.rpartition("/")
     return f"{folder}/.partial-{name}"
+
+
+def _content_of(path: str) -> bytes:
+    # A replay reads two small files for each job, and a file object would take longer than the reading does.
+    descriptor, chunks = os.open(path, os.O_RDONLY), []
+    try:
+        while chunk := os.read(descriptor, 1 << 16):
+            chunks.append(chunk)
+    finally:
+        os.close(descriptor)
+    return b"".join(chunks)
 
 
 def _overwrite(path: str, content: bytes) -> None:
