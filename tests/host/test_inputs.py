@@ -146,20 +146,29 @@ def test_result_types(root, host, returns, expression, result, stored):
     assert [job.run(), job.run(), job.replayed, job.path.read_bytes()] == [result, result, True, stored]
 
 
-def test_named_tuples_and_models_inside_a_result_are_rebuilt(root, host):
+def test_a_result_is_rebuilt_as_far_as_its_annotation_tells(root, host):
     source = """
-        import typing, pydantic
+        import collections, typing
         class Pair(typing.NamedTuple):
-            left: int
-        class Model(pydantic.BaseModel):
-            size: int
+            left: "int"
+            right: "Pair | None" = None
+        Plain = collections.namedtuple("Plain", "x")
+        @attrs.frozen
+        class Whole:
+            pair: Pair
+            plain: Plain
+            mixed: Pair | str
+            by_flag: dict[bool, int]
+            by_number: dict[int | None, int]
+            when: time.struct_time
         @task
-        def make() -> dict[str, tuple[Pair, list[Model]]]:
-            return {"a": (Pair(1), [Model(size=2)])}
+        def make() -> Whole:
+            return Whole(Pair(1, Pair(2)), Plain(3), "text", {True: 1}, {1: 2, None: 3}, time.gmtime(0))
     """
     write_workflow(root, source)
-    pair, [model] = host.job("W", "make").run()["a"]
-    assert (pair.left, model.size) == (1, 2)
+    whole = host.job("W", "make").run()
+    assert (whole.pair.right.left, whole.plain.x, whole.mixed, whole.when[0]) == (2, 3, "text", 1970)
+    assert (whole.by_flag, whole.by_number) == ({True: 1}, {1: 2, None: 3})
 
 
 def test_a_file_result_is_moved_from_the_jobs_folder_and_copied_from_elsewhere(root, host):

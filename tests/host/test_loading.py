@@ -76,9 +76,17 @@ def test_a_variable_counts_in_a_project_whose_folder_is_named_like_installed_pac
         assert run(project) == (mode, False)
 
 
-def test_a_variable_that_a_library_names_as_it_starts_counts_but_not_those_that_it_copies(root, tmp_path, monkeypatch):
+def test_a_variable_that_a_library_names_as_it_starts_counts_but_not_one_that_it_sets(root, tmp_path, monkeypatch):
     site = tmp_path / "site-packages"
-    write_files(site, {"library.py": "import os\nMODE = os.environ.get('MODE')\nALL = dict(os.environ)"})
+    library = """
+        import os
+        MODE = os.environ.get("MODE")
+        ALL = dict(os.environ)
+        def configure():
+            os.environ.setdefault("OTHER", "own")
+        configure()
+    """
+    write_files(site, {"library.py": library})
     monkeypatch.setattr(sys, "path", [*sys.path, str(site)])
     write_workflow(root, "import library\n@task\ndef value():\n    return library.MODE")
     runs = []
@@ -97,9 +105,24 @@ def test_a_default_from_the_clock_is_taken_anew_by_each_command(root, default):
     assert run(root)[0] > between
 
 
-def test_any_other_computed_default_replays_without_a_load(root):
-    top = "print(file=open('loads', 'a'))\nNOW = time.time()\nSIZE = len(os.path.join('a', 'b'))"
-    write_workflow(root, f"{top}\n@task\ndef value(size: int = SIZE) -> int:\n    return size")
+def test_a_clock_that_no_default_asks_costs_a_replay_no_load(root):
+    source = """
+        from shared import *
+        print(file=open("loads", "a"))
+        NOW = time.time()
+
+        @attrs.frozen
+        class Model:
+            def age(self):
+                return time.time()
+
+        @task
+        def value(size: int = SIZE, model: Model | None = None) -> int:
+            return size
+    """
+    write_workflow(root, source)
+    chain = "'abc'" + ".strip()" * 170
+    write_files(root, {"shared.py": f"import time\nSIZE = len({chain})\ndef unused():\n    return time.time()"})
     assert [run(root), run(root), (root / "loads").read_text()] == [(3, False), (3, True), "\n"]
 
 

@@ -158,6 +158,9 @@ CASES = {
         child("sh", "-c", "for f in m n; do ln -sf $f l; cat l; done; rm l"), f"{ONE}; cp n m", "11", TWO, "12"
     ),
     "the time of a folder": Case("return os.path.getmtime('d')", "mkdir d; touch -d @5 d", 5, "touch -d @6 d", 6),
+    "replays though it lists its new folder and then adds to it": Case(
+        "d = Path(os.urandom(4).hex()); d.mkdir(); n = len(os.listdir(d)); (d / 'a').touch(); return n", "", 0, ONE
+    ),
     "replays though it empties its output folder first": Case(
         "import shutil; shutil.rmtree('out'); os.mkdir('out'); Path('out/n').write_text('1'); return 1",
         f"mkdir out; cd out; {ONE}",

@@ -59,7 +59,7 @@ def read_entry(folder: Path, number: int) -> JournalEntry | None:
     if not isinstance(plan, dict) or plan.get("format") != FORMAT:
         raise ParameterError(f"{folder} was written by a newer scouthost. Upgrade it, or remove that folder.")
     steps = [Step.from_json(step) for step in plan["steps"]]
-    paths = [step.path for step in notable(steps)] or plan.get("lost") or [step.path for step in steps]
+    paths = [step.path for step in notable(steps) or ([] if plan.get("lost") else steps)]
     return parse_fields(JournalEntry, plan | {"number": number, "folder": folder, "steps": steps, "paths": paths})
 
 

@@ -53,7 +53,7 @@ class Span:
         if not (backward or changed):
             # If all that it did was to make folders, and those are still there, then they have gained other files.
             made = [step for step in notable(steps) if step.before is None and step.is_of_folder]
-            changed = [step for step in made if os.path.isdir(self.path_of(step))]
+            changed = [step for step in made if _holds_more_than_caches(self.path_of(step))]
         if not changed:
             for step in backward:
                 if step.after and step.after.kind == "file" and step.after.content:
@@ -123,6 +123,10 @@ class Span:
             f"{self} cannot be undone: the earlier {step.path} is no longer kept. `scouthost undo --to NUMBER` may "
             "still go back to before an earlier change of it."
         )
+
+
+def _holds_more_than_caches(folder: str) -> bool:
+    return os.path.isdir(folder) and not all(map(is_cache, os.listdir(folder)))
 
 
 def _with_digest(state: State | None, copy: Path) -> State | None:

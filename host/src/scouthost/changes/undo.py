@@ -91,7 +91,7 @@ def _take_back(host: Host, entries: Sequence[JournalEntry], passed_over: Sequenc
     if lost and not notable(span.steps):
         raise ParameterError(
             f"{span} cannot be undone, because no earlier state was kept of {name_some(lost, 10)}. "
-            "`scouthost undo NUMBER` takes back another change."
+            "`scouthost undo NUMBER` takes back another change, and `scouthost undo --to NUMBER` goes back past this."
         )
     if not backward:
         raise ParameterError(f"{span} is already undone.")

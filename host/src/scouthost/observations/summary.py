@@ -103,16 +103,17 @@ class Summary:
             return
         # Below a folder that the job made, it found only its own work. But if that stays, others may add to it.
         made = self._made_above(path)
-        is_scratch = made is not None and not os.path.lexists(made)
-        if touch.listing and not is_scratch and (touch.stamp is not None or os.path.lexists(path)):
+        if touch.listing and not made and touch.stamp is not None:
             self._add("listing", path, touch.listing)
+        elif touch.listing and os.path.isdir(path):
+            self._add("listing", path)  # as the job has left it
 
         is_read, is_intact = _is_read_first(touch), touch.is_unchanged(path)
         # Opening a file to update it is not yet a change: SQLite does so for every query.
         if "write" in touch.uses or ("edit" in touch.uses and not (is_read and is_intact)):
             self._add_output(path, touch, is_read)
         elif made:
-            if touch.stamp is None and is_intact and not is_scratch:
+            if touch.stamp is None and is_intact and os.path.lexists(made):
                 self._add("metadata", path)
         elif is_intact:
             self._add_input(path, touch, is_read)

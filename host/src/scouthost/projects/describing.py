@@ -14,7 +14,7 @@ from scouthost.projects.code import ProjectCode, state_of
 from scouthost.projects.description import ProjectData, TaskData
 from scouthost.projects.faults import explaining_question
 from scouthost.projects.interpreter import ENVIRONMENTS
-from scouthost.projects.reach import asks_clock_or_chance, asks_for_file_times
+from scouthost.projects.reach import asks_for_file_times
 from scouthost.projects.statements import Statement
 from scouthost.startup.scouthost_imports import SITES
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
@@ -47,8 +47,8 @@ def describe(code: ProjectCode, plugin_files: list[str]) -> ProjectData:
         python=f"{sys.version.split()[0]} in {relative(sys.prefix)}",
         sources={f"file {relative(file)}": state_of(source) for file, source in code.importer.sources.values()},
         asked=_surroundings(code, plugin_files) | code.seen,
-        is_lasting=not asks_clock_or_chance(declaring),
-        with_times=asks_for_file_times(declaring) or any(task.with_times for task in tasks),
+        is_lasting=not declaring.asks_clock,
+        with_times=declaring.with_times or any(task.with_times for task in tasks),
     )
 
 
@@ -122,7 +122,7 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> TaskData:
         return data
 
     data = data._replace(format=task.format.name)
-    if task.format is JSON and is_lost_in_json(signature.returns):
+    if task.format is JSON and (is_lost_in_json(signature.returns) or hasattr(signature.returns, "model_validate")):
         data = data._replace(returns=annotation_data(signature.returns))
     try:
         data = data._replace(added_inputs=[input_data(added, code) for added in task.added_inputs()])

@@ -10,6 +10,7 @@ import ast
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from scouthost.base.digests import digest_json
 from scouthost.projects.statements import Module, Statement
@@ -20,6 +21,18 @@ _CLOCK_AND_CHANCE = {
     *("now", "utcnow", "today", "time", "time_ns", "strftime", "localtime", "gmtime", "ctime"),
     *("uuid1", "uuid4", "urandom", "token_hex", "random", "randint", "randrange", "getrandbits", "choice", "mkdtemp"),
 }
+
+
+class Declaring(NamedTuple):
+    """What the code behind tasks' defaults and dependencies does that no observer can see.
+
+    Attributes:
+        asks_clock: Whether it calls one of the usual functions for the time or for chance.
+        with_times: Whether it may use the time of a file.
+    """
+
+    asks_clock: bool
+    with_times: bool
 
 
 class Reach:
@@ -40,13 +53,27 @@ class Reach:
             return self._everything
         return self._follow(self._definitions(module, name), self._always)
 
-    def behind_declarations(self, tasks: Iterable[tuple[str, str | None]]) -> set[Statement]:
-        """Return the statements that decide some tasks' defaults and dependencies, but none of the tasks themselves."""
-        definitions = set()
+    def behind_declarations(self, tasks: Iterable[tuple[str, str | None]]) -> Declaring:
+        """Tell what decides some tasks' defaults and dependencies. The tasks' own bodies and classes are left out."""
+        visited: set[Statement] = set()
         for module, name in tasks:
-            definitions.update(self._definitions(module, name or ""))
-        declarations = [definition.module.declaration_of(definition) for definition in definitions]
-        return (self._follow(declarations, definitions) | set(declarations)) - definitions
+            visited.update(self._modules[module].definitions.get(name or "", ()) if module in self._modules else ())
+        pending = [(task.module, task.module.declaration_of(task)) for task in visited]
+
+        all_names: set[str] = set()
+        called: set[str] = set()
+        for user, parts in pending:
+            nodes = [node for part in parts for node in ast.walk(part)]
+            names = set(map(_name_in, nodes))
+            all_names |= names
+            called.update(_name_in(node.func) for node in nodes if isinstance(node, ast.Call))
+            for visible in self._visible_from(user):
+                for name in names & visible.definitions.keys():
+                    for statement in set(visible.definitions[name]) - visited:
+                        visited.add(statement)
+                        if not isinstance(statement.node, ast.ClassDef):
+                            pending.append((visible, [statement.node]))
+        return Declaring(asks_clock=bool(called & _CLOCK_AND_CHANCE), with_times=bool(all_names & _FILE_TIMES))
 
     def parts(self, statements: set[Statement]) -> dict[str, str]:
         """Return a digest for each of them, under a name that `job why` can show."""
@@ -128,13 +155,11 @@ def asks_for_file_times(statements: Iterable[Statement]) -> bool:
     return False
 
 
-def asks_clock_or_chance(statements: Iterable[Statement]) -> bool:
-    """Return whether the code calls the usual functions for those. Neither makes a system call that could be seen."""
-    for statement in statements:
-        for node in ast.walk(statement.node):
-            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _CLOCK_AND_CHANCE:
-                return True
-    return False
+def _name_in(node: ast.AST) -> str:
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name) if name != "*":
+            return name
+    return ""
 
 
 def _depends_on_order(statement: Statement) -> bool:

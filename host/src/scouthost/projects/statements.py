@@ -143,16 +143,11 @@ class Module:
             meanings.append(self._loaded.get(".".join((target, *rest))))
         return any(type(meaning) is ModuleType and meaning.__name__ in self._loaded for meaning in meanings)
 
-    def declaration_of(self, task: Statement) -> Statement:
-        """Return the part of a task that runs before any job does: its defaults and its `Dep`s, without their text."""
-        parts: list[Any] = [task.node]
+    def declaration_of(self, task: Statement) -> list[ast.AST]:
+        """Return the parts of a task that run before any job does: its defaults and its `Dep`s."""
         if isinstance(task.node, _Function):
-            parts = [task.node.args, *self._removed_deps.get(task.node, ())]
-        declaration = ast.Expr(ast.List(copy.deepcopy(parts)))
-        for node in ast.walk(declaration):
-            if isinstance(node, ast.Constant):
-                node.value = None  # or a default such as "fit" would be taken to name a function
-        return Statement(self, declaration, (), always_counts=False)
+            return [task.node.args, *self._removed_deps.get(task.node, ())]
+        return [task.node]
 
     def project_imports_in(self, statement: ast.stmt) -> Iterator[str]:
         """Yield the project's loaded modules that are imported within a compound statement."""

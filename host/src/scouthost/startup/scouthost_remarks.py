@@ -40,8 +40,10 @@ def is_for_user(frame: FrameType | None, variable: str | None = None) -> bool:
             return False
         if module.startswith("scouthost_") or not (file.startswith(_LIBRARY) or is_installed(file)):
             return True
-        # A name with a leading `_` is no user's setting. polars sets one, in any caller that has imported it.
-        if variable and not variable.startswith("_") and is_installed(file) and variable in frame.f_code.co_consts:
+        # One that a library sets for itself is there in just those callers that have imported it, and says nothing.
+        if variable and (variable.startswith("_") or frame.f_code.co_name == "setdefault"):
+            variable = None
+        if variable and is_installed(file) and variable in frame.f_code.co_consts:
             return True
         frame = frame.f_back
     return True  # a library's own thread

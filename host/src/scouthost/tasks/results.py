@@ -126,16 +126,23 @@ def check_returned(value: Any, annotation: Any) -> None:
 
 def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
+    if hasattr(annotation, "model_validate"):  # pydantic's models
+        return annotation.model_validate(value)
     if not is_lost_in_json(annotation):
         return value
 
     import cattrs
 
-    converter = cattrs.Converter()
+    def restore_named_tuple(items: list[Any], cls: Any) -> Any:
+        hints = typing.get_type_hints(cls)
+        return cls._make(map(converter.structure, items, (hints.get(name, Any) for name in cls._fields)))
+
+    # What cannot be rebuilt stays as JSON has it. By itself, cattrs would refuse it, or force it into its annotation
+    # and so make 2 of 2.7, or "None" of None.
+    converter = cattrs.Converter(structure_fallback_factory=lambda _: _unchanged)
+    converter.register_structure_hook_func(_is_mixed_union, _unchanged)
+    converter.register_structure_hook_func(_is_named_tuple, restore_named_tuple)
     converter.register_structure_hook(Path, lambda path, _: root / path)
-    converter.register_structure_hook_func(_is_model, lambda data, cls: cls.model_validate(data))
-    # cattrs would force each value into its annotation, and so make 2 of 2.7, or "None" of None.
-    converter.register_structure_hook_func(_is_plain_union, lambda item, _: item)
     for cls in _PLAIN:
         converter.register_structure_hook(cls, _restore_plain)
     try:
@@ -152,24 +159,32 @@ def is_lost_in_json(annotation: Any) -> bool:
         return False
     if origin is typing.Annotated:
         return is_lost_in_json(arguments[0])
-    if isinstance(origin, type):
-        if issubclass(origin, tuple | set | frozenset | Path | enum.Enum) or is_structure(origin) or _is_model(origin):
-            return True
-        if issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,)):
-            return True
-    return any(map(is_lost_in_json, arguments))
+    if origin in (tuple, set, frozenset, Path) or isinstance(origin, enum.EnumType):
+        return True
+    if is_structure(origin) or _is_named_tuple(origin):
+        return True
+    has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
+    return has_other_keys or any(map(is_lost_in_json, arguments))
 
 
-def _is_model(annotation: Any) -> bool:
-    return hasattr(annotation, "model_validate")  # as pydantic's are
+def _is_named_tuple(annotation: Any) -> bool:
+    return get_origin(annotation) is None and hasattr(annotation, "_fields") and hasattr(annotation, "_make")
 
 
-def _is_plain_union(annotation: Any) -> bool:
-    is_union = get_origin(annotation) in (typing.Union, types.UnionType)
-    return is_union and all(member in (*_PLAIN, type(None)) for member in get_args(annotation))
+def _is_mixed_union(annotation: Any) -> bool:
+    """Return whether a union has members that JSON does not tell apart. cattrs tells classes by their fields."""
+    if get_origin(annotation) not in (typing.Union, types.UnionType):
+        return False
+    members = set(get_args(annotation)) - {type(None)}
+    return len(members) > 1 and not all(map(is_structure, members))
+
+
+def _unchanged(value: Any, _: Any) -> Any:
+    return value
 
 
 def _restore_plain(value: Any, cls: type) -> Any:
-    """Leave a value as it is, unless it is of a subclass, such as an entity, or a number that was a key."""
-    is_key = cls in (int, float) and isinstance(value, str)
-    return cls(value) if is_key or cls not in _PLAIN else value
+    if cls not in _PLAIN:  # a subclass, such as an entity
+        return cls(value)
+    # A key is always text in JSON, whatever it was.
+    return json.loads(value) if cls is not str and isinstance(value, str) else value
