@@ -85,6 +85,26 @@ def test_undo_and_redo_are_exact(cmd, root, host):
     assert snapshot(root) == after
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cmd", "modified"),
+    [
+        ("rm -r d; mkdir n; echo new > n/x; sleep 2; mv n d", ["d/x"]),
+        ("mv d away; sleep 2; mv away d; echo z > a", ["a"]),
+        ("rm -r d; ln -s other d; sleep 2", ["d"]),
+        ("echo 1 > a; sleep 2; touch -c a; echo 2 >> a", ["a"]),
+        ("(echo 1; sleep 2; echo 2) >> b; echo 3 >> b", ["b", "b2"]),
+    ],
+)
+def test_what_a_command_does_after_a_pause_is_not_taken_for_anothers_edit(cmd, modified, root, host):
+    before = snapshot(root)
+    changed = bash(root, cmd)["changed"]
+    assert changed["modified"] == modified
+    assert not any(os.path.lexists(root / path) for path in set(changed["deleted"]) - {"d/x"})
+    host.undo()
+    assert snapshot(root) == before
+
+
 def random_command(chance):
     def path():
         return chance.choice(["a", "b", "b2", "c", "d", "d/x", "d/e", "d/e/y", "other", "other/x", "link", "empty/n"])
@@ -153,7 +173,7 @@ def test_undo_stops_at_a_command_of_which_nothing_was_kept(root, home, cli):
     bash(root, "echo more >> large")
     assert "no earlier state was kept of large" in cli("undo", status=2).stderr
     assert (root / "a").read_text() == "z\n"
-    cli("undo", earlier)
+    assert cli("undo", "--to", earlier).stdout == f"Went back to before change {earlier}: a\n"
     assert (root / "a").read_text() == "a\n"
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from scouthost_exec.recording.log import Log, Scope, Stamp, copy_file, stamp_of, state_of, status_of
+from scouthost_exec.recording.log import Log, Scope, Stamp, copy_file, stamp_of, state_of, status_in_place, status_of
 
 if TYPE_CHECKING:
     from scouthost import Use
@@ -52,7 +52,8 @@ class Keeper:
         self._moving: str | None = None
         self._recent: set[str] = set()
         self._idle: set[str] = set()
-        self._settled: dict[str, Stamp | None] = {}
+        # The stamp of each path that lies still, and its digest if one was taken.
+        self._settled: dict[str, tuple[Stamp | None, str]] = {}
 
     def before(self, use: Use, path: str) -> None:
         """Secure whatever a call is about to destroy."""
@@ -71,6 +72,8 @@ class Keeper:
             self._keep(inner)
             if use in ("move", "replace", "chmod"):
                 self._secure_folder(inner)
+        if moving and use == "replace":
+            self._expect_content(moving, path)
         if use in ("write", "edit", "replace"):
             self._secure(path, is_written=use != "replace")
         if use == "move" or (use == "replace" and _is_empty_or_no_folder(path)):
@@ -86,22 +89,24 @@ class Keeper:
         """Note the state of each path that lies still, so that another's later edit is not put down to the command."""
         idle, self._idle, self._recent = self._idle - self._recent, self._recent, set()
         in_use = idle & _open_files(pids) if idle else set()
+        in_use |= idle & {name for path in in_use for name in self._other_names(path)}
         self._idle |= in_use
         for index, path in enumerate(idle - in_use):
             with suppress(OSError):
-                state = state_of(path, status := status_of(path))
+                state = state_of(path, status := status_in_place(path))
                 if state and state[0] == "folder":
                     continue
+                digest = ""
                 if status and state and state[0] == "file" and index < _MOST_DIGESTS:
-                    state[2] = _digest(path) if status.st_size <= _LARGEST_DIGESTED else ""
-                self._settled[path] = stamp_of(status)
+                    digest = state[2] = _digest(path) if status.st_size <= _LARGEST_DIGESTED else ""
+                self._settled[path] = stamp_of(status), digest
                 self._log.write("settled", path, state, stamp_of(status))
 
     def _keep(self, path: str) -> None:
         self._recent.add(path)
         is_edited_by_another = False
         if path in self._settled:
-            is_edited_by_another = self._settled.pop(path) != stamp_of(status_of(path))
+            is_edited_by_another = not _is_as_settled(path, *self._settled.pop(path))
             self._log.write("touched", path)
         if path in self._kept and not is_edited_by_another:
             return
@@ -120,6 +125,12 @@ class Keeper:
             self._log.write("lost", path)
         elif status and state and state[0] == "file":
             self._uncopied.setdefault((status.st_dev, status.st_ino), []).append(kept)
+
+    def _expect_content(self, folder: str, target: str) -> None:
+        """A folder that moves brings its content along, perhaps to paths that the command had finished with."""
+        for arriving in (target + inner.removeprefix(folder) for inner in _tree(folder)[1:]):
+            if arriving in self._kept:
+                self._keep(arriving)
 
     def _secure(self, path: str, *, is_written: bool) -> None:
         """Secure the content at a path for each kept name that it had."""
@@ -182,6 +193,15 @@ def _tree(top: str) -> list[str]:
         for parent, folders, files in os.walk(top):
             paths += (f"{parent}/{name}" for name in (*folders, *files))
     return paths
+
+
+def _is_as_settled(path: str, stamp: Stamp | None, digest: str) -> bool:
+    """A new time alone is no edit, and the command may have set it: the tracer does not stop for that."""
+    now = stamp_of(status_of(path))
+    if digest and stamp and now and now != stamp and now[:2] == stamp[:2]:
+        with suppress(OSError):
+            return os.path.isfile(path) and _digest(path) == digest
+    return now == stamp
 
 
 def _names_by_inode(scope: Scope) -> dict[int, list[str]]:

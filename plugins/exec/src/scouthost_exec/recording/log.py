@@ -42,12 +42,14 @@ class Scope(NamedTuple):
     """The paths that a recording covers. Each folder ends in a slash.
 
     Attributes:
+        project: The project's folder.
         writable: Changes below these are kept.
         readable: Reads below these are noted too.
         ignored: Exceptions to both: the host's own folders.
         wrappers: How many programs, of which bubblewrap is the last, run before the command. 0 without a sandbox.
     """
 
+    project: str
     writable: list[str]
     readable: list[str]
     ignored: list[str]
@@ -131,6 +133,12 @@ def status_of(path: str) -> os.stat_result | None:
         return os.lstat(path)
     except OSError:
         return None
+
+
+def status_in_place(path: str) -> os.stat_result | None:
+    """Nothing is at a path once a link has taken the place of one of its folders."""
+    status, folder = status_of(path), os.path.dirname(path)
+    return status if status and os.path.realpath(folder) == folder else None
 
 
 def stamp_of(status: os.stat_result | None) -> Stamp | None:

@@ -40,8 +40,8 @@ class Reads:
         elif use == "run":
             is_python = os.path.basename(subject).startswith(("python", "pytest"))
             (self._pythons.add if is_python else self._pythons.discard)(pid)
-        elif use == "list" and pid in self._pythons and times >= 3:
-            # Python's importer asks about a folder several times and then lists it, which a glob does not do.
+        elif use == "list" and pid in self._pythons and times >= 3 and self._may_be_imported_from(pid, subject):
+            # Python's importer asks about a folder several times and then lists it, which a glob seldom does.
             self._asked[pid] = asked, times
             return
         if (use, subject) in self._noted:
@@ -58,7 +58,11 @@ class Reads:
     def note_change(self, pid: int, use: Use, path: str) -> None:
         """What is appended to, moved or linked is a source too, though nothing reads it."""
         if not self._scope.notes(path):
-            self._own_temporaries.add(path)
+            if use in ("move", "link"):
+                self.note(pid, "read", path)
+            # Adding to what an earlier command left does not make it this one's own.
+            if use not in ("edit", "chmod") or not self._is_left_in_tmp(pid, path):
+                self._own_temporaries.add(path)
         elif use in ("edit", "move", "link") and os.path.isfile(path):
             self.note(pid, "read", path)
         elif use == "move" and not os.path.islink(path):
@@ -79,6 +83,17 @@ class Reads:
         self._pythons.discard(pid)
         self._asked.pop(pid, None)
 
+    def _may_be_imported_from(self, pid: int, folder: str) -> bool:
+        with suppress(OSError):
+            if self._scope.notes(folder) and folder != os.readlink(f"/proc/{pid}/cwd"):
+                return holds_modules(folder, os.listdir(folder))
+        return True
+
+    def _is_tooling(self, path: str) -> bool:
+        """The names of the folders above the project do not count."""
+        project = self._scope.project
+        return bool(TOOLING.search(path[len(project) - 1 :] if f"{path}/".startswith(project) else path))
+
     def _note_path(self, pid: int, use: Use, path: str) -> None:
         if package := _PACKAGE.match(path):
             if use == "read" and "-info" not in package[0]:
@@ -88,7 +103,7 @@ class Reads:
         if use == "read" and (bytecode := _BYTECODE.fullmatch(path)):
             path = f"{bytecode[1]}/{bytecode[2]}.py"
         path = os.path.normpath(path)
-        if TOOLING.search(path):
+        if self._is_tooling(path):
             return
         if self._scope.notes(path):
             for name in {path, os.path.realpath(path)}:
@@ -120,3 +135,8 @@ class Reads:
         if (kind, subject) not in self._noted:
             self._noted.add((kind, subject))
             self._log.write(kind, subject)
+
+
+def holds_modules(folder: str, names: list[str]) -> bool:
+    """Return whether a folder has a Python module or package among its names."""
+    return any(name.endswith(".py") or os.path.exists(f"{folder}/{name}/__init__.py") for name in names)

@@ -89,7 +89,7 @@ class CommandRecording:
         ]
         settings = {
             "folder": str(self._recording.folder),
-            "scope": Scope(folders[0], folders[1], folders[2], wrappers)._asdict(),
+            "scope": Scope(f"{access.root}/", folders[0], folders[1], folders[2], wrappers)._asdict(),
             "most_bytes": int(self._host.settings("exec")["undo_megabytes"] * 1e6),
             "caller": os.getpid(),
         }

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scouthost_exec.recording.log import Stamp, stamp_of, status_of
+from scouthost_exec.recording.reads import holds_modules
 from scouthost_exec.recording.steps import Effects
 
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ class Sources:
         self._packages: set[str] = set()
         self._unseen: dict[str, None] = {}
         self._wrote: dict[str, str | None] = {}
+        # For each path that was changed, be it a file, a link or a folder: whether it is there afterwards.
+        self._is_left: dict[str, bool] = {}
         self._own_stamps: dict[str, Stamp | None] = {}
         self._seen: dict[str, str] = {}
 
@@ -48,6 +53,8 @@ class Sources:
                 case ["hidden", phrase]:
                     self._unseen[f"what could not be traced ({phrase})"] = None
         self._wrote |= effects.wrote
+        self._is_left |= {self._host.facts.path_of(step.path): step.after is not None for step in effects.steps}
+        self._is_left |= {path: True for path, digest in effects.wrote.items() if digest}
         self._own_stamps |= {path: stamp_of(status_of(path)) for path in effects.wrote}
 
     @property
@@ -68,9 +75,30 @@ class Sources:
                 self._seen[f"package {site}/{name}"] = host.facts.state(f"package {site}/{name}")
         still_missing = [path for path in self._missing if path not in self._wrote and not os.path.lexists(path)]
         seen = self._seen | {f"file {host.access.relative(path)}": "missing" for path in still_missing[:_MOST_MISSING]}
+        return dict(sorted((seen | self._listing_facts()).items())), list(self._unseen)
+
+    def _listing_facts(self) -> dict[str, str]:
+        facts: dict[str, str] = {}
+        read, changed = _names_by_folder(self._stamps), _names_by_folder(self._is_left)
+        written = {str(folder) for path in self._wrote for folder in Path(path).parents}
         for folder, (names, is_by_python) in self._listings.items():
-            seen |= _matches(host, folder, names, _endings(folder, self._stamps, is_by_python), self._wrote)
-        return dict(sorted(seen.items())), list(self._unseen)
+            if not self._is_left.get(folder, True):  # it was listed in order to be removed
+                continue
+            # Python also lists a folder in search of code, or to clear or fill it.
+            may_be_incidental = is_by_python and (
+                folder == str(self._host.access.root) or folder in written or holds_modules(folder, names)
+            )
+            # What the command itself made or removed counts as it was left, whether or not it was there then.
+            left = [name for name in {*names, *changed[folder]} if self._is_left.get(f"{folder}/{name}", True)]
+            facts |= _matches(self._host, folder, left, _endings(read[folder], may_be_incidental))
+        return facts
+
+
+def _names_by_folder(paths: Iterable[str]) -> defaultdict[str, list[str]]:
+    names = defaultdict(list)
+    for folder, name in map(os.path.split, paths):
+        names[folder].append(name)
+    return names
 
 
 def _digest_as_read(host: Host, path: str, stamp: list[int], effects: Effects) -> str:
@@ -80,23 +108,19 @@ def _digest_as_read(host: Host, path: str, stamp: list[int], effects: Effects) -
     return effects.earlier_digest(real) or host.facts.NEVER
 
 
-def _endings(folder: str, files: Iterable[str], is_by_python: bool) -> set[str]:
+def _endings(names_read: Iterable[str], may_be_incidental: bool) -> set[str]:
     """Return the endings of the names that a listing was probably for. The empty one stands for all names.
 
     A shell lists a folder to expand `*.csv`, and nothing shows that pattern but the files which are then read.
     """
-    endings = {os.path.splitext(path)[1] for path in files if os.path.dirname(path) == folder}
+    endings = {os.path.splitext(name)[1] for name in names_read}
     # Python's libraries list the script's folder in search of plugins.
-    return endings - {".py"} if is_by_python else endings or {""}
+    return endings - {".py"} if may_be_incidental else endings or {""}
 
 
-def _matches(
-    host: Host, folder: str, names: list[str], endings: set[str], wrote: Mapping[str, str | None]
-) -> dict[str, str]:
+def _matches(host: Host, folder: str, names: list[str], endings: set[str]) -> dict[str, str]:
     facts = {}
     for ending in endings:
-        # The command's own outputs are among the names from now on, whether or not they were then.
-        own = {os.path.basename(path) for path, digest in wrote.items() if digest and os.path.dirname(path) == folder}
-        matching = sorted(name for name in {*names, *own} if name.endswith(ending) and not name.startswith("."))
+        matching = sorted(name for name in names if name.endswith(ending) and not name.startswith("."))
         facts[f"matches {host.access.relative(f'{folder}/*{ending}')}"] = "".join(f"{name}/" for name in matching)
     return facts

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scouthost import State, Step
-from scouthost_exec.recording.log import TICK, Log, Stamp, copy_file, stamp_of, state_of, status_of
+from scouthost_exec.recording.log import TICK, Log, Stamp, copy_file, stamp_of, state_of, status_in_place, status_of
 
 if TYPE_CHECKING:
     from scouthost import Host
@@ -56,7 +56,7 @@ class Effects:
         self._read(lines)
         self._add_what_moved_in()
         # Where each file that was only moved, or given another mode, is now.
-        self._by_inode = {status.st_ino: path for path in self._kept if (status := _status_in_place(path))}
+        self._by_inode = {status.st_ino: path for path in self._kept if (status := status_in_place(path))}
         self._earlier_inodes = {kept.stamp[0] for kept in self._kept.values() if kept.stamp}
         for path, kept in self._kept.items():
             self._add(path, kept)
@@ -112,7 +112,7 @@ class Effects:
         numbers = iter(range(max((kept.number for kept in self._kept.values()), default=0) + 1, 2**62))
         walked: set[str] = set()
         for top, kept in list(self._kept.items()):
-            status = _status_in_place(top)
+            status = status_in_place(top)
             is_another = status is not None and (kept.stamp is None or kept.stamp[0] != status.st_ino)
             if not is_another or top in walked or os.path.islink(top):
                 continue
@@ -123,7 +123,7 @@ class Effects:
                         self._kept[path] = Kept(next(numbers), None, None, 0)
 
     def _add(self, path: str, kept: Kept) -> None:
-        status = _status_in_place(path)
+        status = status_in_place(path)
         before, after = kept.state, self._later_state(path, status)
         is_untouched = stamp_of(status) == kept.stamp
         if after and after.kind == "file" and not after.content:
@@ -179,12 +179,6 @@ class Effects:
 
     def _copy_of(self, kept: Kept) -> str:
         return f"{self._log.folder}/{kept.number}.before"
-
-
-def _status_in_place(path: str) -> os.stat_result | None:
-    """Nothing is at a path once a link has taken the place of one of its folders."""
-    folder = os.path.dirname(path)
-    return status_of(path) if os.path.realpath(folder) == folder else None
 
 
 def _digest(path: str) -> str:
