@@ -5,9 +5,8 @@ import time
 
 import pytest
 
-from scouthost import Host
 from support.files import write_files
-from support.projects import write_workflow
+from support.projects import run_value, write_workflow
 
 pytestmark = pytest.mark.slow
 
@@ -52,20 +51,14 @@ EDITS = {
 }
 
 
-def run(root, **inputs):
-    """Run the task as a new command would, and return its result and whether it replayed."""
-    job = Host(root).job("W", "value", **inputs)
-    return job.run(), job.replayed
-
-
 @pytest.mark.parametrize("name", EDITS)
 def test_an_edit_recomputes(name, root):
     top, expression, files, edit = EDITS[name]
     write_workflow(root, f"{top}\n@task\ndef value():\n    return {expression}")
     write_files(root, files)
-    assert [run(root), run(root)] == [(1, False), (1, True)]
+    assert [run_value(root), run_value(root)] == [(1, False), (1, True)]
     write_files(root, edit)
-    assert run(root) == (2, False)
+    assert run_value(root) == (2, False)
 
 
 def test_a_variable_counts_in_a_project_whose_folder_is_named_like_installed_packages(root, monkeypatch):
@@ -73,7 +66,7 @@ def test_a_variable_counts_in_a_project_whose_folder_is_named_like_installed_pac
     write_workflow(project, "@task\ndef value():\n    return os.environ['MODE']")
     for mode in "ab":
         monkeypatch.setenv("MODE", mode)
-        assert run(project) == (mode, False)
+        assert run_value(project) == (mode, False)
 
 
 def test_a_variable_that_a_library_names_as_it_starts_counts_but_not_one_that_it_sets(root, tmp_path, monkeypatch):
@@ -93,16 +86,16 @@ def test_a_variable_that_a_library_names_as_it_starts_counts_but_not_one_that_it
     for mode, other in ("aa", "ab", "bb"):
         monkeypatch.setenv("MODE", mode)
         monkeypatch.setenv("OTHER", other)
-        runs.append(run(root))
+        runs.append(run_value(root))
     assert runs == [("a", False), ("a", True), ("b", False)]
 
 
 @pytest.mark.parametrize("default", ["time.time_ns()", "NOW"])
 def test_a_default_from_the_clock_is_taken_anew_by_each_command(root, default):
     write_workflow(root, f"NOW = time.time_ns()\n@task\ndef value(when: int = {default}) -> int:\n    return when")
-    run(root)
+    run_value(root)
     between = time.time_ns()
-    assert run(root)[0] > between
+    assert run_value(root)[0] > between
 
 
 def test_a_clock_that_no_default_asks_costs_a_replay_no_load(root):
@@ -123,7 +116,7 @@ def test_a_clock_that_no_default_asks_costs_a_replay_no_load(root):
     write_workflow(root, source)
     chain = "'abc'" + ".strip()" * 170
     write_files(root, {"shared.py": f"import time\nSIZE = len({chain})\ndef unused():\n    return time.time()"})
-    assert [run(root), run(root), (root / "loads").read_text()] == [(3, False), (3, True), "\n"]
+    assert [run_value(root), run_value(root), (root / "loads").read_text()] == [(3, False), (3, True), "\n"]
 
 
 @pytest.mark.parametrize("top", ["", "BUSY = open('workflow.py')"], ids=["forked", "not forked"])
@@ -151,4 +144,4 @@ def test_what_is_written_to_a_file_that_is_never_closed_arrives_once(root, host,
 def test_a_log_that_each_load_writes_anew_keeps_no_job_from_replaying(root):
     top = "Path('log').write_text(str(time.time_ns()))"
     write_workflow(root, f"{top}\n@task\ndef value(n: int) -> int:\n    return n")
-    assert [run(root, n=n) for n in (1, 2, 2)] == [(1, False), (2, False), (2, True)]
+    assert [run_value(root, n=n) for n in (1, 2, 2)] == [(1, False), (2, False), (2, True)]

@@ -8,7 +8,7 @@ import pytest
 
 from scouthost import Host
 from support.files import write_files
-from support.projects import write_workflow
+from support.projects import run_value, write_workflow
 
 pytestmark = pytest.mark.slow
 
@@ -33,25 +33,19 @@ def {name}(parts: Annotated[list[int], Dep.each(lambda: [Dep(read, {{"file": str
 NEWEST = "max(Path('runs').iterdir(), key=os.path.getmtime)"
 
 
-def run(root, **inputs):
-    """Run the task as a new command would, and return its result and whether it replayed."""
-    job = Host(root).job("W", "value", **inputs)
-    return job.run(), job.replayed
-
-
 def test_a_job_that_caught_anothers_failure_runs_again(root):
     write_workflow(root, READ + NESTING)
-    assert run(root, inner="read") == (-1, False)
+    assert run_value(root, inner="read") == (-1, False)
     write_files(root, {"n": "5"})
-    assert [run(root, inner="read") for _ in range(2)] == [(5, False), (5, True)]
+    assert [run_value(root, inner="read") for _ in range(2)] == [(5, False), (5, True)]
 
 
 def test_a_job_rests_on_what_listed_the_dependencies_of_a_job_that_it_ran(root):
     write_workflow(root, READ + NESTING + TOTAL.format(name="total", files="Path('data').iterdir()"))
     write_files(root, {"data/a": "1"})
-    assert [run(root, inner="total") for _ in range(2)] == [(1, False), (1, True)]
+    assert [run_value(root, inner="total") for _ in range(2)] == [(1, False), (1, True)]
     write_files(root, {"data/b": "5"})
-    assert run(root, inner="total") == (6, False)
+    assert run_value(root, inner="total") == (6, False)
 
 
 @pytest.mark.parametrize(
@@ -66,9 +60,9 @@ def test_the_time_of_a_folder_counts(root, source, inputs):
     write_workflow(root, source)
     write_files(root, {"runs/a/n": "1", "runs/b/n": "2"})
     os.utime(root / "runs/a", (5, 5))
-    assert run(root, **inputs)[0] == 2
+    assert run_value(root, **inputs)[0] == 2
     os.utime(root / "runs/b", (1, 1))
-    assert run(root, **inputs)[0] == 1
+    assert run_value(root, **inputs)[0] == 1
 
 
 def test_the_times_of_folders_that_do_not_matter_keep_no_job_from_replaying(root, tmp_path):
@@ -87,11 +81,11 @@ def test_the_times_of_folders_that_do_not_matter_keep_no_job_from_replaying(root
     write_files(tmp_path, {"busy/a": "", "project/results/a": "", "project/n": ""})
     timed = Host(root).job("W", "timed")
     timed.run()
-    run(root)
+    run_value(root)
     write_files(tmp_path, {"busy/b": ""})
     timed.run()
     write_files(root, {"results/b": ""})
-    assert (timed.replayed, run(root)) == (True, (1, True))
+    assert (timed.replayed, run_value(root)) == (True, (1, True))
 
 
 @pytest.mark.parametrize("dep", ["Dep(same, {'n': NOW})", "Dep.each(lambda: [Dep(same, {'n': time.time_ns()})])"])
@@ -108,9 +102,9 @@ def test_a_dependencys_input_from_the_clock_is_taken_anew_by_each_command(root, 
             return n[0] if isinstance(n, list) else n
     """
     write_workflow(root, source)
-    run(root)
+    run_value(root)
     between = time.time_ns()
-    assert run(root)[0] > between
+    assert run_value(root)[0] > between
 
 
 def test_a_dependency_that_times_itself_costs_a_replay_no_load(root):
@@ -129,7 +123,7 @@ def test_a_dependency_that_times_itself_costs_a_replay_no_load(root):
             return one
     """
     write_workflow(root, source)
-    assert [run(root), run(root), (root / "loads").read_text()] == [(1, False), (1, True), "\n"]
+    assert [run_value(root), run_value(root), (root / "loads").read_text()] == [(1, False), (1, True), "\n"]
 
 
 def test_the_same_bytes_under_another_type_or_extension_are_another_dependency(root):
@@ -145,7 +139,7 @@ def test_the_same_bytes_under_another_type_or_extension_are_another_dependency(r
                 return [n * 2, file.suffix]
         """
         write_workflow(root, source)
-        results.append(run(root)[0])
+        results.append(run_value(root)[0])
     assert results == [["2121", ""], [42, ".json"], [42, ".tsv"]]
 
 
@@ -165,7 +159,7 @@ def value(fetched: Annotated[str, Dep(fetch)], n: Annotated[int, Dep(read)]) -> 
     runs = []
     for text in ("1", "1", "22"):
         write_files(root, {"remote": text})
-        runs.append(run(root))
+        runs.append(run_value(root))
     assert runs == [(1, False), (1, True), (22, False)]
 
 
@@ -181,19 +175,19 @@ COPIED = {
 def test_a_copy_reads_its_own_files_though_the_originals_path_was_in(name, root, tmp_path):
     write_workflow(root, COPIED[name])
     write_files(root, {"n": "1"})
-    assert run(root) == (1, False)
+    assert run_value(root) == (1, False)
     copy = shutil.copytree(root, tmp_path / "copy")
     write_files(copy, {"n": "22"})
-    assert run(copy) == (22, False)
+    assert run_value(copy) == (22, False)
 
 
 def test_a_copy_whose_code_names_the_original_rests_on_the_originals_files(root, tmp_path):
     write_workflow(root, f"@task\ndef value() -> int:\n    return int(Path({str(root / 'n')!r}).read_text())")
     write_files(root, {"n": "1"})
-    run(root)
+    run_value(root)
     copy = shutil.copytree(root, tmp_path / "copy")
     write_files(root, {"n": "22"})
-    assert run(copy) == (22, False)
+    assert run_value(copy) == (22, False)
 
 
 def test_a_link_inside_an_input_folder_counts_by_its_target(root):
@@ -202,4 +196,4 @@ def test_a_link_inside_an_input_folder_counts_by_its_target(root):
     for name in "ab":
         (root / "d/latest").unlink(missing_ok=True)
         (root / "d/latest").symlink_to(name)
-        assert [run(root, folder="d") for _ in range(2)] == [(name, False), (name, True)]
+        assert [run_value(root, folder="d") for _ in range(2)] == [(name, False), (name, True)]

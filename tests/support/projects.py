@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from scouthost import Host
 from support.files import write_files
 
 _HEADER = """\
@@ -21,3 +22,9 @@ def write_workflow(root, source, name="W"):
     source = textwrap.dedent(source)
     tasks = re.findall(r"(?m)^@task.*\ndef (\w+)", source) + re.findall(r"(?m)^(\w+) = (?:alias|make)\(", source)
     write_files(root, {"workflow.py": f"{_HEADER}{source}\nworkflow = Workflow({name!r}, [{', '.join(tasks)}])\n"})
+
+
+def run_value(root, **inputs):
+    """Run the task `W#value` as a new command would, and return its result and whether it replayed."""
+    job = Host(root).job("W", "value", **inputs)
+    return job.run(), job.replayed

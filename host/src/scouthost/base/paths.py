@@ -5,7 +5,7 @@ from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
-_MOST_LINKS = 40  # as many as Linux follows
+MOST_LINKS = 40  # as many as Linux follows
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -26,7 +26,7 @@ def follow_links(path: str) -> tuple[str, dict[str, str]]:
             if not os.path.islink(step):
                 reached = step
                 continue
-            if (followed := followed + 1) > _MOST_LINKS:
+            if (followed := followed + 1) > MOST_LINKS:
                 # This is a loop. The path as given fails to open, whereas the point that was reached might not.
                 return path, links
             links[step] = target = os.readlink(step)

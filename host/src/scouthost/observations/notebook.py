@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from scouthost.base.paths import MOST_LINKS
 from scouthost.base.stamps import stamp_of
 from scouthost.observations.facts import listing_of
 from scouthost.startup.scouthost_remarks import REMARKS, remark
@@ -31,7 +32,6 @@ _PLAIN_USES: dict[Use, tuple[Use, ...]] = {
     "link": ("read",),
 }
 _FOLLOWING_USES = ("read", "run", "list", "stat")
-_MOST_LINKS = 40
 
 NOT_A_FILE: list[int] = []
 """The stamp of a folder, a pipe or a device."""
@@ -119,7 +119,7 @@ class Notebook:
 
     def _note_link_targets(self, use: Use, path: str) -> None:
         """Note where a path leads through links that the job made itself, since those may be gone when it ends."""
-        for _ in range(_MOST_LINKS):
+        for _ in range(MOST_LINKS):
             if (link := self._own_link_on(path)) is None:
                 return
             try:

@@ -128,11 +128,14 @@ class Summary:
                 self._add("metadata", path)
         elif not is_within(self._root, path):
             self._add("metadata", path)
-            # Libraries ask after many busy folders, such as /tmp. One outside counts only if the job came upon it.
-            parent = self._touches.get(os.path.dirname(path))
-            is_the_jobs = is_within(path, self._root) or (parent is not None and "list" in parent.uses)
-            if counts_by_time and is_the_jobs and os.path.isdir(path):
+            if counts_by_time and self._is_jobs_folder(path):
                 self._add("time", path)
+
+    def _is_jobs_folder(self, path: str) -> bool:
+        """Return whether a folder is the project's, or one that the job came upon. Libraries ask after busy others."""
+        parent = self._touches.get(os.path.dirname(path))
+        was_listed = parent is not None and "list" in parent.uses
+        return (was_listed or is_within(path, self._root)) and os.path.isdir(path)
 
     def _add_output(self, path: str, touch: Touch, is_read: bool) -> None:
         was_there = touch.stamp is not None

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import _posixsubprocess
 import functools
-import glob
 import importlib
 import os
 import posix
@@ -147,8 +146,8 @@ class _Audit:
         sys.addaudithook(self._hear)
         for name in ("stat", "lstat", "access", "readlink", "open"):
             self._watch_function(name)
-        # Python 3.13's `Path.glob` keeps a reference of its own to this one.
-        globber: Any = getattr(glob, "_StringGlobber", None)
+        # Python 3.13's pathlib has imported `glob`, which keeps a reference of its own to this one.
+        globber: Any = getattr(sys.modules.get("glob"), "_StringGlobber", None)
         if hasattr(globber, "lstat"):
             globber.lstat = staticmethod(os.lstat)
         self._watch_scandir()

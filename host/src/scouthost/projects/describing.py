@@ -18,7 +18,7 @@ from scouthost.projects.reach import asks_for_file_times
 from scouthost.projects.statements import Statement
 from scouthost.startup.scouthost_imports import SITES
 from scouthost.tasks.info import IS_A_JOB, TaskInfo
-from scouthost.tasks.results import JSON, is_lost_in_json
+from scouthost.tasks.results import JSON, needs_restoring
 
 if TYPE_CHECKING:
     from scouthost.host import Host
@@ -122,7 +122,7 @@ def _describe_task(task: TaskInfo, code: ProjectCode) -> TaskData:
         return data
 
     data = data._replace(format=task.format.name)
-    if task.format is JSON and (is_lost_in_json(signature.returns) or hasattr(signature.returns, "model_validate")):
+    if task.format is JSON and needs_restoring(signature.returns):
         data = data._replace(returns=annotation_data(signature.returns))
     try:
         data = data._replace(added_inputs=[input_data(added, code) for added in task.added_inputs()])

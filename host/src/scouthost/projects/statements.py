@@ -181,7 +181,7 @@ class Module:
                 yield Statement(self, single, ["*" if is_future else _name_bound_by(alias)], always_counts=False)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             yield Statement(self, node, ["__doc__"], always_counts=False)
-        elif not (_is_only_for_scripts(node)):
+        elif not _is_only_for_scripts(node):
             binds = _bound_by(node)
             is_definition = self._only_defines(node) and not any(name.startswith("__") for name in binds)
             if is_definition and isinstance(node, _Function):

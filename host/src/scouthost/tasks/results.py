@@ -126,10 +126,10 @@ def check_returned(value: Any, annotation: Any) -> None:
 
 def restore(value: Any, annotation: Any, root: Path) -> Any:
     """Rebuild from JSON what it cannot hold as such: classes, tuples, sets, paths, and keys that are not text."""
-    if hasattr(annotation, "model_validate"):  # pydantic's models
-        return annotation.model_validate(value)
-    if not is_lost_in_json(annotation):
+    if not needs_restoring(annotation):
         return value
+    if _is_model(annotation):
+        return annotation.model_validate(value)
 
     import cattrs
 
@@ -152,19 +152,28 @@ def restore(value: Any, annotation: Any, root: Path) -> Any:
         raise TaskError(f"A result does not fit the annotation {annotation}: {faults}. Change one of them.") from None
 
 
-def is_lost_in_json(annotation: Any) -> bool:
+def needs_restoring(annotation: Any) -> bool:
+    """Return whether `restore` has anything to do for a result of this annotation."""
+    return _is_model(annotation) or _is_lost_in_json(annotation)
+
+
+def _is_model(annotation: Any) -> bool:
+    return hasattr(annotation, "model_validate")  # as pydantic's are
+
+
+def _is_lost_in_json(annotation: Any) -> bool:
     """Return whether a value of this annotation comes back from JSON as something else."""
     origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
     if origin is typing.Literal:
         return False
     if origin is typing.Annotated:
-        return is_lost_in_json(arguments[0])
+        return _is_lost_in_json(arguments[0])
     if origin in (tuple, set, frozenset, Path) or isinstance(origin, enum.EnumType):
         return True
     if is_structure(origin) or _is_named_tuple(origin):
         return True
     has_other_keys = isinstance(origin, type) and issubclass(origin, Mapping) and arguments[:1] in ((int,), (float,))
-    return has_other_keys or any(map(is_lost_in_json, arguments))
+    return has_other_keys or any(map(_is_lost_in_json, arguments))
 
 
 def _is_named_tuple(annotation: Any) -> bool:
